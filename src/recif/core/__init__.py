@@ -1,0 +1,1 @@
+"""Typed data, errors, configuration, lenient reading and atomic writing."""

@@ -1,0 +1,48 @@
+"""Every failure that Récif expects. Each says what went wrong and how to fix it."""
+
+from collections.abc import Iterable
+
+
+class RecifError(Exception):
+    """The root of all expected failures. Match on the class or on `code`, never on the text."""
+
+    code = "error"
+    exit_code = 1
+
+    def __init__(self, problem: str, fix: str = "") -> None:
+        super().__init__(f"{problem}\n{fix}".strip())
+        self.problem = problem
+        self.fix = fix
+
+
+class InputError(RecifError):
+    """A goal, plan, option or configuration that cannot be used. Nothing was started."""
+
+    code = "input"
+    exit_code = 2
+
+
+class PreflightError(InputError):
+    """The machine or the repository is not ready for this run. Nothing was spent."""
+
+    code = "preflight"
+
+
+class BusyError(InputError):
+    """Another process is already coordinating this run."""
+
+    code = "busy"
+
+
+class GitError(RecifError):
+    code = "git"
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Names the nearest known word, or all of them when none is near."""
+    from difflib import get_close_matches
+
+    choices = sorted(known)
+    if nearest := get_close_matches(word.lower(), choices, n=1):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Choose from: {', '.join(choices)}." if choices else "Remove it."

@@ -1,0 +1,78 @@
+"""The interface between the supervisor and one kind of runtime."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+
+from recif.core.session import Denial, Ending, Runtime, SessionSpec, Usage
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]
+    stdin: str
+    env: dict[str, str] = field(default_factory=dict)
+    """Added to the allow-listed environment."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    """What `recif doctor` says of a runtime."""
+
+    version: str = ""
+    sandbox: str = "none"
+    advice: list[str] = field(default_factory=list)
+
+
+class Adapter(ABC):
+    """Starts one program and reads its output. The supervisor acts on the attributes after each line."""
+
+    inherits: ClassVar[tuple[str, ...]] = ()
+    """Variables that the program needs beyond the common allow-list. `*` ends a prefix."""
+
+    def __init__(self, spec: SessionSpec, scratch: Path) -> None:
+        self.spec = spec
+        self.scratch = scratch
+        """A private folder outside the worktree, removed when the session ends."""
+        self.usage = Usage()
+        self.model = spec.runtime.model
+        self.action = ""
+        """What the agent is doing, in a few words."""
+        self.reply = ""
+        self.in_tool = False
+        """While a tool runs, silence is not idleness."""
+        self.ending: Ending | None = None
+        """Set it as soon as it is known: the supervisor then ends the program if it lingers."""
+        self.detail = ""
+        self.reset_at: float | None = None
+        self.denials: list[Denial] = []
+        self.warnings: list[str] = []
+
+    @classmethod
+    @abstractmethod
+    def missing(cls, runtime: Runtime) -> str | None:
+        """Why this runtime cannot start here and how to fix that, or None. Must be quick."""
+
+    @classmethod
+    def probe(cls, runtime: Runtime) -> Probe:
+        """A closer look at a runtime that is not missing. It may start programs, never a model."""
+        return Probe()
+
+    @abstractmethod
+    def launch(self) -> Launch: ...
+
+    @abstractmethod
+    def read(self, line: str) -> None:
+        """Takes one line of standard output."""
+
+    def poll(self) -> None:  # noqa: B027
+        """Called several times a second, for whatever does not come on standard output."""
+
+    def conclude(self, exit_code: int, errors: str) -> None:
+        """Called once the program is gone, with the end of its standard error."""
+        if self.ending is None:
+            self.ending = "crashed" if exit_code else "done"
+            self.detail = f"It exited with code {exit_code}.\n{errors}".strip() if exit_code else ""

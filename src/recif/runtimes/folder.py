@@ -1,0 +1,49 @@
+"""A session's folder: the only channel between its supervisor and whoever watches it.
+
+Files and locks, rather than a pipe, let a new watcher take over from a dead one.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from recif.core.files import read_json, write_atomic
+from recif.core.session import Allowance, SessionResult, Usage
+
+
+@dataclass(frozen=True)
+class Progress:
+    usage: Usage = field(default_factory=Usage)
+    action: str = ""
+    short_of: Allowance | None = None
+    """The allowance that the session has used up. It is frozen until it gets another."""
+
+
+class SessionFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.supervisor_lock = path / "supervisor.lock"
+        self.watcher_lock = path / "watcher.lock"
+        self.stop = path / "stop"
+
+    def progress(self) -> Progress | None:
+        """None until the program is about to start."""
+        if not (data := read_json(self.path / "progress.json")):
+            return None
+        return Progress(
+            Usage(**data["usage"]), data["action"], data["short_of"] and Allowance(**data["short_of"])
+        )
+
+    def allowance(self) -> Allowance:
+        return Allowance(**read_json(self.path / "allowance.json"))
+
+    def result(self) -> SessionResult | None:
+        data = read_json(self.path / "result.json")
+        return SessionResult.load(data) if data else None
+
+    def save(self, record: Progress | Allowance | SessionResult) -> None:
+        final = isinstance(record, SessionResult)
+        name = "result" if final else type(record).__name__.lower()
+        write_atomic(self.path / f"{name}.json", json.dumps(asdict(record)), durable=final)

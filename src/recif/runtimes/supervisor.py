@@ -1,0 +1,167 @@
+"""Runs one session, detached: enforces its limits and writes its result even if no one is watching.
+
+It starts once per session, so its imports stay light.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import signal
+import sys
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from recif.core.errors import RecifError
+from recif.core.locks import is_locked
+from recif.core.processes import MARK
+from recif.core.secrets import Masker
+from recif.core.session import Ending, SessionResult, SessionSpec
+from recif.runtimes.environment import IN_SESSION, inherited
+from recif.runtimes.folder import Progress, SessionFolder
+from recif.runtimes.program import Program, Stream
+from recif.runtimes.registry import adapter_for
+
+_TICK = 0.05
+_LAST_WORDS = 0.03  # A program that reports its usage as it exits is done, not over its limit.
+_LINGER = 3.0
+
+Stop = tuple[Ending, str]
+
+
+class Supervisor:
+    def __init__(self, spec: SessionSpec, folder: SessionFolder, scratch: Path) -> None:
+        self.spec, self.folder, self.scratch = spec, folder, scratch
+        self.masker = Masker(spec.secret_files)
+        self.adapter = adapter_for(spec.runtime.kind)(spec, scratch)
+        self.errors = Stream(folder.path / "stderr.log", self.masker)
+        self.began = self.heard = time.monotonic()
+        self.published: Progress | None = None
+        self.signalled = False
+
+    def run(self) -> SessionResult:
+        try:
+            program = self._start()
+        except (OSError, RecifError) as error:
+            return self._result("refused", f"The runtime could not start: {error}")
+        try:
+            stop = self._watch(program)
+            if stop and stop[0] in ("stopped", "timeout", "idle"):
+                program.signal(signal.SIGINT)
+                program.wait(1)
+        finally:
+            code = program.end(self.spec.mark)
+        self.adapter.poll()
+        self.adapter.conclude(code, self.errors.tail.strip())
+        return self._result(*(stop or (self.adapter.ending or "crashed", self.adapter.detail)))
+
+    def _start(self) -> Program:
+        spec, launch = self.spec, self.adapter.launch()
+        (self.folder.path / "prompt.md").write_text(self.masker.text(spec.prompt), "utf-8", "replace")
+        stdin = self.scratch / "stdin"
+        stdin.write_text(launch.stdin, "utf-8", "replace")
+        env = inherited([*self.adapter.inherits, *spec.runtime.pass_env]) | spec.env | launch.env
+        env |= {MARK: spec.mark, IN_SESSION: spec.agent, "PWD": spec.worktree}
+        output = Stream(self.folder.path / "stdout.log", self.masker, self.adapter.read)
+        self._publish()
+        return Program(launch.argv, spec.worktree, env, stdin, output, self.errors)
+
+    def _watch(self, program: Program) -> Stop | None:
+        """Returns when the program is over, or with the reason to end it."""
+        while program.running and self.adapter.ending is None:
+            if program.pump(_TICK) or self.adapter.in_tool:
+                self.heard = time.monotonic()
+            self.adapter.poll()
+            self._publish()
+            if self.adapter.ending is None and (stop := self._interruption() or self._overspending(program)):
+                return stop
+        if self.adapter.ending == "done":
+            program.wait(_LINGER)
+        return None
+
+    def _interruption(self) -> Stop | None:
+        caps, now = self.spec.caps, time.monotonic()
+        if self.signalled or self.folder.stop.exists():
+            return "stopped", "It was asked to stop."
+        if now - self.began > caps.max_time:
+            return "timeout", f"It ran for more than {caps.max_time:g} s (session.max_time)."
+        if now - self.heard > caps.idle_time and not self.adapter.in_tool:
+            return "idle", f"It was silent for {caps.idle_time:g} s (session.idle_time)."
+        return None
+
+    def _cap_reached(self) -> Stop | None:
+        caps, usage = self.spec.caps, self.adapter.usage
+        used = {"max_turns": usage.turns, "budget_usd": usage.cost_usd or 0, "max_tokens": usage.tokens}
+        for name, amount in used.items():
+            if (cap := getattr(caps, name)) is not None and amount >= cap:
+                return "capped", f"It reached its limit of {cap:g} (session.{name})."
+        return None
+
+    def _overspending(self, program: Program) -> Stop | None:
+        usage = self.adapter.usage
+        if not self._cap_reached() and self.folder.allowance().covers(usage):
+            return None
+        program.wait(_LAST_WORDS, unless=lambda: self.adapter.usage != usage or bool(self.adapter.ending))
+        if not program.running or self.adapter.ending:
+            return None
+        return self._cap_reached() or self._wait_for_funds(program)
+
+    def _wait_for_funds(self, program: Program) -> Stop | None:
+        """Freezes the program rather than killing it, so that what it has read is not paid for twice."""
+        frozen = time.monotonic()
+        program.signal(signal.SIGSTOP)
+        while not (allowance := self.folder.allowance()).covers(self.adapter.usage):
+            self._publish(Progress(self.adapter.usage, "waiting for budget", allowance))
+            if self.signalled or self.folder.stop.exists() or not is_locked(self.folder.watcher_lock):
+                return "budget", "It used all that the budget allowed."
+            time.sleep(0.01)
+        program.signal(signal.SIGCONT)
+        self.heard = time.monotonic()
+        self.began += self.heard - frozen
+        return None
+
+    def _publish(self, progress: Progress | None = None) -> None:
+        progress = progress or Progress(self.adapter.usage, self.masker.text(self.adapter.action)[:200])
+        if progress != self.published:
+            self.folder.save(progress)
+            self.published = progress
+            with suppress(OSError):
+                os.write(1, b".")  # Wakes the watcher, if it is still the one that started us.
+
+    def _result(self, ending: Ending, detail: str) -> SessionResult:
+        adapter, seconds = self.adapter, round(time.monotonic() - self.began, 3)
+        result = SessionResult(
+            ending,
+            adapter.reply,
+            detail,
+            adapter.usage,
+            adapter.model,
+            seconds,
+            adapter.reset_at,
+            adapter.denials,
+            adapter.warnings,
+        )
+        return SessionResult.load(self.masker.data(asdict(result)))
+
+
+def main() -> None:
+    """Takes the session's folder as its argument and the specification on standard input."""
+    folder, spec = SessionFolder(Path(sys.argv[1])), SessionSpec.load(json.load(sys.stdin))
+    scratch = Path(os.environ.get("TMPDIR") or "/tmp", f"recif-{os.urandom(8).hex()}")
+    scratch.mkdir(0o700)
+    os.set_blocking(1, False)
+    try:
+        supervisor = Supervisor(spec, folder, scratch)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: setattr(supervisor, "signalled", True))
+        folder.save(supervisor.run())
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main()
+    os._exit(0)  # The watcher is waiting, and there is nothing left to flush.

@@ -1,0 +1,120 @@
+"""Starts a supervisor, or adopts one that is already there, and follows it to its result."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Protocol
+
+from recif.core.locks import is_locked, try_lock
+from recif.core.processes import kill_marked
+from recif.core.session import Allowance, SessionResult, SessionSpec, Usage
+from recif.runtimes.folder import Progress, SessionFolder
+
+_POLL = 0.1
+
+
+class Meter(Protocol):
+    """Whoever pays for a session."""
+
+    @property
+    def stopping(self) -> bool: ...
+
+    def record(self, usage: Usage, action: str) -> None:
+        """Takes the session's total so far."""
+
+    def allowance(self) -> Allowance: ...
+
+    async def top_up(self) -> bool:
+        """Waits for a larger allowance, and says whether there is one."""
+
+
+def has_started(folder: SessionFolder) -> bool:
+    return is_locked(folder.supervisor_lock) or folder.progress() is not None or folder.result() is not None
+
+
+def _start(folder: SessionFolder, spec: SessionSpec) -> subprocess.Popen[bytes]:
+    lock = try_lock(folder.supervisor_lock, patience=5)
+    assert lock is not None
+    try:
+        with (folder.path / "supervisor.log").open("ab") as log:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "recif.runtimes.supervisor", str(folder.path)],
+                cwd=folder.path,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                pass_fds=[lock],
+                start_new_session=True,
+            )
+    finally:
+        os.close(lock)
+    assert process.stdin
+    # A pipe rather than a file: the prompt is not masked.
+    with suppress(BrokenPipeError), process.stdin:
+        process.stdin.write(json.dumps(asdict(spec)).encode())
+    return process
+
+
+async def _wait_for_news(process: subprocess.Popen[bytes] | None) -> None:
+    if process is None:
+        return await asyncio.sleep(_POLL)
+    assert process.stdout
+    loop, pipe, woken = asyncio.get_running_loop(), process.stdout.fileno(), asyncio.Event()
+    loop.add_reader(pipe, woken.set)
+    try:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_POLL):
+                await woken.wait()
+            os.read(pipe, 4096)
+    finally:
+        loop.remove_reader(pipe)
+    return None
+
+
+async def _follow(folder: SessionFolder, meter: Meter, process: subprocess.Popen[bytes] | None) -> None:
+    while is_locked(folder.supervisor_lock):
+        progress = folder.progress() or Progress()
+        meter.record(progress.usage, progress.action)
+        if meter.stopping:
+            folder.stop.touch()
+        elif progress.short_of == folder.allowance():
+            if await meter.top_up():
+                folder.save(meter.allowance())
+            else:
+                folder.stop.touch()
+        await _wait_for_news(process)
+
+
+async def watch(folder: SessionFolder, spec: SessionSpec, meter: Meter) -> SessionResult:
+    """Runs the session in `folder` at most once, however many times it is called."""
+    folder.path.mkdir(parents=True, exist_ok=True)
+    watching = try_lock(folder.watcher_lock, patience=5)
+    assert watching is not None
+    process = None
+    try:
+        if progress := folder.progress():
+            meter.record(progress.usage, progress.action)
+        folder.save(meter.allowance())
+        if not has_started(folder):
+            process = await asyncio.to_thread(_start, folder, spec)
+        await _follow(folder, meter, process)
+    finally:
+        os.close(watching)
+        if process and process.stdout:
+            process.stdout.close()
+    if process:
+        process.wait()
+    if (result := folder.result()) is None:
+        await asyncio.to_thread(kill_marked, spec.mark)
+        last_words = (folder.path / "supervisor.log").read_text(errors="replace")[-2000:]
+        usage = (folder.progress() or Progress()).usage
+        result = SessionResult("lost", detail=f"Its supervisor died.\n{last_words}".strip(), usage=usage)
+        folder.save(result)
+    meter.record(result.usage, "")
+    return result

@@ -1,0 +1,35 @@
+"""Every test runs with a throw-away HOME and none of this machine's settings or credentials."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from support.programs import toolbox
+
+# Enough to find programs and to reach a package registry.
+KEPT = ("SSL_CERT_", "PIP_", "UV_", "NODE_EXTRA_CA_CERTS", "PYTEST_")
+IN_CI = bool(os.environ.get("CI"))
+
+
+@pytest.fixture(autouse=True)
+def scrubbed_environment(tmp_path_factory, monkeypatch):
+    """Only the system's programs and this Python are on PATH, and there is no git identity."""
+    for name in list(os.environ):
+        if not name.startswith(KEPT):
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{toolbox(tmp_path_factory.getbasetemp())}")
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("RECIF_HOME", str(home / "recif"))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("DO_NOT_TRACK", "1")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if IN_CI and report.skipped:
+        report.outcome, report.longrepr = "failed", f"A skip is a failure in CI. {report.longrepr[2]}"
+    return report
