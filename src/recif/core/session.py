@@ -170,4 +170,5 @@ class SessionResult:
     @classmethod
     def load(cls, data: dict[str, Any]) -> SessionResult:
         denials = [Denial(**denial) for denial in data["denials"]]
-        return cls(**data | {"usage": Usage(**data["usage"]), "denials": denials})
+        parts: dict[str, Any] = {"usage": Usage(**data["usage"]), "denials": denials}
+        return cls(**data | parts)
