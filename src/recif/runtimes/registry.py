@@ -11,6 +11,10 @@ ENTRY_POINTS = "recif.runtimes"
 
 # In the order of preference when the user names none.
 BUILT_IN = {
+    "claude": "recif.runtimes.claude:ClaudeAdapter",
+    "codex": "recif.runtimes.codex:CodexAdapter",
+    "gemini": "recif.runtimes.gemini:GeminiAdapter",
+    "api": "recif.runtimes.api.adapter:ApiAdapter",
     "command": "recif.runtimes.command:CommandAdapter",
 }
 
