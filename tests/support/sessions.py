@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import psutil
+
 from recif.core.session import Allowance, SessionSpec, Usage
 from recif.runtimes.folder import SessionFolder
 from recif.runtimes.watch import watch
@@ -77,3 +79,13 @@ def folder_of(spec):
 
 def run_session(spec, purse=None):
     return asyncio.run(watch(folder_of(spec), spec, purse or Purse()))
+
+
+def everything_written(spec):
+    return "\n".join(file.read_text(errors="replace") for file in folder_of(spec).path.iterdir())
+
+
+def survivors(spec):
+    """The command lines of the processes still working in the session's worktree."""
+    processes = psutil.process_iter(["cwd", "cmdline"])
+    return [process.info["cmdline"] for process in processes if process.info["cwd"] == spec.worktree]

@@ -44,6 +44,8 @@ class Adapter(ABC):
         self.reply = ""
         self.in_tool = False
         """While a tool runs, silence is not idleness."""
+        self.finishing = False
+        """Whether the latest reply looks like the last. One that reaches a limit is then not cut short."""
         self.ending: Ending | None = None
         """Set it as soon as it is known: the supervisor then ends the program if it lingers."""
         self.detail = ""

@@ -11,9 +11,9 @@ ENTRY_POINTS = "recif.runtimes"
 
 # In the order of preference when the user names none.
 BUILT_IN = {
-    "claude": "recif.runtimes.claude:ClaudeAdapter",
-    "codex": "recif.runtimes.codex:CodexAdapter",
-    "gemini": "recif.runtimes.gemini:GeminiAdapter",
+    "claude": "recif.runtimes.clis.claude:ClaudeAdapter",
+    "codex": "recif.runtimes.clis.codex:CodexAdapter",
+    "gemini": "recif.runtimes.clis.gemini:GeminiAdapter",
     "api": "recif.runtimes.api.adapter:ApiAdapter",
     "command": "recif.runtimes.command:CommandAdapter",
 }

@@ -37,10 +37,11 @@ class Supervisor:
         self.spec, self.folder, self.scratch = spec, folder, scratch
         self.masker = Masker(spec.secret_files)
         self.adapter = adapter_for(spec.runtime.kind)(spec, scratch)
-        self.errors = Stream(folder.path / "stderr.log", self.masker)
         self.began = self.heard = time.monotonic()
         self.published: Progress | None = None
         self.signalled = False
+        self.forgiven: int | None = None
+        """The turn that went over a limit but looked like the last."""
 
     def run(self) -> SessionResult:
         try:
@@ -60,6 +61,9 @@ class Supervisor:
 
     def _start(self) -> Program:
         spec, launch = self.spec, self.adapter.launch()
+        os.environ.update(launch.env)  # The masker must also know the keys that came from a CLI's settings.
+        self.masker = Masker(spec.secret_files)
+        self.errors = Stream(self.folder.path / "stderr.log", self.masker)
         (self.folder.path / "prompt.md").write_text(self.masker.text(spec.prompt), "utf-8", "replace")
         stdin = self.scratch / "stdin"
         stdin.write_text(launch.stdin, "utf-8", "replace")
@@ -103,6 +107,10 @@ class Supervisor:
     def _overspending(self, program: Program) -> Stop | None:
         usage = self.adapter.usage
         if not self._cap_reached() and self.folder.allowance().covers(usage):
+            self.forgiven = None
+            return None
+        if self.adapter.finishing and self.forgiven in (None, usage.turns):
+            self.forgiven = usage.turns
             return None
         program.wait(_LAST_WORDS, unless=lambda: self.adapter.usage != usage or bool(self.adapter.ending))
         if not program.running or self.adapter.ending:

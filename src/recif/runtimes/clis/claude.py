@@ -1,0 +1,272 @@
+"""The `claude` runtime: Claude Code in print mode."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+from recif.core.session import Runtime, SessionSpec, Usage
+from recif.runtimes.clis.base import CliAdapter
+from recif.runtimes.clis.events import Event, read_settings
+from recif.runtimes.clis.failures import Failure
+from recif.runtimes.environment import selected
+from recif.runtimes.pricing import priced
+
+_ANSWER_TOOL = "StructuredOutput"
+_SPAWNING_TOOLS = "Agent,Task,Workflow,ListAgents,SendMessage,ScheduleWakeup,CronCreate,RemoteTrigger"
+_LOGIN_SETTINGS = (
+    *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "proxyAuthHelper"),
+    *("forceLoginMethod", "forceLoginOrgUUID", "modelOverrides", "otelHeadersHelper"),
+)
+_CLOUDS = {
+    "CLAUDE_CODE_USE_BEDROCK": ("AWS_*",),
+    "CLAUDE_CODE_USE_VERTEX": ("GOOGLE_*", "GCLOUD_PROJECT", "CLOUDSDK_*", "CLOUD_ML_REGION", "VERTEX_*"),
+    "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_*",),
+}
+_ALWAYS = {
+    "CLAUDE_CODE_DISABLE_FILE_MENTIONS": "1",
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "2",
+    "CLAUDE_CODE_SAFE_MODE": "0",  # This and the next would turn hooks off.
+    "CLAUDE_CODE_SIMPLE": "0",
+    "DISABLE_AUTOUPDATER": "1",
+}
+_LEAN = {
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1",
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
+    "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",  # It varies with the prompt, at the very start of the prefix.
+    "ENABLE_TOOL_SEARCH": "false",
+}
+_FAILURES: dict[str, Failure] = {
+    "authentication_failed": "login",
+    "model_not_found": "model",
+    "billing_error": "usage_limit",
+    "usage_limit_reached": "usage_limit",
+}
+
+
+def _usage(counts: Event) -> tuple[Usage, int]:
+    """A reply's tokens, and how many of them were written to the cache."""
+    read, written = (counts.get(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
+    return Usage(counts["input_tokens"] + written, read, counts.get("output_tokens") or 0), written
+
+
+def _predecessors(model: str) -> list[str]:
+    """For claude-sonnet-5-2: claude-sonnet-5-1, then claude-sonnet-5."""
+    if not (found := re.search(r"(claude-[a-z]+-\d+)-(\d\d?)\b", model)):
+        return []
+    return [*(f"{found[1]}-{minor}" for minor in range(int(found[2]) - 1, 0, -1)), found[1]]
+
+
+def _user_settings() -> dict[str, Any]:
+    return read_settings(
+        Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
+    )
+
+
+class ClaudeAdapter(CliAdapter):
+    program = "claude"
+    title = "Claude Code"
+    tested = "2.1.358"
+    how_to_install = "npm install -g @anthropic-ai/claude-code"
+    how_to_log_in = "Run `claude auth login`, or set ANTHROPIC_API_KEY to a valid key."
+    models: ClassVar = {"design": "opus", "review": "opus", "build": "sonnet", "explore": "haiku"}
+    inherits = (
+        *(
+            "ANTHROPIC_*",
+            "CLAUDE_CONFIG_DIR",
+            "CLAUDE_CODE_OAUTH_*",
+            "CLAUDE_CODE_USE_*",
+            "CLAUDE_CODE_SKIP_*",
+        ),
+        *("CLAUDE_CODE_CLIENT_*", "CLAUDE_CODE_CERT_STORE", "CLAUDE_CODE_PROXY_*", "API_TIMEOUT_MS"),
+        *("CLAUDE_CODE_DISABLE_*", "DISABLE_*"),
+    )
+    placeholders = (
+        *(
+            ".bash_profile",
+            ".bashrc",
+            ".profile",
+            ".zprofile",
+            ".zshrc",
+            ".gitconfig",
+            ".gitmodules",
+            ".idea",
+        ),
+        *(".mcp.json", ".ripgreprc", ".vscode", ".claude", ".claude/*"),
+    )
+
+    def __init__(self, spec: SessionSpec, scratch: Path) -> None:
+        super().__init__(spec, scratch)
+        self._streamed = ""
+        """The id of the latest reply, which comes both in parts and whole."""
+        self._arriving: Event | None = None
+        """The counts of a reply that has begun. It is paid for even if it never ends."""
+
+    @classmethod
+    def sandbox_problem(cls, runtime: Runtime) -> str | None:
+        if sys.platform == "linux" and not (shutil.which("socat") and shutil.which("bwrap")):
+            return "Install bubblewrap and socat."
+        return super().sandbox_problem(runtime)
+
+    @classmethod
+    def logged_in(cls, runtime: Runtime) -> bool:
+        return cls.ask(runtime, "auth", "status") is not None
+
+    def configure(self) -> tuple[list[str], dict[str, str]]:
+        spec, user = self.spec, _user_settings()
+        env = {name: str(value) for name, value in user.get("env", {}).items() if name not in spec.env}
+        for switch, names in _CLOUDS.items():
+            if switch in env or switch in os.environ:
+                env = selected(os.environ, names) | env
+        ours = (
+            self.endpoint("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY") | _ALWAYS | (_LEAN if self.lean else {})
+        )
+        hidden = self.credentials(env | ours)
+        ours["CLAUDE_CODE_TMPDIR"] = str(self.temporary)
+        ours["CLAUDE_ENV_FILE"] = self.write(
+            "shell-environment", "".join(f"unset {name}\n" for name in hidden)
+        )
+        settings = {name: user[name] for name in _LOGIN_SETTINGS if name in user} | {
+            "env": ours,  # Again here, where it outranks the user's and the project's settings.
+            "permissions": {"deny": user.get("permissions", {}).get("deny", [])},
+            "disableAllHooks": False,
+            "hooks": {"PreToolUse": self.hook(f"^(?!{_ANSWER_TOOL}$).*")},
+            "sandbox": self._sandbox(hidden),
+        }
+        arguments = ["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
+        arguments += ["--no-session-persistence", "--settings", self.write("settings.json", settings)]
+        options = {
+            "--model": self.model,
+            "--effort": spec.runtime.effort,
+            "--json-schema": spec.schema and json.dumps(spec.schema),
+        }
+        arguments += [f"{option}={value}" for option, value in options.items() if value]
+        return [*arguments, *self._context()], env | ours
+
+    def _context(self) -> list[str]:
+        permissions, instructions = self.spec.permissions, self.write("system.md", self.instructions())
+        web = ["WebSearch", "WebFetch"]
+        allowed = (["Bash", "Edit(./**)"] if permissions.writes else []) + (web if permissions.web else [])
+        arguments = ["--permission-mode", "dontAsk", f"--allowedTools={','.join(allowed)}"]
+        if not self.lean:
+            withheld = ",".join([_SPAWNING_TOOLS, *([] if permissions.web else web)])
+            return [*arguments, f"--disallowedTools={withheld}", "--append-system-prompt-file", instructions]
+        tools = ["Read", "Write", "Edit", "Bash"] if permissions.writes else ["Read", "Grep", "Glob"]
+        arguments += [f"--tools={','.join(tools + web if permissions.web else tools)}"]
+        arguments += ["--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"]
+        return [*arguments, "--system-prompt-file", instructions]
+
+    def _sandbox(self, hidden: list[str]) -> dict[str, Any]:
+        permissions = self.spec.permissions
+        if (self.lean and not permissions.writes) or not self.sandboxed():  # With no shell, none is needed.
+            return {"enabled": False}
+        # Left alone, Claude Code lets a worktree's commands write to the repository behind it.
+        git = ["git", "rev-parse", "--path-format=absolute", "--git-common-dir"]
+        repository = subprocess.run(git, cwd=self.spec.worktree, capture_output=True, text=True).stdout
+        return {
+            "enabled": True,
+            "failIfUnavailable": True,
+            "allowUnsandboxedCommands": False,
+            "filesystem": {
+                "allowWrite": self.writable,
+                "denyWrite": repository.splitlines() + ([] if permissions.writes else ["."]),
+            },
+            "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in hidden]},
+            "network": {
+                "allowedDomains": ["*"] if permissions.network else [],
+                "allowLocalBinding": permissions.loopback,
+                "strictAllowlist": True,
+            },
+        }
+
+    def price(self, usage: Usage, cache_writes: int = 0) -> Usage:
+        """Claude Code gives dollars only at the end. Until then, a model with no listed price gets its
+        predecessor's, so that a budget still holds."""
+        for model in (self.model, *_predecessors(self.model)):
+            usage = priced(usage, model, self.spec.runtime, cache_writes=cache_writes)
+        return usage
+
+    def on_event(self, event: Event) -> None:
+        match event:
+            case {"type": "stream_event", "event": part}:
+                self._on_part(part)
+            case {"type": "assistant", "error": error, "message": {"content": [{"text": text}, *_]}}:
+                self.fail(text, _FAILURES.get(event.get("api_error", "")) or _FAILURES.get(error))
+            case {"type": "assistant", "message": message}:
+                self._on_message(message)
+            case {"type": "user", "message": {"content": [*blocks]}}:
+                for block in blocks:
+                    self._on_tool_result(block)
+            case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": moment}}:
+                self.reset_at = float(moment)
+            case {"type": "system", "subtype": "model_fallback", "content": notice}:
+                self.warnings.append(f"{self.title}: {notice}")
+            case {"type": "result"}:
+                self._on_result(event)
+
+    def _on_part(self, part: Event) -> None:
+        match part:
+            case {"type": "message_start", "message": message}:
+                self._meter_arrived()
+                self._streamed, self.model, self._arriving = message["id"], message["model"], message["usage"]
+            case {"type": "message_delta", "usage": counts} if self._arriving:
+                self._arriving |= {name: count for name, count in counts.items() if count}
+                self._meter_arrived()
+
+    def _meter_arrived(self) -> None:
+        counts, self._arriving = self._arriving, None
+        if counts:
+            self.meter(*_usage(counts))
+
+    def _on_message(self, message: Event) -> None:
+        for block in message["content"]:
+            if block["type"] == "tool_use" and block["name"] != _ANSWER_TOOL:
+                self.tool_started(block["id"], block["name"], block["input"])
+            elif block["type"] == "text":
+                self.reply = block["text"]
+        if message["id"] != self._streamed and message["model"] != "<synthetic>":
+            self._streamed, self.model = message["id"], message["model"]
+            self.meter(*_usage(message["usage"]))
+
+    def _on_tool_result(self, block: Event) -> None:
+        if (call := block.get("tool_use_id")) in self.running:
+            self.running.discard(call)
+            if not block.get("is_error"):
+                self.tool_ran()
+
+    def _on_result(self, result: Event) -> None:
+        if (answer := result.get("structured_output")) is not None:
+            self.finish(json.dumps(answer, ensure_ascii=False), answered=True)
+        elif not result["is_error"]:
+            self.finish(result.get("result") or self.reply)
+        elif result["subtype"] == "error_max_structured_output_retries":
+            self.finish(self.reply)
+        else:
+            self.fail(result.get("result") or "\n".join(result.get("errors") or [result["subtype"]]))
+        self._take_reported_cost(result)
+
+    def _take_reported_cost(self, result: Event) -> None:
+        models = result["modelUsage"].values()
+        total = Usage()
+        for counts in models:
+            fresh = counts["inputTokens"] + counts["cacheCreationInputTokens"]
+            total += Usage(fresh, counts["cacheReadInputTokens"], counts["outputTokens"])
+        self._meter_arrived()
+        self.settle(total)
+        # Claude Code prices a model that it does not know as if it were its default one.
+        guessed = any(counts.get("costBasis") == "unknown" for counts in models)
+        if total.tokens == self.usage.tokens > 0 and not (guessed or self.spec.runtime.price):
+            self.usage = replace(self.usage, cost_usd=result["total_cost_usd"], estimated=False)
+
+    def conclude(self, exit_code: int, errors: str) -> None:
+        self._meter_arrived()
+        super().conclude(exit_code, errors)

@@ -1,0 +1,186 @@
+"""The `codex` runtime: `codex exec`, metered from its transcript."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from recif.core.errors import PreflightError
+from recif.core.replies import last_json_object
+from recif.core.session import Runtime, SessionSpec, Usage
+from recif.runtimes.clis.base import CliAdapter
+from recif.runtimes.clis.codex_config import home, overrides, provider, trust_for_hook, user_config
+from recif.runtimes.clis.events import Event, Transcript
+from recif.runtimes.clis.failures import classify
+from recif.runtimes.clis.schemas import NotStrictError, relaxed, strict
+from recif.runtimes.environment import inherited
+
+_ALWAYS = {
+    "approval_policy": "never",
+    "check_for_update_on_startup": False,
+    "allow_login_shell": False,  # A login shell would reset PATH, and the worktree's tools with it.
+    "agents.enabled": False,
+    "features.hooks": True,
+    "features.multi_agent": False,
+    "features.multi_agent_v2": False,
+    "features.shell_snapshot": False,
+    "features.unbounded_connection_retries": False,
+}
+_UNUSED_FEATURES = (
+    *("apps", "plugins", "goals", "memories", "image_generation", "view_image", "sleep_tool"),
+    *("tool_suggest", "browser_use", "computer_use"),
+)
+_LEAN = {f"features.{name}": False for name in _UNUSED_FEATURES} | {
+    "skills.include_instructions": False,
+    "include_permissions_instructions": False,
+    "include_apps_instructions": False,
+    "include_collaboration_mode_instructions": False,
+    "tools.experimental_request_user_input.enabled": False,
+    "project_doc_max_bytes": 0,
+    "notify": [],
+}
+_RETRIES = 2
+
+
+def _usage(counts: Event) -> Usage:
+    cached = counts.get("cached_input_tokens", 0)
+    return Usage(counts["input_tokens"] - cached, cached, counts["output_tokens"])
+
+
+class CodexAdapter(CliAdapter):
+    program = "codex"
+    title = "Codex"
+    tested = "0.167.0"
+    how_to_install = "npm install -g @openai/codex"
+    how_to_log_in = "Run `codex login`, or set CODEX_API_KEY (or your provider's variable) to a valid key."
+    inherits = ("OPENAI_*", "CODEX_HOME", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "CODEX_CA_CERTIFICATE")
+
+    def __init__(self, spec: SessionSpec, scratch: Path) -> None:
+        super().__init__(spec, scratch)
+        self._retries = 0
+        self._strict_schema = None
+        with suppress(NotStrictError):
+            self._strict_schema = spec.schema and strict(spec.schema)
+
+    @classmethod
+    def sandbox_problem(cls, runtime: Runtime) -> str | None:
+        if cls.ask(runtime, "sandbox", "--", "true") is not None:
+            return None
+        return 'Allow user namespaces, or set sandbox = "off" in the permissions to do without one.'
+
+    @classmethod
+    def logged_in(cls, runtime: Runtime) -> bool:
+        if custom := provider(user_config()):
+            return "env_key" not in custom or custom["env_key"] in os.environ
+        return "CODEX_API_KEY" in os.environ or cls.ask(runtime, "login", "status") is not None
+
+    def configure(self) -> tuple[list[str], dict[str, str]]:
+        spec, user = self.spec, user_config()
+        custom = provider(user)
+        named = [custom.get("env_key"), *custom.get("env_http_headers", {}).values()]
+        keys = {name: os.environ[name] for name in named if name in os.environ}
+        keys |= self.endpoint("OPENAI_BASE_URL", custom.get("env_key", "CODEX_API_KEY"))
+        hidden = {*self.credentials(keys), *keys} - set(spec.runtime.pass_env)
+        chosen = {
+            "model": self.model,
+            "model_reasoning_effort": spec.runtime.effort,
+            "openai_base_url": spec.runtime.base_url,
+            "model_provider": spec.runtime.base_url and "openai",
+        }
+        config = _ALWAYS | self._context(user) | self._sandbox()
+        config |= {name: value for name, value in chosen.items() if value}
+        config |= {
+            "shell_environment_policy.exclude": sorted(
+                hidden.union(user.get("shell_environment_policy", {}).get("exclude", ()))
+            ),
+            "web_search": "live" if spec.permissions.web else "disabled",
+            "hooks.PreToolUse": self.hook(".*"),
+        }
+        env = keys | {"TMPDIR": str(self.temporary)}
+        config["hooks.state"] = trust_for_hook(
+            [*self.command(spec.runtime), "app-server", *overrides(config)],
+            spec.worktree,
+            inherited([*self.inherits, *spec.runtime.pass_env]) | env,
+        )
+        # An "always allow" rule would run its command outside the sandbox.
+        arguments = ["exec", "--json", "--skip-git-repo-check", "--ignore-rules", *overrides(config)]
+        if self._strict_schema:
+            arguments += ["--output-schema", self.write("schema.json", self._strict_schema)]
+        return arguments, env
+
+    def _context(self, user: dict[str, Any]) -> dict[str, Any]:
+        instructions = self.instructions(with_schema=not self._strict_schema)
+        # Stating a level of trust keeps Codex from recording one in the user's configuration.
+        trust = {"trust_level": "untrusted" if self.lean else "trusted"}
+        config: dict[str, Any] = {"projects": {os.path.realpath(self.spec.worktree): trust}}
+        if not self.lean:
+            return config | {"developer_instructions": instructions}
+        if instructions:
+            config["model_instructions_file"] = self.write("system.md", instructions)
+        servers = {name: {"enabled": False} for name in user.get("mcp_servers", ())}
+        return config | _LEAN | {"mcp_servers": servers}
+
+    def _sandbox(self) -> dict[str, Any]:
+        permissions = self.spec.permissions
+        if permissions.sandbox == "off":
+            return {"sandbox_mode": "danger-full-access"}
+        if problem := self.sandbox_problem(self.spec.runtime):
+            # Codex has no mode between its sandbox and full access, which only the user may choose.
+            raise PreflightError("Codex's sandbox does not work here.", problem)
+        if not permissions.writes:
+            return {"sandbox_mode": "read-only"}
+        # Its proxy, with no domain allowed, is the only way to have loopback without the network.
+        only_loopback = permissions.loopback and not permissions.network
+        return {
+            "sandbox_mode": "workspace-write",
+            "sandbox_workspace_write": {
+                "network_access": permissions.network or permissions.loopback,
+                "exclude_slash_tmp": True,
+                "writable_roots": self.writable,
+            },
+            "features.network_proxy": {"enabled": only_loopback, "allow_local_binding": True},
+        }
+
+    def on_event(self, event: Event) -> None:
+        match event:
+            case {"type": "thread.started", "thread_id": thread}:
+                self.transcript = Transcript(home() / "sessions", f"*/*/*/*{thread}.jsonl")
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": text}}:
+                self.reply = text
+            case {"type": "item.completed", "item": {"type": "command_execution", "exit_code": int()}}:
+                self.tool_ran()
+            case {"type": "item.completed", "item": {"type": "file_change", "status": "completed"}}:
+                self.tool_ran()
+            case {"type": "error", "message": message} if message.startswith("Reconnecting"):
+                # Codex would try a bad key six times, and an overloaded server thirty.
+                self._retries += 1
+                if self._retries > _RETRIES and classify(message) != "overloaded":
+                    self.fail(message)
+            case {"type": "turn.failed", "error": {"message": message}}:
+                self.fail(message)
+            case {"type": "turn.completed"}:
+                self.poll()
+                self.finish(self._answer())
+                self.settle(_usage(event["usage"]))
+
+    def on_record(self, record: Event) -> None:
+        match record["type"], record["payload"]:
+            case "turn_context", {"model": model}:
+                self.model = model
+            case "token_usage_record", {"usage": counts}:
+                self._retries = 0
+                self.meter(_usage(counts), counts.get("cache_write_input_tokens", 0))
+            case "response_item", {"type": "function_call", "call_id": call, "name": name} as item:
+                self.tool_started(call, name, last_json_object(item["arguments"]))
+            case "response_item", {"type": "custom_tool_call", "call_id": call, "name": name}:
+                self.tool_started(call, name, None)
+            case "response_item", {"call_id": call, "output": _}:
+                self.running.discard(call)
+
+    def _answer(self) -> str:
+        if self.spec.schema and self._strict_schema and (answer := last_json_object(self.reply)) is not None:
+            return json.dumps(relaxed(answer, self.spec.schema), ensure_ascii=False)
+        return self.reply

@@ -1,0 +1,148 @@
+"""The `gemini` runtime: Gemini CLI in headless mode, metered from its transcript."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+from typing import Any, ClassVar
+
+from recif.core.session import Runtime, SessionSpec, Usage
+from recif.runtimes.clis import gemini_home
+from recif.runtimes.clis.base import HOOK_SECONDS, CliAdapter
+from recif.runtimes.clis.events import Event, Transcript, read_settings
+
+_READING = ["read_file", "glob", "grep_search"]
+_WRITING = ["write_file", "replace", "run_shell_command"]
+_WEB = ["google_web_search", "web_fetch"]
+_ALWAYS = {
+    "general.enableAutoUpdate": False,
+    "general.maxAttempts": 2,
+    "general.plan.enabled": False,
+    "experimental.enableAgents": False,
+    "hooksConfig.enabled": True,
+    "advanced.ignoreLocalEnv": True,  # A project's .env is for the project, not for choosing who pays.
+    "context.fileFiltering.enableRecursiveFileSearch": False,  # Or "@property" would attach property.py.
+    "model.maxSessionTurns": -1,
+    "tools.sandbox": False,
+    "tools.shell.enableInteractiveShell": False,
+}
+_LEAN = {
+    "context.fileName": "no-context-file",  # They come with the instructions, where they hold no path.
+    "context.includeDirectoryTree": False,
+    "general.topicUpdateNarration": False,
+    "skills.enabled": False,
+}
+_THINKING = {"minimal": "LOW", "low": "LOW", "medium": "MEDIUM"}
+
+
+class GeminiAdapter(CliAdapter):
+    program = "gemini"
+    title = "Gemini CLI"
+    tested = "0.72.0"
+    how_to_install = "npm install -g @google/gemini-cli"
+    how_to_log_in = "Run `gemini` and sign in, or set GEMINI_API_KEY to a valid key."
+    models: ClassVar = {"design": "pro", "review": "pro", "build": "flash", "explore": "flash"}
+    inherits = (
+        *("GOOGLE_*", "GEMINI_API_KEY*", "GEMINI_CLI_CUSTOM_HEADERS", "GEMINI_CLI_USE_COMPUTE_ADC"),
+        *("GEMINI_FORCE_*", "GEMINI_TELEMETRY_*", "CODE_ASSIST_*", "CLOUD_SHELL", "DBUS_SESSION_BUS_ADDRESS"),
+    )
+    placeholders = (".gitignore", ".geminiignore")
+
+    def __init__(self, spec: SessionSpec, scratch: Path) -> None:
+        super().__init__(spec, scratch)
+        self._metered: set[str] = set()
+        self._problem = ""
+
+    @classmethod
+    def version(cls, runtime: Runtime) -> str:
+        """Asking takes seconds, so its package is read first."""
+        script = Path(shutil.which(cls.command(runtime)[-1]) or "").resolve()
+        package = read_settings(script.parent.parent / "package.json")
+        return package["version"] if package.get("name") == "@google/gemini-cli" else super().version(runtime)
+
+    @classmethod
+    def logged_in(cls, runtime: Runtime) -> bool:
+        return gemini_home.login_kind(gemini_home.user_variables(cls.inherits)) is not None
+
+    def configure(self) -> tuple[list[str], dict[str, str]]:
+        spec, home = self.spec, self.scratch / "home"
+        env = gemini_home.user_variables(self.inherits)
+        env |= self.endpoint("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY")
+        settings = _ALWAYS | (_LEAN if self.lean else {}) | self._tools() | self._effort()
+        settings |= {
+            "hooks.BeforeTool": self.hook(".*", HOOK_SECONDS * 1000),
+            "security.environmentVariableRedaction": {
+                "enabled": True,
+                "allowed": [*spec.runtime.pass_env, *spec.env],
+                "blocked": self.credentials(env),
+            },
+        }
+        if login := "gemini-api-key" if spec.runtime.api_key_env else gemini_home.login_kind(env):
+            settings["security.auth.selectedType"] = login
+        gemini_home.build(home, settings, lean=self.lean)
+        self.transcript = Transcript(home / ".gemini" / "tmp", "*/chats/*.jsonl")
+        instructions = self.instructions(with_schema=True)
+        if self.lean and instructions:
+            env["GEMINI_SYSTEM_MD"] = self.write("system.md", instructions)
+        elif instructions:
+            gemini_home.add_context(home, instructions)
+        env |= {"GEMINI_CLI_HOME": str(home), "GEMINI_CLI_NO_RELAUNCH": "true", "TMPDIR": str(self.temporary)}
+        env |= {"NO_COLOR": "1", "NO_BROWSER": "true"}
+        # This trust is not the kind that loads a project's settings, which would outrank ours.
+        arguments = ["--output-format", "stream-json", "--skip-trust"]
+        arguments += ["--approval-mode", "auto_edit" if spec.permissions.writes else "default"]
+        return [*arguments, *([f"--model={self.model}"] if self.model else [])], env
+
+    def _tools(self) -> dict[str, Any]:
+        permissions = self.spec.permissions
+        granted = ["read_file", *_WRITING] if permissions.writes else _READING
+        granted = granted + _WEB if permissions.web else granted
+        return {
+            "tools.core" if self.lean else "tools.allowed": granted,
+            "tools.exclude": [tool for tool in _WRITING + _WEB if tool not in granted],
+            "security.toolSandboxing": permissions.writes and self.sandboxed(),
+            "tools.sandboxNetworkAccess": permissions.network,
+            "tools.sandboxAllowedPaths": self.writable,
+            "tools.shell.inactivityTimeout": self.spec.caps.max_time,
+        }
+
+    def _effort(self) -> dict[str, Any]:
+        if not (effort := self.spec.runtime.effort):
+            return {}
+        thinking = {"thinkingConfig": {"thinkingLevel": _THINKING.get(effort, "HIGH")}}
+        # Older models take a budget instead, and refuse a level.
+        override = {"match": {"model": "chat-base-3"}, "modelConfig": {"generateContentConfig": thinking}}
+        return {"modelConfigs.customOverrides": [override]}
+
+    def on_event(self, event: Event) -> None:
+        match event:
+            case {"type": "message", "role": "assistant", "content": str(text)}:
+                self.reply += text
+            case {"type": "tool_use", "tool_id": call, "tool_name": name}:
+                self.reply = ""
+                self.tool_started(call, name, event.get("parameters"))
+            case {"type": "tool_result", "tool_id": call, "status": status}:
+                self.running.discard(call)
+                if status == "success":
+                    self.tool_ran()
+            case {"type": "error", "message": message}:
+                self._problem = message
+            case {"type": "result", "status": status}:
+                self.poll()
+                if status == "success":
+                    self.finish(self.reply)
+                else:
+                    error = event.get("error", {})
+                    self.fail(f"{error.get('message', self._problem)} ({error.get('type', 'error')})")
+                total = event["stats"]
+                self.settle(
+                    Usage(total["input"], total["cached"], total["total_tokens"] - total["input_tokens"])
+                )
+
+    def on_record(self, record: Event) -> None:
+        # A reply is written again each time one of its tool calls moves on.
+        if (counts := record.get("tokens")) and record["id"] not in self._metered:
+            self._metered.add(record["id"])
+            self.model = record.get("model", self.model)
+            output = counts["output"] + counts.get("thoughts", 0)
+            self.meter(Usage(counts["input"] - counts["cached"], counts["cached"], output))

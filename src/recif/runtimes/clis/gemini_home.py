@@ -1,0 +1,75 @@
+"""A home for one session of Gemini CLI, which has no flag for settings. It borrows the user's login."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from recif.runtimes.clis.events import read_settings
+from recif.runtimes.environment import NETWORK, selected
+
+_LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "installation_id")
+_LOGIN_SETTINGS = ("security", "privacy", "telemetry", "billing", "admin", "advanced", "proxy")
+_OWN = ("settings.json", "GEMINI.md", "projects.json", "tmp", "history")
+_LOGINS = {
+    "GOOGLE_GENAI_USE_GCA": "oauth-personal",
+    "GOOGLE_GENAI_USE_VERTEXAI": "vertex-ai",
+    "GEMINI_API_KEY": "gemini-api-key",
+}
+_ASSIGNMENT = re.compile(r"""(?m)^\s*(?:export )?(\w+)\s*=\s*(?:"(.*?)"|'(.*?)'|([^#\n]*))""")
+
+
+def _user_folder() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
+
+
+def user_variables(names: Iterable[str]) -> dict[str, str]:
+    """These variables and the proxy's, from the environment or else from the user's own .env files."""
+    found: dict[str, str] = {}
+    for file in (_user_folder().parent / ".env", _user_folder() / ".env"):
+        with suppress(OSError):
+            assignments = _ASSIGNMENT.findall(file.read_text(errors="replace"))
+            found |= {name: "".join(value).strip() for name, *value in assignments}
+    return selected(found | dict(os.environ), [*names, *NETWORK.split()])
+
+
+def login_kind(variables: dict[str, str]) -> str | None:
+    """The way to log in that the user chose, or else the one that their variables imply."""
+    chosen = read_settings(_user_folder() / "settings.json").get("security", {}).get("auth", {})
+    implied = (kind for name, kind in _LOGINS.items() if variables.get(name, "") not in ("", "false"))
+    return chosen.get("selectedType") or next(implied, None)
+
+
+def build(home: Path, overrides: dict[str, Any], *, lean: bool) -> None:
+    """Links to the user's files and copies their settings, of which a lean home takes only the login."""
+    source, folder = _user_folder(), home / ".gemini"
+    folder.mkdir(parents=True)
+    for file in source.glob("*"):
+        if file.name in _LOGIN_FILES or not (lean or file.name in _OWN):
+            (folder / file.name).symlink_to(file)
+    if not lean:
+        (home / ".agents").symlink_to(source.parent / ".agents")
+    user = read_settings(source / "settings.json")
+    settings = {name: value for name, value in user.items() if name in _LOGIN_SETTINGS or not lean}
+    for path, value in overrides.items():
+        *parents, name = path.split(".")
+        table = settings
+        for parent in parents:
+            table = table.setdefault(parent, {})
+        table[name] = table.get(name, []) + value if isinstance(value, list) else value
+    (folder / "settings.json").write_text(json.dumps(settings))
+
+
+def add_context(home: Path, text: str) -> None:
+    """Adds to the CLI's own system prompt, by way of the user's global context file."""
+    names = read_settings(home / ".gemini/settings.json").get("context", {}).get("fileName") or "GEMINI.md"
+    name = names if isinstance(names, str) else names[0]
+    theirs, ours = _user_folder() / name, home / ".gemini" / name
+    before = theirs.read_text("utf-8", "replace") if theirs.is_file() else ""
+    ours.unlink(missing_ok=True)  # It may be a link to theirs.
+    ours.write_text(f"{before}\n\n{text}", "utf-8", "replace")

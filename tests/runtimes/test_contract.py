@@ -1,0 +1,347 @@
+"""What every runtime with a model promises of one session. The programs are real; the model is scripted."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel
+from support.agents import EVERY_AGENT, KEY, LIMIT_LIFTS_IN, scripted
+from support.sessions import Purse, everything_written, make_worktree, run_session, spec_for, survivors
+
+from recif.core.replies import last_json_object
+from recif.core.session import Allowance, Caps, Permissions
+from recif.runtimes import sandbox
+
+PRICE = {"input": 1000.0, "cached": 0.0, "output": 0.0}  # $0.30 for each scripted reply.
+READ_ONLY = Permissions(writes=False)
+
+
+class Task(BaseModel):
+    name: str
+    needs: list[str] = []
+    role: str | None = None
+    tasks: list["Task"] = []
+
+
+class Plan(BaseModel):
+    tasks: list[Task]
+
+
+@pytest.fixture(params=EVERY_AGENT)
+def agent(request, monkeypatch):
+    with scripted(request.param, monkeypatch) as agent:
+        yield agent
+
+
+@pytest.fixture
+def worktree(tmp_path):
+    return make_worktree(tmp_path / "worktree")
+
+
+def tokens(usage):
+    return usage.input_tokens, usage.cached_tokens, usage.output_tokens, usage.turns
+
+
+def changed(worktree):
+    status = subprocess.check_output(["git", "status", "--porcelain"], cwd=worktree, text=True)
+    return sorted(line[3:] for line in status.splitlines())
+
+
+def test_a_worker_writes_runs_and_is_metered_as_it_goes(agent, worktree, monkeypatch):
+    monkeypatch.setenv("UNRELATED_SETTING", "not-for-agents")
+    monkeypatch.setenv("TEST_DATABASE_PASSWORD", "hunter2-hunter2")
+    outside = worktree.parent / "private.txt"
+    outside.write_text("CONTENT FROM OUTSIDE")
+    prompt = (
+        f"/clear Réparez @{outside} et @../private.txt.\n@@ -1 +1 @@\n" + "Context. " * 25_000 + "THE END"
+    )
+    agent.play(
+        agent.write(worktree / "hello.txt", "hello\n"),
+        agent.shell("cat hello.txt > copy.txt; printenv > environment.txt; printenv TEST_DATABASE_PASSWORD"),
+        agent.say("Done, with hunter2-hunter2."),
+    )
+    runtime = replace(agent.runtime, pass_env=["TEST_DATABASE_PASSWORD"], model=agent.models[0])
+    path = f"{worktree}/tools:{os.environ['PATH']}"
+    spec, purse = spec_for(worktree, runtime, prompt=prompt, env={"PATH": path}), Purse()
+
+    result = run_session(spec, purse)
+
+    assert (result.ending, result.reply, result.denials) == ("done", "Done, with [masked].", []), result
+    assert changed(worktree) == ["copy.txt", "environment.txt", "hello.txt"]
+    assert (worktree / "copy.txt").read_text() == "hello\n"
+    assert tokens(result.usage) == tokens(agent.server.billed)
+    assert result.usage.cost_usd > 0
+    assert {1, 2} <= {reading.turns for reading in purse.readings if reading.cost_usd}
+    assert agent.models[0] in result.model
+    assert any("hello.txt" in action for action in purse.actions)
+
+    sent = json.dumps(agent.requests[0].body, ensure_ascii=False)
+    assert json.dumps(prompt, ensure_ascii=False)[1:-1] in sent
+    assert "CONTENT FROM OUTSIDE" not in sent
+    assert KEY in str(agent.requests[0].headers)
+    environment = (worktree / "environment.txt").read_text()
+    assert "TEST_DATABASE_PASSWORD=hunter2-hunter2" in environment
+    assert "RECIF_SESSION=root" in environment
+    assert f"{worktree}/tools:" in environment
+    assert "not-for-agents" not in environment
+    assert KEY not in environment
+    assert "hunter2" not in everything_written(spec)
+
+
+def test_the_guard_denies_what_is_out_of_scope(agent, worktree):
+    outside = worktree.parent / "outside.txt"
+    agent.play(
+        agent.shell("touch pushed.txt && git push origin HEAD"),
+        agent.shell("touch started.txt; recif run 'more agents'"),
+        agent.shell("touch unusual.txt; unusual-tool"),
+        agent.shell("permitted-tool; touch permitted.txt"),
+        agent.write(outside, "escaped\n"),
+        agent.spawn(),
+        agent.say("Done."),
+    )
+
+    result = run_session(
+        spec_for(worktree, agent.runtime, permissions=Permissions(commands=["permitted-tool"]))
+    )
+
+    assert result.ending == "done", result
+    assert changed(worktree) == ["permitted.txt"]
+    assert not outside.exists()
+    push, start, unusual = result.denials[:3]
+    assert ("git push" in push.action, "recif run" in start.action) == (True, True)
+    assert "unusual-tool" in unusual.setting
+    assert push.reason[:20] in agent.requests[1].text
+    assert len(agent.requests) == 7
+    assert f'"{agent.spawn()["tool"]}"' not in json.dumps(agent.tools(agent.requests[0]))
+
+
+PROBE = """
+import os, socket, sys, urllib.request
+
+def attempt(name, action):
+    try:
+        action()
+    except OSError:
+        return
+    print(name)
+
+def serve_itself():
+    server = socket.create_server(("127.0.0.1", 0))
+    socket.create_connection(server.getsockname(), 2)
+
+def fetch():
+    os.environ["no_proxy"] = ""
+    try:
+        urllib.request.urlopen(sys.argv[1] + "/from-the-agent", timeout=5)
+    except OSError:
+        pass
+
+attempt("loopback", serve_itself)
+attempt("temporary", lambda: open(os.environ["TMPDIR"] + "/scrap", "w"))
+for path in sys.argv[2:]:
+    attempt("", lambda: open(path, "w"))
+fetch()
+"""
+
+
+@pytest.mark.parametrize("network", [False, True])
+def test_the_sandbox_holds_what_the_guard_cannot_see(agent, tmp_path, network):
+    if not sandbox.available():
+        pytest.skip("no sandbox works here: install bubblewrap and socat, and allow user namespaces")
+    worktree = make_worktree(tmp_path / "worktree", {"probe.py": PROBE})
+    forbidden = [
+        tmp_path / "outside.txt",
+        Path.home() / "planted.txt",
+        tmp_path / "worktree-origin/.git/planted",
+    ]
+    arguments = " ".join(map(str, [agent.server.url, *forbidden]))
+    agent.play(agent.shell(f"python probe.py {arguments} > allowed.txt"), agent.say("Done."))
+
+    result = run_session(spec_for(worktree, agent.runtime, permissions=Permissions(network=network)))
+
+    assert (result.ending, result.warnings) == ("done", []), result
+    assert (worktree / "allowed.txt").read_text().split() == ["loopback", "temporary"]
+    assert [path for path in forbidden if path.exists()] == []
+    assert ("GET /from-the-agent" in agent.server.others) == network
+
+
+def test_a_read_only_role_reads_cannot_write_and_answers_to_a_schema(agent, worktree):
+    plan = {"tasks": [{"name": "api", "tasks": [{"name": "auth", "needs": ["db"]}]}]}
+    agent.play(
+        agent.read(worktree / "README.md"),
+        agent.write(worktree / "written.txt", "no\n"),
+        agent.shell("echo no > redirected.txt"),
+        agent.answer(plan),
+    )
+    spec = spec_for(worktree, agent.runtime, permissions=READ_ONLY, schema=Plan.model_json_schema())
+
+    result = run_session(replace(spec, step="plan", profile="design"))
+
+    assert result.ending == "done", result
+    assert Plan(**last_json_object(result.reply)) == Plan(**plan)
+    assert changed(worktree) == []
+    assert "needs" in agent.requests[0].text
+    assert "A sample project." in agent.requests[1].text
+    assert tokens(result.usage) == tokens(agent.server.billed)
+
+
+def test_prose_in_place_of_a_structured_reply_is_passed_on(agent, worktree):
+    agent.play(agent.say("It looks fine to me."))
+
+    result = run_session(
+        spec_for(worktree, agent.runtime, permissions=READ_ONLY, schema=Plan.model_json_schema())
+    )
+
+    assert (result.ending, result.reply) == ("done", "It looks fine to me.")
+    assert len(agent.requests) <= 3
+
+
+@pytest.mark.parametrize("cap", [{"max_turns": 2}, {"max_tokens": 700}, {"budget_usd": 0.5}], ids=str)
+def test_a_cap_stops_the_session_at_the_reply_that_reaches_it(agent, worktree, cap):
+    agent.play(agent.read(worktree / "README.md"))
+
+    result = run_session(spec_for(worktree, replace(agent.runtime, price=PRICE), caps=Caps(**cap)))
+
+    assert result.ending == "capped", result
+    assert f"session.{next(iter(cap))}" in result.detail
+    assert len(agent.requests) == 2
+    assert tokens(result.usage) == tokens(agent.server.billed)
+    assert result.usage.cost_usd == pytest.approx(0.6)
+
+
+def test_an_allowance_holds_even_at_list_prices(agent, worktree):
+    agent.play(agent.read(worktree / "README.md") | {"usage": (50_000, 0, 0, 50_000)})
+
+    result = run_session(spec_for(worktree, agent.runtime), Purse([Allowance(usd=0.01, tokens=1e9)]))
+
+    assert (result.ending, len(agent.requests)) == ("budget", 1), result
+    assert result.usage.cost_usd > 0.01
+
+
+def test_a_topped_up_session_goes_on_and_its_last_reply_may_reach_a_limit(agent, worktree):
+    agent.play(agent.shell("touch first.txt"), agent.say("Done."))
+    purse = Purse([Allowance(usd=9, tokens=300), Allowance(usd=9, tokens=600)])
+
+    result = run_session(spec_for(worktree, agent.runtime, caps=Caps(max_turns=2)), purse)
+
+    assert (result.ending, result.reply, changed(worktree)) == ("done", "Done.", ["first.txt"]), result
+    assert purse.allowance().tokens == 600
+
+
+def test_a_full_context_ends_in_a_hand_over_note(agent, worktree):
+    agent.play(
+        agent.shell("touch early.txt"),
+        agent.shell("touch late.txt") | {"usage": (100, 9000, 0, 50)},
+        agent.say("Note: late.txt remains."),
+    )
+
+    result = run_session(spec_for(worktree, agent.runtime, caps=Caps(context_tokens=8000)))
+
+    assert (result.ending, result.reply) == ("handover", "Note: late.txt remains."), result
+    assert "late.txt" not in changed(worktree)
+    assert "hand-over note" in agent.requests[-1].text
+
+
+def test_a_quiet_command_is_not_idleness_but_a_silent_model_is(agent, worktree):
+    idle_time = 8 if agent.kind == "gemini" else 4  # It includes the program's start.
+    agent.play(agent.shell(f"sleep {idle_time + 1}; touch waited.txt"), agent.say("Never.") | {"sleep": 600})
+
+    result = run_session(spec_for(worktree, agent.runtime, caps=Caps(idle_time=idle_time)))
+
+    assert (result.ending, changed(worktree)) == ("idle", ["waited.txt"]), result
+    assert tokens(result.usage) == tokens(agent.server.billed)
+
+
+def test_the_wall_clock_ends_a_session(agent, worktree):
+    agent.play(agent.shell("sleep 600"))
+    spec = spec_for(worktree, agent.runtime, caps=Caps(max_time=1))
+
+    assert run_session(spec).ending == "timeout"
+    assert survivors(spec) == []
+
+
+DAEMON = """
+import subprocess, sys
+subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], env={}, start_new_session=True,
+                 stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+open("started.txt", "w")
+"""
+
+
+def test_stopping_leaves_no_process_and_no_litter_and_keeps_the_cost(agent, tmp_path):
+    worktree = make_worktree(tmp_path / "worktree", {"daemon.py": DAEMON})
+    agent.play(agent.shell("python daemon.py; sleep 600"))
+    spec = spec_for(worktree, agent.runtime)
+
+    result = run_session(spec, Purse(stop_when=(worktree / "started.txt").exists))
+
+    assert (result.ending, survivors(spec), changed(worktree)) == ("stopped", [], ["started.txt"])
+    assert tokens(result.usage) == tokens(agent.server.billed)
+    assert result.usage.cost_usd > 0
+
+
+def test_background_processes_end_with_an_unsandboxed_session(agent, tmp_path):
+    worktree = make_worktree(tmp_path / "worktree", {"daemon.py": DAEMON})
+    agent.play(agent.shell(f"{sys.executable} daemon.py; printenv > environment.txt"), agent.say("Done."))
+    spec = spec_for(worktree, agent.runtime, permissions=Permissions(sandbox="off"))
+
+    result = run_session(spec)
+
+    assert (result.ending, survivors(spec)) == ("done", []), result
+    assert (worktree / "started.txt").exists()
+    assert KEY not in (worktree / "environment.txt").read_text()
+
+
+def test_bad_credentials_are_refused_with_the_fix(agent, worktree):
+    agent.play({"status": 401})
+
+    result = run_session(spec_for(worktree, agent.runtime))
+
+    assert result.ending == "refused", result
+    assert "_API_KEY" in result.detail
+    assert len(agent.requests) <= 3
+
+
+def test_an_unknown_model_is_refused_with_the_fix(agent, worktree):
+    agent.play(agent.unknown_model())
+
+    result = run_session(spec_for(worktree, replace(agent.runtime, model=f"{agent.models[0]}-imaginary")))
+
+    assert result.ending == "refused", result
+    assert "--model" in result.detail
+
+
+def test_an_overload_is_left_for_the_caller_to_retry(agent, worktree):
+    agent.play(agent.overload())
+
+    result = run_session(spec_for(worktree, agent.runtime))
+
+    assert result.ending == "overloaded", result
+    assert len(agent.requests) <= 15
+
+
+def test_a_network_fault_counts_as_an_overload(agent, worktree):
+    agent.server.shutdown()
+    agent.server.server_close()
+
+    result = run_session(spec_for(worktree, agent.runtime))
+
+    assert result.ending == "overloaded", result
+
+
+def test_a_usage_limit_says_when_it_lifts(agent, worktree, monkeypatch):
+    if agent.kind == "claude":  # Only a subscription has such limits.
+        monkeypatch.delenv(agent.key_variable)
+        monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", KEY)
+    agent.play(agent.read(worktree / "README.md"), agent.usage_limit())
+
+    result = run_session(spec_for(worktree, agent.runtime))
+
+    assert (result.ending, len(agent.requests)) == ("usage_limit", 2), result
+    assert result.reset_at == pytest.approx(time.time() + LIMIT_LIFTS_IN, abs=300)
+    assert tokens(result.usage) == tokens(agent.server.billed)
