@@ -31,7 +31,7 @@ class Guard:
     @property
     def command(self) -> str:
         # Every CLI lets the call run on any other exit code, such as that of a failed import.
-        hook = shlex.join([sys.executable, "-P", "-m", "recif.runtimes.guard.hook", str(self._folder)])
+        hook = shlex.join([sys.executable, "-EP", "-m", "recif.runtimes.guard.hook", str(self._folder)])
         fail_closed = f'{hook} || {{ [ $? = {_DENY} ] || echo "{_BROKEN}" >&2; exit {_DENY}; }}'
         return shlex.join(["/bin/sh", "-c", fail_closed])
 

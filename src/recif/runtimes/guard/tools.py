@@ -56,6 +56,8 @@ def _command(arguments: dict[str, Any]) -> str:
 def _files_written(tool: str, arguments: dict[str, Any]) -> list[str]:
     if tool in _EDITORS:
         return [arguments.get("notebook_path") or arguments["file_path"]]
-    if tool == "apply_patch" or (tool in _SHELLS and "apply_patch" in _command(arguments)):
+    if tool == "apply_patch":
         return _PATCHED.findall(_command(arguments)) or ["."]
+    if tool in _SHELLS and "apply_patch" in _command(arguments):
+        return _PATCHED.findall(_command(arguments))
     return []

@@ -1,0 +1,1 @@
+"""The `api` runtime: a small agent of our own, for any model behind an API."""

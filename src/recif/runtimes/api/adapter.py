@@ -1,0 +1,77 @@
+"""Starts the built-in agent in a process of its own and follows its reports."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from recif.core.errors import PreflightError
+from recif.core.session import Runtime, SessionSpec
+from recif.runtimes import sandbox
+from recif.runtimes.adapter import Adapter, Launch, Probe
+from recif.runtimes.api.channel import KEY, Clearance, Report
+from recif.runtimes.api.endpoint import resolve
+
+
+class ApiAdapter(Adapter):
+    inherits = ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
+
+    def __init__(self, spec: SessionSpec, scratch: Path) -> None:
+        super().__init__(spec, scratch)
+        self._clearance = Clearance(scratch)
+        self._weighed = self._cleared = 0
+
+    @classmethod
+    def missing(cls, runtime: Runtime) -> str | None:
+        try:
+            resolve(runtime)
+        except PreflightError as error:
+            return f"{error.problem} {error.fix}"
+        return None
+
+    @classmethod
+    def probe(cls, runtime: Runtime) -> Probe:
+        from importlib.metadata import version
+
+        found = sandbox.available()
+        advice = [] if found else ["Install bubblewrap, so that its shell commands run in a sandbox."]
+        return Probe(f"pydantic-ai {version('pydantic-ai-slim')}", found or "none", advice)
+
+    def launch(self) -> Launch:
+        spec = self.spec
+        endpoint = resolve(spec.runtime, spec.profile)
+        self.model = endpoint.model
+        if not sandbox.chosen(spec.permissions) and spec.permissions.sandbox == "auto":
+            self.warnings.append("No sandbox works here, so only the command policy confined the shell.")
+        if spec.permissions.web:
+            self.warnings.append("The api runtime has no web tools. With network = true, it can use curl.")
+        task = {"spec": asdict(spec), "endpoint": asdict(endpoint)}
+        # -E and -P keep the worktree's modules from standing in for ours.
+        argv = [sys.executable, "-EP", "-m", "recif.runtimes.api.agent", str(self.scratch)]
+        return Launch(argv, json.dumps(task), {KEY: os.getenv(endpoint.key_variable, "").strip()})
+
+    def read(self, line: str) -> None:
+        try:
+            report = Report.parse(line)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return
+        self.action, self.in_tool = report.action or self.action, report.in_tool
+        if report.usage:
+            self.usage += report.usage
+        if report.denial:
+            self.denials.append(report.denial)
+        if report.warning:
+            self.warnings.append(report.warning)
+        if report.ending:
+            self.reply, self.detail, self.reset_at = report.reply, report.detail, report.reset_at
+            self.ending = report.ending
+
+    def poll(self) -> None:
+        # The supervisor checks the limits after each poll, and polls again only if they allow more.
+        if self._weighed > self._cleared:
+            self._clearance.grant(self._weighed)
+            self._cleared = self._weighed
+        self._weighed = self.usage.turns
