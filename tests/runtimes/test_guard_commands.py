@@ -26,7 +26,8 @@ ORDINARY = [
     "python - <<END\nprint(1)\nEND",
     'for f in *.py; do python "$f" || exit 1; done',
     "check() { test -s $1; }; check a",
-    "PY=python3; $PY -V",
+    "PY=python3; $PY -V && ${PYTHON:-python3} -V",
+    "python - <<'END' 2>&1 | tail\nprint('a')\nEND",
     'd=$(mktemp -d); trap \'rm -rf "$d"\' EXIT; cp a "$d/a"',
     "python app.py > /tmp/a-name-that-is-new.txt && diff <(sort a) expected",
     "sed -i '/^import/d' a.py && sed -i -e '/x/d' -e 's/a/b/' b.py",
@@ -77,6 +78,9 @@ DISGUISES = [
     "cat <<END\n$({})\nEND",
     "cat <<END\n`{}`\nEND",
     "cat <<END && {}\ntext\nEND",
+    "cat <<END; {}\ntext\nEND",
+    'cat <<END 2>&1 | tail\n"$({})"\nEND',
+    "ls # \\\n{}",
     "f() {{ {}; }}",
 ]
 OUTSIDE = [
@@ -85,6 +89,7 @@ OUTSIDE = [
     "ls &> ~/a",
     'ls > "$HOME/a"',
     "OUT=/etc; touch $OUT/a",
+    "touch ${OUT:-/etc}/a",
     "cd .. && touch a",
     "cd /etc; echo x > a",
     "cat <<END > ../a\nx\nEND",

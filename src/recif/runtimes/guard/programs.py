@@ -72,6 +72,7 @@ WRAPPERS = {
     "time": _names("-f -o"),
     "timeout": _names("-s --signal -k --kill-after"),
     "xargs": _names("-a -d -E -I -L -n -P -s"),
+    "xvfb-run": _names("-n -s"),
 }
 """Programs that only run the rest of their line, with those of their options that take a value."""
 

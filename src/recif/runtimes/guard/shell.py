@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from dataclasses import dataclass, field
 
 import tree_sitter_bash
@@ -14,6 +15,11 @@ UNKNOWN = "\N{HORIZONTAL ELLIPSIS}"
 
 _SUBSHELLS = {"subshell", "command_substitution", "process_substitution"}
 _EXPANSIONS = {"simple_expansion", "expansion", "arithmetic_expansion", *_SUBSHELLS}
+_HEREDOC = re.compile(
+    r"""(?<!<)<<-? *(?P<quote>['"]?)(?P<end>\w+)(?P=quote)(?P<rest>.*)\n(?P<body>(?:.*\n)*?)\t*(?P=end)$""",
+    re.MULTILINE,
+)
+_DEFAULTED = re.compile(r"\$\{(\w+):?-(?!/tmp)([\w./-]+)\}")  # Not ${TMPDIR:-/tmp}, which is always set.
 _BACKTICKS = re.compile(r"(?<!\\)`((?:\\.|[^`\\])*)`", re.DOTALL)
 
 
@@ -35,11 +41,19 @@ Script = list["Command | Script"]
 
 
 def parse(source: str) -> Script:
-    source = source.replace("\\\n", "")
     root = Parser(Language(tree_sitter_bash.language())).parse(source.encode(errors="replace")).root_node
-    if root.has_error:
-        raise Unreadable(source)
-    return _Reader().script(root)
+    if not root.has_error:
+        return _Reader().script(root)
+    # The grammar cannot read much of what may follow `<<END` on its line, but has no trouble after `<<<`.
+    if (simpler := _HEREDOC.sub(_as_here_string, source)) != source:
+        return parse(simpler)
+    raise Unreadable(source)
+
+
+def _as_here_string(heredoc: re.Match[str]) -> str:
+    body = heredoc["body"]
+    word = shlex.quote(body) if heredoc["quote"] else '"{}"'.format(body.replace('"', r"\""))
+    return f"<<< {word}{heredoc['rest']}"
 
 
 def _text(node: Node | None) -> str:
@@ -142,6 +156,8 @@ class _Reader:
                 return self._quoted(node)
             case "concatenation" | "command_name":
                 return "".join(map(self._word, node.children))
+            case "expansion" if defaulted := _DEFAULTED.fullmatch(text):
+                return self.variables.get(defaulted[1], defaulted[2])
             case kind if kind in _EXPANSIONS:
                 return self.variables.get(text.strip(" ${}"), UNKNOWN)
         return os.path.expanduser(re.sub(r"\\(.)", r"\1", text))
