@@ -26,6 +26,9 @@ from recif.core.session import SessionSpec
 from recif.runtimes.api.tools import offered
 from recif.runtimes.clis.notes import project_notes
 
+_RELATIVE_PATH = {"type": "string", "pattern": '^[^/~"][^"]*$'}
+"""Small models invent absolute paths, and go on doing so when told not to."""
+
 
 @dataclass(frozen=True)
 class Call:
@@ -120,16 +123,7 @@ class JsonConversation(Conversation):
             {} if self.closing else {name: tool.parameters() for name, tool in offered(self.spec).items()}
         )
         actions["finish"] = {"properties": {"reply": answer}, "required": ["reply"]}
-        choices = [
-            {
-                "type": "object",
-                "properties": {"action": {"enum": [name]}, **parameters["properties"]},
-                "required": ["action", *parameters["required"]],
-                "additionalProperties": False,
-            }
-            for name, parameters in actions.items()
-        ]
-        return {"anyOf": choices, **definitions}
+        return {"anyOf": [_action_schema(*action) for action in actions.items()], **definitions}
 
     def hear(self, response: ModelResponse) -> Turn:
         self.messages.append(response)
@@ -147,3 +141,15 @@ class JsonConversation(Conversation):
         ((call, text),) = results
         outcome = render("api/result", result=text if call.tool else None)
         self.messages.append(ModelRequest([UserPromptPart(outcome)]))
+
+
+def _action_schema(name: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    arguments = {
+        key: _RELATIVE_PATH if key == "path" else kind for key, kind in parameters["properties"].items()
+    }
+    return {
+        "type": "object",
+        "properties": {"action": {"enum": [name]}, **arguments},
+        "required": ["action", *parameters["required"]],
+        "additionalProperties": False,
+    }
