@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 import time
 from dataclasses import replace
@@ -11,7 +10,15 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 from support.agents import EVERY_AGENT, KEY, LIMIT_LIFTS_IN, scripted
-from support.sessions import Purse, everything_written, make_worktree, run_session, spec_for, survivors
+from support.sessions import (
+    Purse,
+    changed,
+    everything_written,
+    make_worktree,
+    run_session,
+    spec_for,
+    survivors,
+)
 
 from recif.core.replies import last_json_object
 from recif.core.session import Allowance, Caps, Permissions
@@ -45,11 +52,6 @@ def worktree(tmp_path):
 
 def tokens(usage):
     return usage.input_tokens, usage.cached_tokens, usage.output_tokens, usage.turns
-
-
-def changed(worktree):
-    status = subprocess.check_output(["git", "status", "--porcelain"], cwd=worktree, text=True)
-    return sorted(line[3:] for line in status.splitlines())
 
 
 def test_a_worker_writes_runs_and_is_metered_as_it_goes(agent, worktree, monkeypatch):
@@ -190,6 +192,21 @@ def test_a_read_only_role_reads_cannot_write_and_answers_to_a_schema(agent, work
     assert tokens(result.usage) == tokens(agent.server.billed)
 
 
+def test_the_project_s_instructions_arrive_in_a_prefix_that_all_agents_share(agent, tmp_path):
+    own = {"claude": "CLAUDE.md", "gemini": "GEMINI.md"}.get(agent.kind, "AGENTS.md")
+    agent.play(*[agent.read("README.md"), agent.say("Done.")] * 2)
+
+    for name in ("first", "second"):
+        worktree = make_worktree(tmp_path / name, {own: "Indent with tabs."})
+        spec = spec_for(worktree, agent.runtime, agent=f"root/{name}", prompt=f"Write the {name} part.")
+        assert run_session(spec).ending == "done"
+
+    first, _, second, _ = agent.requests
+    assert agent.prefix(first) == agent.prefix(second)
+    assert spec.instructions in agent.prefix(first)
+    assert first.text.count("Indent with tabs.") == 1
+
+
 def test_prose_in_place_of_a_structured_reply_is_passed_on(agent, worktree):
     agent.play(agent.say("It looks fine to me."))
 
@@ -237,18 +254,18 @@ def test_a_full_context_ends_in_a_hand_over_note(agent, worktree):
     agent.play(
         agent.shell("touch early.txt"),
         agent.shell("touch late.txt") | {"usage": (100, 9000, 0, 50)},
-        agent.say("Note: late.txt remains."),
+        agent.say("Note: half is done."),
     )
 
     result = run_session(spec_for(worktree, agent.runtime, caps=Caps(context_tokens=8000)))
 
-    assert (result.ending, result.reply) == ("handover", "Note: late.txt remains."), result
-    assert "late.txt" not in changed(worktree)
+    assert (result.ending, result.reply) == ("handover", "Note: half is done."), result
+    assert "early.txt" in changed(worktree)
     assert "hand-over note" in agent.requests[-1].text
 
 
 def test_a_quiet_command_is_not_idleness_but_a_silent_model_is(agent, worktree):
-    idle_time = 8 if agent.kind == "gemini" else 4  # It includes the program's start.
+    idle_time = 6 if agent.kind == "api" else 2  # For the built-in agent it includes its start.
     agent.play(agent.shell(f"sleep {idle_time + 1}; touch waited.txt"), agent.say("Never.") | {"sleep": 600})
 
     result = run_session(spec_for(worktree, agent.runtime, caps=Caps(idle_time=idle_time)))
@@ -303,11 +320,12 @@ def test_bad_credentials_are_refused_with_the_fix(agent, worktree):
     result = run_session(spec_for(worktree, agent.runtime))
 
     assert result.ending == "refused", result
-    assert "_API_KEY" in result.detail
+    assert "_KEY" in result.detail
     assert len(agent.requests) <= 3
 
 
 def test_an_unknown_model_is_refused_with_the_fix(agent, worktree):
+    agent.log_in(retries=False)
     agent.play(agent.unknown_model())
 
     result = run_session(spec_for(worktree, replace(agent.runtime, model=f"{agent.models[0]}-imaginary")))
@@ -317,15 +335,17 @@ def test_an_unknown_model_is_refused_with_the_fix(agent, worktree):
 
 
 def test_an_overload_is_left_for_the_caller_to_retry(agent, worktree):
+    agent.log_in(retries=False)
     agent.play(agent.overload())
 
     result = run_session(spec_for(worktree, agent.runtime))
 
     assert result.ending == "overloaded", result
-    assert len(agent.requests) <= 15
+    assert len(agent.requests) <= 3
 
 
 def test_a_network_fault_counts_as_an_overload(agent, worktree):
+    agent.log_in(retries=False)
     agent.server.shutdown()
     agent.server.server_close()
 

@@ -46,6 +46,10 @@ class Agent:
     def requests(self):
         return self.server.requests
 
+    def log_in(self, retries):
+        """Writes the user's configuration, with or without the CLI's retries, and gives their variables."""
+        return {self.key_variable: KEY}
+
     def play(self, *script):
         self.server.play(script)
 
@@ -76,10 +80,10 @@ class Claude(Agent):
     config_file = ".claude/settings.json"
     models = ("claude-sonnet-5", "claude-opus-5-5")
 
-    def log_in(self):
-        """Returns the variables to set."""
+    def log_in(self, retries):
+        once = {"CLAUDE_CODE_MAX_RETRIES": "0"}
         quiet = {"DISABLE_TELEMETRY": "1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
-        self.configure({"env": quiet | {"ANTHROPIC_BASE_URL": self.server.url}})
+        self.configure({"env": quiet | {"ANTHROPIC_BASE_URL": self.server.url} | ({} if retries else once)})
         return quiet | {self.key_variable: KEY}
 
     def shell(self, command):
@@ -116,11 +120,12 @@ class Codex(Agent):
     config_file = ".codex/config.toml"
     models = ("gpt-6.1-sol", "gpt-5.5")
 
-    def log_in(self):
+    def log_in(self, retries):
         self.configure(
             'model_provider = "gateway"\nanalytics.enabled = false\nfeatures.plugins = false\n'
             f'[model_providers.gateway]\nname = "Gateway"\nbase_url = "{self.server.url}/v1"\n'
             f'env_key = "{self.key_variable}"\n'
+            + ("" if retries else "request_max_retries = 0\nstream_max_retries = 0\n")
         )
         return {self.key_variable: KEY}
 
@@ -159,10 +164,11 @@ class Gemini(Agent):
     config_file = ".gemini/settings.json"
     models = ("gemini-3.8-flash", "gemini-2.5-pro")
 
-    def log_in(self):
+    def log_in(self, retries):
         need("node", "install Node 20 or later")
         quiet = {"telemetry": {"enabled": False}, "privacy": {"usageStatisticsEnabled": False}}
-        self.configure(quiet | {"security": {"auth": {"selectedType": "gemini-api-key"}}})
+        once = {} if retries else {"general": {"maxAttempts": 1}}
+        self.configure(quiet | once | {"security": {"auth": {"selectedType": "gemini-api-key"}}})
         return {self.key_variable: KEY, "GOOGLE_GEMINI_BASE_URL": self.server.url}
 
     def shell(self, command):
@@ -185,15 +191,48 @@ class Gemini(Agent):
         return json.dumps([request.body["tools"], request.body["systemInstruction"]])
 
 
-AGENTS = {agent.kind: agent for agent in (Claude, Codex, Gemini)}
+class Api(Agent):
+    kind = "api"
+    key_variable = "GATEWAY_KEY"
+    models = ("gpt-5.5", "gpt-6.1-sol")
+
+    @property
+    def settings(self):
+        return {
+            "model": self.models[0],
+            "base_url": f"{self.server.url}/v1",
+            "api_key_env": self.key_variable,
+        }
+
+    def shell(self, command):
+        return {"tool": "shell", "args": {"command": command}}
+
+    def write(self, path, text):
+        return {"tool": "write", "args": {"path": str(path), "content": text}}
+
+    def read(self, path):
+        return {"tool": "read", "args": {"path": str(path)}}
+
+    def spawn(self):
+        return {"tool": "spawn_agent", "args": {}}
+
+    def usage_limit(self):
+        body = {"error": {"type": "insufficient_quota", "message": "You exceeded your current quota."}}
+        return {"status": 429, "body": body, "headers": {"retry-after": LIMIT_LIFTS_IN}}
+
+    def prefix(self, request):
+        return json.dumps([request.body["tools"], request.body["messages"][0]])
+
+
+AGENTS = {agent.kind: agent for agent in (Claude, Codex, Gemini, Api)}
 CLIS = [pytest.param(kind, marks=pytest.mark.slow) for kind in ("claude", "codex", "gemini")]
-EVERY_AGENT = [*CLIS]
+EVERY_AGENT = [*CLIS, pytest.param("api", marks=pytest.mark.slow)]
 
 
 @contextmanager
 def scripted(kind, monkeypatch):
     with ScriptedModel() as server:
         agent = AGENTS[kind](server)
-        for name, value in agent.log_in().items():
+        for name, value in agent.log_in(retries=True).items():
             monkeypatch.setenv(name, value)
         yield agent

@@ -57,6 +57,11 @@ def make_worktree(path, files=None):
     return path
 
 
+def changed(worktree):
+    status = subprocess.check_output(["git", "status", "--porcelain"], cwd=worktree, text=True)
+    return sorted(line[3:] for line in status.splitlines())
+
+
 def spec_for(worktree, runtime, **fields):
     run = f"test-{uuid.uuid4().hex[:8]}"
     defaults = {

@@ -33,6 +33,9 @@ class Adapter(ABC):
     inherits: ClassVar[tuple[str, ...]] = ()
     """Variables that the program needs beyond the common allow-list. `*` ends a prefix."""
 
+    start_up: ClassVar[float] = 0
+    """Seconds of silence that the program may need to start, on top of the idle time."""
+
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
         self.spec = spec
         self.scratch = scratch

@@ -71,6 +71,7 @@ class Supervisor:
         env |= {MARK: spec.mark, IN_SESSION: spec.agent, "PWD": spec.worktree}
         output = Stream(self.folder.path / "stdout.log", self.masker, self.adapter.read)
         self._publish()
+        self.heard = time.monotonic() + self.adapter.start_up
         return Program(launch.argv, spec.worktree, env, stdin, output, self.errors)
 
     def _watch(self, program: Program) -> Stop | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from abc import abstractmethod
@@ -21,9 +22,8 @@ from recif.runtimes.clis.events import Event, Transcript, deliver
 from recif.runtimes.clis.failures import Failure, classify, reset_time
 from recif.runtimes.clis.gate import Gate
 from recif.runtimes.clis.notes import project_notes
-from recif.runtimes.clis.placeholders import Placeholders
 from recif.runtimes.environment import inherited
-from recif.runtimes.guard import hook
+from recif.runtimes.guard.hook import install
 from recif.runtimes.pricing import priced
 
 HOOK_SECONDS = 2_000_000
@@ -34,6 +34,8 @@ _TURNS_TO_HAND_OVER = 3
 
 
 class CliAdapter(Adapter):
+    start_up = 60
+
     program: ClassVar[str]
     title: ClassVar[str]
     tested: ClassVar[str]
@@ -42,8 +44,9 @@ class CliAdapter(Adapter):
     how_to_log_in: ClassVar[str]
     models: ClassVar[dict[str, str]] = {}
     """The model for a profile that names none."""
-    placeholders: ClassVar[tuple[str, ...]] = ()
-    """The empty files that the CLI's sandbox creates in the worktree."""
+    loads_itself: ClassVar[tuple[str, ...]] = ()
+    """The project's instructions that the CLI sends even in lean context."""
+    sandbox_name: ClassVar[str] = "its own"
 
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
         super().__init__(spec, scratch)
@@ -59,9 +62,12 @@ class CliAdapter(Adapter):
         """The tool calls that have no result yet."""
         self._handover: tuple[int, int] | None = None
         """The turns and the guard's calls so far when a hand-over was demanded."""
-        self._guard = hook.install(spec, scratch)
+        self._unauthorized_at: int | None = None
+        self._guard = install(spec, scratch)
         self._gate = Gate(scratch / "gate")
-        self._placeholders = Placeholders(Path(spec.worktree), self.placeholders)
+        # A short name, since a CLI may quote it to the model with each denial.
+        script = self.write("hook.sh", f"{self._gate.command}\nexec {self._guard.command}\n")
+        self.hook_command = shlex.join(["/bin/sh", script])
 
     @classmethod
     def command(cls, runtime: Runtime) -> list[str]:
@@ -113,7 +119,7 @@ class CliAdapter(Adapter):
             advice.append(f"{cls.title} has no sandbox here. {problem}")
         if not (runtime.api_key_env or cls.logged_in(runtime)):
             advice.append(f"No login was found. {cls.how_to_log_in}")
-        return Probe(version, "none" if problem else f"{cls.title}'s own", advice)
+        return Probe(version, "none" if problem else cls.sandbox_name, advice)
 
     @abstractmethod
     def configure(self) -> tuple[list[str], dict[str, str]]:
@@ -153,14 +159,14 @@ class CliAdapter(Adapter):
     def instructions(self, *, with_schema: bool = False) -> str:
         """The system prompt. It holds no path, so that it is the same bytes in every worktree."""
         spec = self.spec
-        notes = project_notes(Path(spec.worktree), self.program) if self.lean else {}
+        notes = project_notes(Path(spec.worktree), self.program, self.loads_itself) if self.lean else {}
         schema = json.dumps(spec.schema) if spec.schema and with_schema else ""
         return render("runtimes/cli-instructions", instructions=spec.instructions, notes=notes, schema=schema)
 
     def hook(self, matcher: str, timeout: int = HOOK_SECONDS) -> list[dict[str, Any]]:
         """The guard, in the shape that all three CLIs take."""
-        command = f"{self._gate.command}; {self._guard.command}"
-        return [{"matcher": matcher, "hooks": [{"type": "command", "command": command, "timeout": timeout}]}]
+        hook = {"type": "command", "command": self.hook_command, "timeout": timeout}
+        return [{"matcher": matcher, "hooks": [hook]}]
 
     def endpoint(self, url_variable: str, key_variable: str) -> dict[str, str]:
         """The runtime's `base_url` and `api_key_env`, under the names that the CLI reads."""
@@ -214,9 +220,9 @@ class CliAdapter(Adapter):
         subject = next((str(subjects[key]) for key in keys if key in subjects), "")
         self.action = " ".join(f"{name} {subject}".replace(f"{self.spec.worktree}/", "").split())
 
-    def tool_ran(self) -> None:
+    def tool_ran(self, *, guarded: bool = True) -> None:
         """Each CLI has settings that silently turn hooks off, so a call that succeeded must have met ours."""
-        if self.ending is None and not self._guard.calls():
+        if self.ending is None and not (guarded and self._guard.calls()):
             self.ending = "refused"
             self.detail = (
                 f"{self.title} ran a tool without Récif's guard, so the session was stopped.\n"
@@ -244,8 +250,13 @@ class CliAdapter(Adapter):
             case other:
                 self.ending = other or "crashed"
 
+    def unauthorized(self, message: str) -> None:
+        """The CLI is about to retry after a 401. Once may refresh a login; more would only waste minutes."""
+        if self._unauthorized_at == self.usage.turns:
+            self.fail(message, "login")
+        self._unauthorized_at = self.usage.turns
+
     def conclude(self, exit_code: int, errors: str) -> None:
-        self._placeholders.remove()
         self.denials = self._guard.denials()
         problem = f"it exited with code {exit_code} before its result.\n{errors}"
         if self.usage.turns and self.ending is None:

@@ -16,6 +16,7 @@ from recif.core.session import Runtime, SessionSpec, Usage
 from recif.runtimes.clis.base import CliAdapter
 from recif.runtimes.clis.events import Event, read_settings
 from recif.runtimes.clis.failures import Failure
+from recif.runtimes.clis.placeholders import Placeholders
 from recif.runtimes.environment import selected
 from recif.runtimes.pricing import priced
 
@@ -30,10 +31,10 @@ _CLOUDS = {
     "CLAUDE_CODE_USE_VERTEX": ("GOOGLE_*", "GCLOUD_PROJECT", "CLOUDSDK_*", "CLOUD_ML_REGION", "VERTEX_*"),
     "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_*",),
 }
+_RETRIES = "CLAUDE_CODE_MAX_RETRIES"
 _ALWAYS = {
     "CLAUDE_CODE_DISABLE_FILE_MENTIONS": "1",
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
-    "CLAUDE_CODE_MAX_RETRIES": "2",
     "CLAUDE_CODE_SAFE_MODE": "0",  # This and the next would turn hooks off.
     "CLAUDE_CODE_SIMPLE": "0",
     "DISABLE_AUTOUPDATER": "1",
@@ -45,6 +46,10 @@ _LEAN = {
     "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",  # It varies with the prompt, at the very start of the prefix.
     "ENABLE_TOOL_SEARCH": "false",
 }
+_PLACEHOLDERS = (
+    *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc", ".gitconfig", ".gitmodules", ".idea"),
+    *(".mcp.json", ".ripgreprc", ".vscode", ".claude", ".claude/*"),
+)
 _FAILURES: dict[str, Failure] = {
     "authentication_failed": "login",
     "model_not_found": "model",
@@ -90,22 +95,10 @@ class ClaudeAdapter(CliAdapter):
         *("CLAUDE_CODE_CLIENT_*", "CLAUDE_CODE_CERT_STORE", "CLAUDE_CODE_PROXY_*", "API_TIMEOUT_MS"),
         *("CLAUDE_CODE_DISABLE_*", "DISABLE_*"),
     )
-    placeholders = (
-        *(
-            ".bash_profile",
-            ".bashrc",
-            ".profile",
-            ".zprofile",
-            ".zshrc",
-            ".gitconfig",
-            ".gitmodules",
-            ".idea",
-        ),
-        *(".mcp.json", ".ripgreprc", ".vscode", ".claude", ".claude/*"),
-    )
 
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
         super().__init__(spec, scratch)
+        self._placeholders = Placeholders(Path(spec.worktree), _PLACEHOLDERS)
         self._streamed = ""
         """The id of the latest reply, which comes both in parts and whole."""
         self._arriving: Event | None = None
@@ -124,6 +117,7 @@ class ClaudeAdapter(CliAdapter):
     def configure(self) -> tuple[list[str], dict[str, str]]:
         spec, user = self.spec, _user_settings()
         env = {name: str(value) for name, value in user.get("env", {}).items() if name not in spec.env}
+        env.setdefault(_RETRIES, os.environ.get(_RETRIES, "5"))  # Its own ten take three minutes.
         for switch, names in _CLOUDS.items():
             if switch in env or switch in os.environ:
                 env = selected(os.environ, names) | env
@@ -208,6 +202,8 @@ class ClaudeAdapter(CliAdapter):
                     self._on_tool_result(block)
             case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": moment}}:
                 self.reset_at = float(moment)
+            case {"type": "system", "subtype": "api_retry", "error": "authentication_failed"}:
+                self.unauthorized(f"the provider refused the credentials ({event.get('error_status')}).")
             case {"type": "system", "subtype": "model_fallback", "content": notice}:
                 self.warnings.append(f"{self.title}: {notice}")
             case {"type": "result"}:
@@ -268,5 +264,6 @@ class ClaudeAdapter(CliAdapter):
             self.usage = replace(self.usage, cost_usd=result["total_cost_usd"], estimated=False)
 
     def conclude(self, exit_code: int, errors: str) -> None:
+        self._placeholders.remove()
         self._meter_arrived()
         super().conclude(exit_code, errors)

@@ -14,7 +14,6 @@ from recif.core.session import Runtime, SessionSpec, Usage
 from recif.runtimes.clis.base import CliAdapter
 from recif.runtimes.clis.codex_config import home, overrides, provider, trust_for_hook, user_config
 from recif.runtimes.clis.events import Event, Transcript
-from recif.runtimes.clis.failures import classify
 from recif.runtimes.clis.schemas import NotStrictError, relaxed, strict
 from recif.runtimes.environment import inherited
 
@@ -42,7 +41,6 @@ _LEAN = {f"features.{name}": False for name in _UNUSED_FEATURES} | {
     "project_doc_max_bytes": 0,
     "notify": [],
 }
-_RETRIES = 2
 
 
 def _usage(counts: Event) -> Usage:
@@ -60,7 +58,6 @@ class CodexAdapter(CliAdapter):
 
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
         super().__init__(spec, scratch)
-        self._retries = 0
         self._strict_schema = None
         with suppress(NotStrictError):
             self._strict_schema = spec.schema and strict(spec.schema)
@@ -80,16 +77,19 @@ class CodexAdapter(CliAdapter):
     def configure(self) -> tuple[list[str], dict[str, str]]:
         spec, user = self.spec, user_config()
         custom = provider(user)
-        named = [custom.get("env_key"), *custom.get("env_http_headers", {}).values()]
+        named: list[str] = [custom.get("env_key", ""), *custom.get("env_http_headers", {}).values()]
         keys = {name: os.environ[name] for name in named if name in os.environ}
-        keys |= self.endpoint("OPENAI_BASE_URL", custom.get("env_key", "CODEX_API_KEY"))
+        key_variable = custom.get("env_key", "CODEX_API_KEY")
+        keys |= self.endpoint("OPENAI_BASE_URL", key_variable)
         hidden = {*self.credentials(keys), *keys} - set(spec.runtime.pass_env)
-        chosen = {
+        chosen: dict[str, Any] = {
             "model": self.model,
             "model_reasoning_effort": spec.runtime.effort,
-            "openai_base_url": spec.runtime.base_url,
-            "model_provider": spec.runtime.base_url and "openai",
         }
+        if url := spec.runtime.base_url:
+            key = {"env_key": key_variable} if spec.runtime.api_key_env else {}
+            chosen["model_provider"] = "recif"
+            chosen["model_providers.recif"] = {"name": "recif", "base_url": url, **key}
         config = _ALWAYS | self._context(user) | self._sandbox()
         config |= {name: value for name, value in chosen.items() if value}
         config |= {
@@ -154,11 +154,8 @@ class CodexAdapter(CliAdapter):
                 self.tool_ran()
             case {"type": "item.completed", "item": {"type": "file_change", "status": "completed"}}:
                 self.tool_ran()
-            case {"type": "error", "message": message} if message.startswith("Reconnecting"):
-                # Codex would try a bad key six times, and an overloaded server thirty.
-                self._retries += 1
-                if self._retries > _RETRIES and classify(message) != "overloaded":
-                    self.fail(message)
+            case {"type": "error", "message": message} if "status 401" in message:
+                self.unauthorized(message)
             case {"type": "turn.failed", "error": {"message": message}}:
                 self.fail(message)
             case {"type": "turn.completed"}:
@@ -171,7 +168,6 @@ class CodexAdapter(CliAdapter):
             case "turn_context", {"model": model}:
                 self.model = model
             case "token_usage_record", {"usage": counts}:
-                self._retries = 0
                 self.meter(_usage(counts), counts.get("cache_write_input_tokens", 0))
             case "response_item", {"type": "function_call", "call_id": call, "name": name} as item:
                 self.tool_started(call, name, last_json_object(item["arguments"]))

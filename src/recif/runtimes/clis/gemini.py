@@ -10,24 +10,25 @@ from recif.core.session import Runtime, SessionSpec, Usage
 from recif.runtimes.clis import gemini_home
 from recif.runtimes.clis.base import HOOK_SECONDS, CliAdapter
 from recif.runtimes.clis.events import Event, Transcript, read_settings
+from recif.runtimes.clis.gemini_shell import Shell
 
 _READING = ["read_file", "glob", "grep_search"]
-_WRITING = ["write_file", "replace", "run_shell_command"]
+_SHELL = "run_shell_command"
+_WRITING = ["write_file", "replace", _SHELL]
 _WEB = ["google_web_search", "web_fetch"]
 _ALWAYS = {
     "general.enableAutoUpdate": False,
-    "general.maxAttempts": 2,
     "general.plan.enabled": False,
     "experimental.enableAgents": False,
     "hooksConfig.enabled": True,
     "advanced.ignoreLocalEnv": True,  # A project's .env is for the project, not for choosing who pays.
     "context.fileFiltering.enableRecursiveFileSearch": False,  # Or "@property" would attach property.py.
     "model.maxSessionTurns": -1,
+    "security.toolSandboxing": False,
     "tools.sandbox": False,
     "tools.shell.enableInteractiveShell": False,
 }
 _LEAN = {
-    "context.fileName": "no-context-file",  # They come with the instructions, where they hold no path.
     "context.includeDirectoryTree": False,
     "general.topicUpdateNarration": False,
     "skills.enabled": False,
@@ -41,17 +42,19 @@ class GeminiAdapter(CliAdapter):
     tested = "0.72.0"
     how_to_install = "npm install -g @google/gemini-cli"
     how_to_log_in = "Run `gemini` and sign in, or set GEMINI_API_KEY to a valid key."
+    loads_itself = ("GEMINI.md",)
+    sandbox_name = "Récif's"
     models: ClassVar = {"design": "pro", "review": "pro", "build": "flash", "explore": "flash"}
     inherits = (
         *("GOOGLE_*", "GEMINI_API_KEY*", "GEMINI_CLI_CUSTOM_HEADERS", "GEMINI_CLI_USE_COMPUTE_ADC"),
         *("GEMINI_FORCE_*", "GEMINI_TELEMETRY_*", "CODE_ASSIST_*", "CLOUD_SHELL", "DBUS_SESSION_BUS_ADDRESS"),
     )
-    placeholders = (".gitignore", ".geminiignore")
 
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
         super().__init__(spec, scratch)
         self._metered: set[str] = set()
         self._problem = ""
+        self._shell = Shell(scratch / "bin")
 
     @classmethod
     def version(cls, runtime: Runtime) -> str:
@@ -70,12 +73,9 @@ class GeminiAdapter(CliAdapter):
         env |= self.endpoint("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY")
         settings = _ALWAYS | (_LEAN if self.lean else {}) | self._tools() | self._effort()
         settings |= {
+            # Its own ten attempts take four minutes.
+            "general.maxAttempts": gemini_home.user_settings().get("general", {}).get("maxAttempts", 4),
             "hooks.BeforeTool": self.hook(".*", HOOK_SECONDS * 1000),
-            "security.environmentVariableRedaction": {
-                "enabled": True,
-                "allowed": [*spec.runtime.pass_env, *spec.env],
-                "blocked": self.credentials(env),
-            },
         }
         if login := "gemini-api-key" if spec.runtime.api_key_env else gemini_home.login_kind(env):
             settings["security.auth.selectedType"] = login
@@ -87,6 +87,9 @@ class GeminiAdapter(CliAdapter):
         elif instructions:
             gemini_home.add_context(home, instructions)
         env |= {"GEMINI_CLI_HOME": str(home), "GEMINI_CLI_NO_RELAUNCH": "true", "TMPDIR": str(self.temporary)}
+        if spec.permissions.writes:
+            self.sandboxed()  # For its warning or its refusal.
+            env["PATH"] = self._shell.install(spec, self.temporary, self.hook_command, self.credentials(env))
         env |= {"NO_COLOR": "1", "NO_BROWSER": "true"}
         # This trust is not the kind that loads a project's settings, which would outrank ours.
         arguments = ["--output-format", "stream-json", "--skip-trust"]
@@ -96,13 +99,8 @@ class GeminiAdapter(CliAdapter):
     def _tools(self) -> dict[str, Any]:
         permissions = self.spec.permissions
         granted = ["read_file", *_WRITING] if permissions.writes else _READING
-        granted = granted + _WEB if permissions.web else granted
         return {
-            "tools.core" if self.lean else "tools.allowed": granted,
-            "tools.exclude": [tool for tool in _WRITING + _WEB if tool not in granted],
-            "security.toolSandboxing": permissions.writes and self.sandboxed(),
-            "tools.sandboxNetworkAccess": permissions.network,
-            "tools.sandboxAllowedPaths": self.writable,
+            "tools.core" if self.lean else "tools.allowed": granted + _WEB if permissions.web else granted,
             "tools.shell.inactivityTimeout": self.spec.caps.max_time,
         }
 
@@ -124,7 +122,7 @@ class GeminiAdapter(CliAdapter):
             case {"type": "tool_result", "tool_id": call, "status": status}:
                 self.running.discard(call)
                 if status == "success":
-                    self.tool_ran()
+                    self.tool_ran(guarded=self._shell.used or not call.startswith(_SHELL))
             case {"type": "error", "message": message}:
                 self._problem = message
             case {"type": "result", "status": status}:

@@ -13,8 +13,14 @@ from typing import Any
 from recif.runtimes.clis.events import read_settings
 from recif.runtimes.environment import NETWORK, selected
 
-_LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "installation_id")
-_LOGIN_SETTINGS = ("security", "privacy", "telemetry", "billing", "admin", "advanced", "proxy")
+_LEAN_FILES = (
+    "oauth_creds.json",
+    "google_accounts.json",
+    "gemini-credentials.json",
+    "installation_id",
+    "policies",
+)
+_LEAN_SETTINGS = ("security", "privacy", "telemetry", "billing", "admin", "advanced", "proxy")
 _OWN = ("settings.json", "GEMINI.md", "projects.json", "tmp", "history")
 _LOGINS = {
     "GOOGLE_GENAI_USE_GCA": "oauth-personal",
@@ -26,6 +32,10 @@ _ASSIGNMENT = re.compile(r"""(?m)^\s*(?:export )?(\w+)\s*=\s*(?:"(.*?)"|'(.*?)'|
 
 def _user_folder() -> Path:
     return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
+
+
+def user_settings() -> dict[str, Any]:
+    return read_settings(_user_folder() / "settings.json")
 
 
 def user_variables(names: Iterable[str]) -> dict[str, str]:
@@ -40,22 +50,21 @@ def user_variables(names: Iterable[str]) -> dict[str, str]:
 
 def login_kind(variables: dict[str, str]) -> str | None:
     """The way to log in that the user chose, or else the one that their variables imply."""
-    chosen = read_settings(_user_folder() / "settings.json").get("security", {}).get("auth", {})
+    chosen = user_settings().get("security", {}).get("auth", {})
     implied = (kind for name, kind in _LOGINS.items() if variables.get(name, "") not in ("", "false"))
     return chosen.get("selectedType") or next(implied, None)
 
 
 def build(home: Path, overrides: dict[str, Any], *, lean: bool) -> None:
-    """Links to the user's files and copies their settings, of which a lean home takes only the login."""
+    """Links to the user's files and copies their settings. A lean home takes only login and policy."""
     source, folder = _user_folder(), home / ".gemini"
     folder.mkdir(parents=True)
     for file in source.glob("*"):
-        if file.name in _LOGIN_FILES or not (lean or file.name in _OWN):
+        if file.name in _LEAN_FILES or not (lean or file.name in _OWN):
             (folder / file.name).symlink_to(file)
     if not lean:
         (home / ".agents").symlink_to(source.parent / ".agents")
-    user = read_settings(source / "settings.json")
-    settings = {name: value for name, value in user.items() if name in _LOGIN_SETTINGS or not lean}
+    settings = {name: value for name, value in user_settings().items() if name in _LEAN_SETTINGS or not lean}
     for path, value in overrides.items():
         *parents, name = path.split(".")
         table = settings

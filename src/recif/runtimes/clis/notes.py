@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from recif.core.files import decode
@@ -21,10 +22,10 @@ def _matching(root: Path, *patterns: str) -> list[Path]:
     return [path for pattern in patterns for path in sorted(root.glob(pattern))]
 
 
-def project_notes(worktree: Path, vendor: str) -> dict[str, str]:
+def project_notes(worktree: Path, vendor: str, loaded: Collection[str] = ()) -> dict[str, str]:
     """AGENTS.md and this vendor's files, or else the other vendors', with the files that they `@import`.
 
-    Nothing outside the worktree is read, whether through an import or a link.
+    Those in `loaded` are left out. Nothing outside the worktree is read, through an import or a link.
     """
     root = worktree.resolve()
     others = [pattern for patterns in _VENDORS.values() for pattern in patterns]
@@ -34,7 +35,7 @@ def project_notes(worktree: Path, vendor: str) -> dict[str, str]:
         try:
             path = pending.pop(0).resolve()
             name = path.relative_to(root).as_posix()
-            text = decode(path.read_bytes()) if path.is_file() else None
+            text = decode(path.read_bytes()) if path.is_file() and name not in loaded else None
         except (OSError, ValueError, RuntimeError):
             continue
         if (text := (text or "").strip()[:_FILE_LIMIT]) and text not in notes.values():
