@@ -114,7 +114,7 @@ class Client:
             where = endpoint.key_variable or "a variable, and name it as the runtime's api_key_env"
             return "refused", f"Put a valid API key in {where}."
         if isinstance(error, exceptions.ModelNotFoundError) or status == 404:
-            url = ", and the base URL, which often ends in /v1" if endpoint.base_url else ""
+            url = f", and the base URL, {endpoint.base_url}" if endpoint.base_url else ""
             return "refused", f"Check the model's name, '{endpoint.model}'{url}. Choose another with --model."
         if status is None or status in (408, 409, 429) or status >= 500:
             return "overloaded", ""
