@@ -14,7 +14,7 @@ import pytest
 from support.agents import CLIS, KEY, scripted
 from support.sessions import changed, everything_written, make_worktree, run_session, spec_for, survivors
 
-from recif.core.session import Permissions
+from recif.core.session import Caps, Permissions
 from recif.runtimes.registry import adapter_for
 
 HOOKS_OFF = {
@@ -181,6 +181,28 @@ def test_claude_s_key_helper_works_and_secrets_in_its_settings_are_masked(worktr
     assert agent.requests[0].headers["x-api-key"] == KEY
     assert agent.requests[0].headers["x-team"] == "blue-0123456789"
     assert "blue-0123456789" not in everything_written(spec)
+
+
+@pytest.mark.parametrize("agent", CLIS[:1], indirect=True)
+def test_claude_s_sandbox_hides_stored_credentials(agent, worktree):
+    (Path.home() / ".ssh").mkdir()
+    put(".ssh/id_dummy", "hidden")
+    put(".claude/.credentials.json", '{"note": "hidden"}')
+    put("notes.txt", "visible")
+    agent.play(
+        agent.shell("cat ~/.ssh/id_dummy ~/.claude/.credentials.json ~/notes.txt > seen"), agent.say("Done.")
+    )
+
+    assert run_session(spec_for(worktree, agent.runtime)).ending == "done"
+    assert (worktree / "seen").read_text() == "visible"
+
+
+def test_an_agent_that_will_not_write_its_note_is_handed_over_all_the_same(agent, worktree):
+    agent.play(agent.shell("touch a.txt"))
+
+    result = run_session(spec_for(worktree, agent.runtime, caps=Caps(context_tokens=1000)))
+
+    assert (result.ending, changed(worktree), len(agent.requests)) == ("handover", [], 5), result
 
 
 def test_the_profile_the_effort_and_web_access_reach_the_model(agent, worktree):

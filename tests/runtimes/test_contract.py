@@ -264,13 +264,17 @@ def test_a_full_context_ends_in_a_hand_over_note(agent, worktree):
     assert "hand-over note" in agent.requests[-1].text
 
 
-def test_a_quiet_command_is_not_idleness_but_a_silent_model_is(agent, worktree):
+def test_neither_a_flood_nor_a_quiet_command_ends_a_session_but_a_silent_model_does(agent, worktree):
     idle_time = 6 if agent.kind == "api" else 2  # For the built-in agent it includes its start.
-    agent.play(agent.shell(f"sleep {idle_time + 1}; touch waited.txt"), agent.say("Never.") | {"sleep": 600})
+    flood = agent.shell("yes 'a line of output' | head -c 30000000")
+    agent.play(
+        flood, agent.shell(f"sleep {idle_time + 1}; touch waited.txt"), agent.say("Never.") | {"sleep": 600}
+    )
 
-    result = run_session(spec_for(worktree, agent.runtime, caps=Caps(idle_time=idle_time)))
+    result = run_session(spec_for(worktree, agent.runtime, caps=Caps(idle_time=idle_time, max_time=90)))
 
     assert (result.ending, changed(worktree)) == ("idle", ["waited.txt"]), result
+    assert len(agent.requests[-1].text) < 200_000
     assert tokens(result.usage) == tokens(agent.server.billed)
 
 

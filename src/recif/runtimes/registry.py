@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import cast
 
+from recif.core.errors import PreflightError, suggestion
+from recif.core.session import Runtime
 from recif.runtimes.adapter import Adapter
 
 ENTRY_POINTS = "recif.runtimes"
@@ -28,5 +29,24 @@ def kinds() -> dict[str, str]:
 
 
 def adapter_for(kind: str) -> type[Adapter]:
-    module, _, name = (BUILT_IN.get(kind) or kinds()[kind]).partition(":")
-    return cast(type[Adapter], getattr(import_module(module), name))
+    if not (place := BUILT_IN.get(kind) or kinds().get(kind)):
+        raise PreflightError(f"There is no kind of runtime named '{kind}'.", suggestion(kind, kinds()))
+    module, _, name = place.partition(":")
+    fix = f"Repair or uninstall the package that provides {place}."
+    try:
+        adapter = getattr(import_module(module), name)
+    except Exception as error:
+        raise PreflightError(f"The runtime '{kind}' could not be loaded: {error!r}.", fix) from error
+    if not (isinstance(adapter, type) and issubclass(adapter, Adapter)):
+        raise PreflightError(f"The runtime '{kind}' is not an Adapter.", fix)
+    return adapter
+
+
+def missing(runtime: Runtime) -> str | None:
+    """Why a runtime cannot start here, or None. A broken one from another package is only missing."""
+    try:
+        return adapter_for(runtime.kind).missing(runtime)
+    except PreflightError as error:
+        return f"{error.problem} {error.fix}"
+    except Exception as error:
+        return f"Its adapter failed: {error!r}."

@@ -48,6 +48,8 @@ class Supervisor:
             program = self._start()
         except (OSError, RecifError) as error:
             return self._result("refused", f"The runtime could not start: {error}")
+        except Exception as error:  # An adapter's own bug: starting it again cannot help.
+            return self._result("refused", f"The runtime's adapter failed: {error!r}")
         try:
             stop = self._watch(program)
             if stop and stop[0] in ("stopped", "timeout", "idle"):

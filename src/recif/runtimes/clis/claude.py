@@ -6,17 +6,16 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from recif.core.session import Runtime, SessionSpec, Usage
 from recif.runtimes.clis.base import CliAdapter
+from recif.runtimes.clis.claude_sandbox import Placeholders, sandbox_settings
 from recif.runtimes.clis.events import Event, read_settings
 from recif.runtimes.clis.failures import Failure
-from recif.runtimes.clis.placeholders import Placeholders
 from recif.runtimes.environment import selected
 from recif.runtimes.pricing import priced
 
@@ -46,10 +45,6 @@ _LEAN = {
     "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",  # It varies with the prompt, at the very start of the prefix.
     "ENABLE_TOOL_SEARCH": "false",
 }
-_PLACEHOLDERS = (
-    *(".bash_profile", ".bashrc", ".profile", ".zprofile", ".zshrc", ".gitconfig", ".gitmodules", ".idea"),
-    *(".mcp.json", ".ripgreprc", ".vscode", ".claude", ".claude/*"),
-)
 _FAILURES: dict[str, Failure] = {
     "authentication_failed": "login",
     "model_not_found": "model",
@@ -71,10 +66,8 @@ def _predecessors(model: str) -> list[str]:
     return [*(f"{found[1]}-{minor}" for minor in range(int(found[2]) - 1, 0, -1)), found[1]]
 
 
-def _user_settings() -> dict[str, Any]:
-    return read_settings(
-        Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "settings.json")
-    )
+def _user_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
 class ClaudeAdapter(CliAdapter):
@@ -98,7 +91,7 @@ class ClaudeAdapter(CliAdapter):
 
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
         super().__init__(spec, scratch)
-        self._placeholders = Placeholders(Path(spec.worktree), _PLACEHOLDERS)
+        self._placeholders = Placeholders(Path(spec.worktree))
         self._streamed = ""
         """The id of the latest reply, which comes both in parts and whole."""
         self._arriving: Event | None = None
@@ -115,7 +108,7 @@ class ClaudeAdapter(CliAdapter):
         return cls.ask(runtime, "auth", "status") is not None
 
     def configure(self) -> tuple[list[str], dict[str, str]]:
-        spec, user = self.spec, _user_settings()
+        spec, user = self.spec, read_settings(_user_folder() / "settings.json")
         env = {name: str(value) for name, value in user.get("env", {}).items() if name not in spec.env}
         env.setdefault(_RETRIES, os.environ.get(_RETRIES, "5"))  # Its own ten take three minutes.
         for switch, names in _CLOUDS.items():
@@ -134,8 +127,10 @@ class ClaudeAdapter(CliAdapter):
             "permissions": {"deny": user.get("permissions", {}).get("deny", [])},
             "disableAllHooks": False,
             "hooks": {"PreToolUse": self.hook(f"^(?!{_ANSWER_TOOL}$).*")},
-            "sandbox": self._sandbox(hidden),
+            "sandbox": {"enabled": False},
         }
+        if (spec.permissions.writes or not self.lean) and self.sandboxed():  # No shell, no need.
+            settings["sandbox"] = sandbox_settings(spec, _user_folder(), self.writable, hidden)
         arguments = ["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
         arguments += ["--no-session-persistence", "--settings", self.write("settings.json", settings)]
         options = {
@@ -158,29 +153,6 @@ class ClaudeAdapter(CliAdapter):
         arguments += [f"--tools={','.join(tools + web if permissions.web else tools)}"]
         arguments += ["--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"]
         return [*arguments, "--system-prompt-file", instructions]
-
-    def _sandbox(self, hidden: list[str]) -> dict[str, Any]:
-        permissions = self.spec.permissions
-        if (self.lean and not permissions.writes) or not self.sandboxed():  # With no shell, none is needed.
-            return {"enabled": False}
-        # Left alone, Claude Code lets a worktree's commands write to the repository behind it.
-        git = ["git", "rev-parse", "--path-format=absolute", "--git-common-dir"]
-        repository = subprocess.run(git, cwd=self.spec.worktree, capture_output=True, text=True).stdout
-        return {
-            "enabled": True,
-            "failIfUnavailable": True,
-            "allowUnsandboxedCommands": False,
-            "filesystem": {
-                "allowWrite": self.writable,
-                "denyWrite": repository.splitlines() + ([] if permissions.writes else ["."]),
-            },
-            "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in hidden]},
-            "network": {
-                "allowedDomains": ["*"] if permissions.network else [],
-                "allowLocalBinding": permissions.loopback,
-                "strictAllowlist": True,
-            },
-        }
 
     def price(self, usage: Usage, cache_writes: int = 0) -> Usage:
         """Claude Code gives dollars only at the end. Until then, a model with no listed price gets its

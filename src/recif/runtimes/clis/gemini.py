@@ -24,6 +24,7 @@ _ALWAYS = {
     "advanced.ignoreLocalEnv": True,  # A project's .env is for the project, not for choosing who pays.
     "context.fileFiltering.enableRecursiveFileSearch": False,  # Or "@property" would attach property.py.
     "model.maxSessionTurns": -1,
+    "model.disableLoopDetection": True,  # Its requests, and the replies that it discards, escape the meter.
     "security.toolSandboxing": False,
     "tools.sandbox": False,
     "tools.shell.enableInteractiveShell": False,
@@ -99,10 +100,12 @@ class GeminiAdapter(CliAdapter):
     def _tools(self) -> dict[str, Any]:
         permissions = self.spec.permissions
         granted = ["read_file", *_WRITING] if permissions.writes else _READING
-        return {
-            "tools.core" if self.lean else "tools.allowed": granted + _WEB if permissions.web else granted,
-            "tools.shell.inactivityTimeout": self.spec.caps.max_time,
-        }
+        granted = granted + _WEB if permissions.web else granted
+        withheld = [tool for tool in ["invoke_agent", *_WRITING, *_WEB] if tool not in granted]
+        tools = (
+            {"tools.core": granted} if self.lean else {"tools.allowed": granted, "tools.exclude": withheld}
+        )
+        return {**tools, "tools.shell.inactivityTimeout": self.spec.caps.max_time}
 
     def _effort(self) -> dict[str, Any]:
         if not (effort := self.spec.runtime.effort):
@@ -138,6 +141,9 @@ class GeminiAdapter(CliAdapter):
                 )
 
     def on_record(self, record: Event) -> None:
+        # A result too long for one line of output is seen only here.
+        calls = record.get("toolCalls", ())
+        self.running -= {call["id"] for call in calls if call["status"] in ("success", "error", "cancelled")}
         # A reply is written again each time one of its tool calls moves on.
         if (counts := record.get("tokens")) and record["id"] not in self._metered:
             self._metered.add(record["id"])
