@@ -8,6 +8,7 @@ import sys
 import threading
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -152,9 +153,12 @@ def test_a_stored_login_a_gateway_and_a_proxy_work_in_lean_context(agent, worktr
         login = {"accessToken": KEY, "expiresAt": 2**42, "scopes": ["user:inference"]}
         put(".claude/.credentials.json", json.dumps({"claudeAiOauth": login}))
     elif agent.kind == "codex":
-        put(".codex/auth.json", json.dumps({"auth_mode": "apikey", "OPENAI_API_KEY": KEY}))
-        file = Path.home() / agent.config_file
-        file.write_text(file.read_text().replace('env_key = "GATEWAY_PASS"', "requires_openai_auth = true"))
+        tokens = {"id_token": "e30.e30.e30", "access_token": KEY, "refresh_token": KEY, "account_id": "1"}
+        login = {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": datetime.now(UTC).isoformat()}
+        put(".codex/auth.json", json.dumps(login))
+        config = (Path.home() / agent.config_file).read_text()
+        config = config.replace(f'env_key = "{agent.key_variable}"', "requires_openai_auth = true")
+        agent.configure(f'chatgpt_base_url = "{agent.server.url}"\n{config}')
     else:
         monkeypatch.delenv("GOOGLE_GEMINI_BASE_URL")
         put(".gemini/.env", f'GEMINI_API_KEY="{KEY}"\nexport GOOGLE_GEMINI_BASE_URL={agent.server.url}\n')
@@ -168,16 +172,18 @@ def test_a_stored_login_a_gateway_and_a_proxy_work_in_lean_context(agent, worktr
 
 
 @pytest.mark.slow
-def test_claude_s_key_helper_works_and_secrets_in_its_settings_are_masked(worktree, monkeypatch):
+def test_claude_s_gateway_settings_work_and_their_secrets_are_masked(worktree, monkeypatch):
     with scripted("claude", monkeypatch) as agent:
         monkeypatch.delenv(agent.key_variable)
         env = {"ANTHROPIC_BASE_URL": agent.server.url, "ANTHROPIC_CUSTOM_HEADERS": "x-team: blue-0123456789"}
+        env["ANTHROPIC_MODEL"] = "team-model"
         agent.configure({"apiKeyHelper": f"echo {KEY}", "env": env})
         agent.play(agent.say("I saw x-team: blue-0123456789"))
         spec = spec_for(worktree, agent.runtime)
 
-        assert run_session(spec).reply == "I saw [masked]"
+        result = run_session(spec)
 
+    assert (result.reply, result.model, result.usage.cost_usd) == ("I saw [masked]", "team-model", None)
     assert agent.requests[0].headers["x-api-key"] == KEY
     assert agent.requests[0].headers["x-team"] == "blue-0123456789"
     assert "blue-0123456789" not in everything_written(spec)
@@ -195,6 +201,18 @@ def test_claude_s_sandbox_hides_stored_credentials(agent, worktree):
 
     assert run_session(spec_for(worktree, agent.runtime)).ending == "done"
     assert (worktree / "seen").read_text() == "visible"
+
+
+@pytest.mark.parametrize("agent", CLIS[1:2], indirect=True)
+def test_codex_is_guarded_inside_the_scripts_that_its_models_write(agent, worktree):
+    script = (
+        'for (const cmd of ["touch a.txt", "touch b.txt; git push"]) text(await tools.exec_command({cmd}))'
+    )
+    agent.play({"tool": "exec", "input": script}, agent.say("Done."))
+
+    result = run_session(spec_for(worktree, agent.runtime))
+
+    assert (result.ending, changed(worktree), len(result.denials)) == ("done", ["a.txt"], 1), result
 
 
 def test_an_agent_that_will_not_write_its_note_is_handed_over_all_the_same(agent, worktree):

@@ -78,6 +78,7 @@ def test_a_worker_writes_runs_and_is_metered_as_it_goes(agent, worktree, monkeyp
     assert (worktree / "copy.txt").read_text() == "hello\n"
     assert tokens(result.usage) == tokens(agent.server.billed)
     assert result.usage.cost_usd > 0
+    assert result.usage.estimated == (agent.kind != "claude")
     assert {1, 2} <= {reading.turns for reading in purse.readings if reading.cost_usd}
     assert agent.models[0] in result.model
     assert any("hello.txt" in action for action in purse.actions)
@@ -369,3 +370,16 @@ def test_a_usage_limit_says_when_it_lifts(agent, worktree, monkeypatch):
     assert (result.ending, len(agent.requests)) == ("usage_limit", 2), result
     assert result.reset_at == pytest.approx(time.time() + LIMIT_LIFTS_IN, abs=300)
     assert tokens(result.usage) == tokens(agent.server.billed)
+
+
+@pytest.mark.parametrize("agent", EVERY_AGENT[1:], indirect=True)
+def test_loopback_can_be_withheld(agent, tmp_path):
+    """Claude Code's sandbox cannot do so on Linux."""
+    if not sandbox.available():
+        pytest.skip("no sandbox works here: install bubblewrap, and allow user namespaces")
+    worktree = make_worktree(tmp_path / "worktree", {"probe.py": PROBE})
+    agent.play(agent.shell(f"python probe.py {agent.server.url} > allowed.txt"), agent.say("Done."))
+
+    run_session(spec_for(worktree, agent.runtime, permissions=Permissions(loopback=False)))
+
+    assert (worktree / "allowed.txt").read_text().split() == ["temporary"]

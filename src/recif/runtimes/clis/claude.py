@@ -16,6 +16,7 @@ from recif.runtimes.clis.base import CliAdapter
 from recif.runtimes.clis.claude_sandbox import Placeholders, sandbox_settings
 from recif.runtimes.clis.events import Event, read_settings
 from recif.runtimes.clis.failures import Failure
+from recif.runtimes.clis.schemas import rooted
 from recif.runtimes.environment import selected
 from recif.runtimes.pricing import priced
 
@@ -123,7 +124,7 @@ class ClaudeAdapter(CliAdapter):
             "shell-environment", "".join(f"unset {name}\n" for name in hidden)
         )
         settings = {name: user[name] for name in _LOGIN_SETTINGS if name in user} | {
-            "env": ours,  # Again here, where it outranks the user's and the project's settings.
+            "env": {} if self.lean else ours,  # Here it outranks the user's and the project's settings.
             "permissions": {"deny": user.get("permissions", {}).get("deny", [])},
             "disableAllHooks": False,
             "hooks": {"PreToolUse": self.hook(f"^(?!{_ANSWER_TOOL}$).*")},
@@ -133,10 +134,12 @@ class ClaudeAdapter(CliAdapter):
             settings["sandbox"] = sandbox_settings(spec, _user_folder(), self.writable, hidden)
         arguments = ["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
         arguments += ["--no-session-persistence", "--settings", self.write("settings.json", settings)]
+        # A gateway that needs ANTHROPIC_MODEL may not know the aliases.
+        self.model = spec.runtime.model or (dict(os.environ) | env).get("ANTHROPIC_MODEL") or self.model
         options = {
             "--model": self.model,
             "--effort": spec.runtime.effort,
-            "--json-schema": spec.schema and json.dumps(spec.schema),
+            "--json-schema": spec.schema and json.dumps(rooted(spec.schema)),
         }
         arguments += [f"{option}={value}" for option, value in options.items() if value]
         return [*arguments, *self._context()], env | ours

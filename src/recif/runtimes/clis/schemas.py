@@ -1,4 +1,4 @@
-"""Rewrites a JSON Schema for OpenAI's strict format, and a reply back from it."""
+"""Rewrites a JSON Schema as providers want it, and a reply back from OpenAI's strict format."""
 
 from __future__ import annotations
 
@@ -13,10 +13,17 @@ class NotStrictError(ValueError):
     """The schema allows a free-form value, which the strict format cannot express."""
 
 
+def rooted(schema: Schema) -> Schema:
+    """Providers want an object at the root, where a recursive model has a reference."""
+    if "$ref" not in schema:
+        return schema
+    return {**schema["$defs"][schema["$ref"].rpartition("/")[2]], "$defs": schema["$defs"]}
+
+
 def strict(schema: Schema) -> Schema:
     """Every property becomes required, and one that could be left out may be null instead."""
-    if "$ref" in schema and "$defs" in schema:  # A recursive model; the root must be an object.
-        return strict(schema["$defs"][schema["$ref"].rpartition("/")[2]] | {"$defs": schema["$defs"]})
+    if "$defs" in schema:
+        schema = rooted(schema)
     if "$ref" in schema:
         return {"$ref": schema["$ref"]}
     result = {key: value for key, value in schema.items() if key in _KEPT}
