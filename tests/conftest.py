@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.programs import toolbox
+from support.project import Project
 
 # Enough to find programs and to reach a package registry.
 KEPT = ("SSL_CERT_", "PIP_", "UV_", "NODE_EXTRA_CA_CERTS", "PYTEST_")
@@ -25,6 +26,21 @@ def scrubbed_environment(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("DO_NOT_TRACK", "1")
+
+
+@pytest.fixture
+def empty_folder(tmp_path):
+    """A project that is not a repository."""
+    project = Project(tmp_path)
+    yield project
+    project.close()
+
+
+@pytest.fixture
+def project(empty_folder):
+    empty_folder.git("init", "--quiet", "--initial-branch=main")
+    empty_folder.commit({"README.md": "A project.\n"})
+    return empty_folder
 
 
 @pytest.hookimpl(wrapper=True)

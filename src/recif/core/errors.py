@@ -28,6 +28,10 @@ class PreflightError(InputError):
     code = "preflight"
 
 
+class NoRepositoryError(InputError):
+    code = "no_repository"
+
+
 class BusyError(InputError):
     """Another process is already coordinating this run."""
 

@@ -1,0 +1,3 @@
+from recif.cli.main import main
+
+main()

@@ -1,0 +1,37 @@
+"""What `import recif` offers. It is loaded on first use."""
+
+from recif.app.api import apply, aresume, arun, cancel, resume, run
+from recif.app.applying import diff
+from recif.app.cleaning import clean
+from recif.app.steering import decide, tell
+from recif.core.errors import InputError, PreflightError, RecifError
+from recif.core.plan import Plan, Task
+from recif.kernel.agent import Agent
+from recif.kernel.hooks import Module, Request, Setback, Work
+from recif.kernel.signals import Failure
+from recif.reports.result import Result
+
+__all__ = [
+    "Agent",
+    "Failure",
+    "InputError",
+    "Module",
+    "Plan",
+    "PreflightError",
+    "RecifError",
+    "Request",
+    "Result",
+    "Setback",
+    "Task",
+    "Work",
+    "apply",
+    "aresume",
+    "arun",
+    "cancel",
+    "clean",
+    "decide",
+    "diff",
+    "resume",
+    "run",
+    "tell",
+]

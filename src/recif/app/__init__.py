@@ -1,0 +1,1 @@
+"""Use cases and wiring: the Python API."""

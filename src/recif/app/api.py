@@ -1,0 +1,70 @@
+"""`recif.run` and its kin. They are autonomous unless told otherwise."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from typing import Unpack
+
+from recif.app import applying, runs
+from recif.app.driver import Attendance
+from recif.app.options import LimitOptions, Options, StrPath
+from recif.kernel.hooks import Module
+from recif.kernel.journal import Listener
+from recif.reports.result import Result, preview_of
+
+
+async def arun(
+    goal: str | None = None, *, on_event: Listener | None = None, **options: Unpack[Options]
+) -> Result:
+    """Runs a goal. Bad input raises `InputError`; every other outcome is a result.
+
+    Cancelling the task stops the run's processes and saves its work.
+    """
+    options["yes"] = options.get("yes", options.get("oversight") is None)
+    if options.get("dry_run"):
+        return preview_of(runs.preview(goal, options))
+    attendance = Attendance(on_event, wait=bool(options.get("wait")), modules=options.get("modules", ()))
+    return await runs.start(goal, options, attendance)
+
+
+def run(goal: str | None = None, *, on_event: Listener | None = None, **options: Unpack[Options]) -> Result:
+    """`arun`, for code that has no event loop."""
+    return asyncio.run(arun(goal, on_event=on_event, **options))
+
+
+async def aresume(
+    run: str | None = None,
+    *,
+    project_dir: StrPath | None = None,
+    on_event: Listener | None = None,
+    wait: bool = False,
+    modules: Sequence[Module] = (),
+    **limits: Unpack[LimitOptions],
+) -> Result:
+    """Goes on with a run, the latest by default. Give it again any `modules` that it was started with."""
+    return await runs.resume(run, limits, Attendance(on_event, wait=wait, modules=modules), project_dir)
+
+
+def resume(
+    run: str | None = None,
+    *,
+    project_dir: StrPath | None = None,
+    on_event: Listener | None = None,
+    wait: bool = False,
+    modules: Sequence[Module] = (),
+    **limits: Unpack[LimitOptions],
+) -> Result:
+    return asyncio.run(
+        aresume(run, project_dir=project_dir, on_event=on_event, wait=wait, modules=modules, **limits)
+    )
+
+
+def cancel(run: str | None = None, *, project_dir: StrPath | None = None) -> Result:
+    return asyncio.run(runs.cancel(run, project_dir))
+
+
+def apply(
+    run: str | None = None, *, squash: bool = False, partial: bool = False, project_dir: StrPath | None = None
+) -> applying.Applied:
+    return asyncio.run(applying.apply(run, squash=squash, partial=partial, project_dir=project_dir))

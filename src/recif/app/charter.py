@@ -1,0 +1,154 @@
+"""Turns an order into a charter: the starting commit, the checks, and what the user should know."""
+
+from __future__ import annotations
+
+import shutil
+
+from recif.app.intake import Order
+from recif.app.project import Project
+from recif.core.brief import ROOT, Brief, Charter, Check
+from recif.core.config import WORKER
+from recif.core.errors import PreflightError
+from recif.core.places import state_home
+from recif.core.plan import Plan
+from recif.core.text import counted, headline
+from recif.kernel.folder import new_run_id
+from recif.reports.state import RunState
+from recif.workspace.listing import Listing
+from recif.workspace.preparation import CONTEXT
+from recif.workspace.repository import Repository
+from recif.workspace.toolchains import Inferred, infer, package_folder
+
+
+def _refuse_what_cannot_work(project: Project, base: str) -> None:
+    repository = project.repository
+    repository.require_recent_git()
+    if (
+        project.has_checkout
+        and state_home().resolve().is_relative_to(project.root)
+        and not repository.git.maybe("check-ignore", str(state_home()))
+    ):
+        raise PreflightError(
+            f"Worktrees would go in {state_home()}, inside the repository.",
+            "Set RECIF_HOME to a folder outside it.",
+        )
+    if (
+        blocking := {"refs/heads/recif", "refs/heads/recif-audit"}
+        & repository.refs("refs/heads/recif*").keys()
+    ):
+        name = min(blocking).removeprefix("refs/heads/")
+        raise PreflightError(
+            f"A branch named '{name}' leaves git no room for {name}/RUN.",
+            f"Rename it: git branch -m {name} {name}-old",
+        )
+    uses_lfs = "filter=lfs" in (repository.read(base, ".gitattributes") or "")
+    if (
+        uses_lfs
+        and repository.git.maybe("config", "--get-regexp", r"^filter\.lfs\.")
+        and not shutil.which("git-lfs")
+    ):
+        raise PreflightError(
+            "This repository uses Git LFS, and git-lfs is not installed.", "Install git-lfs."
+        )
+
+
+def _starting_commit(order: Order, project: Project) -> tuple[str, bool, list[str]]:
+    """The commit, whether it is a snapshot, and a notice about uncommitted changes."""
+    repository = project.repository
+    if order.earlier:
+        charter = order.earlier.charter
+        return repository.resolve(charter.branch) or order.earlier.head, charter.snapshot, []
+    head = repository.resolve("HEAD") or repository.empty_commit()
+    if not (dirty := repository.uncommitted()):
+        return head, False, []
+    files = f"{counted(len(dirty), 'uncommitted change')} ({headline(', '.join(dirty[:40]), 60)})"
+    if order.snapshot or (order.init and not order.project):
+        return (
+            repository.snapshot(head, "Snapshot of uncommitted changes"),
+            True,
+            [f"Agents start from a snapshot of your {files}."],
+        )
+    return (
+        head,
+        False,
+        [f"Agents will not see your {files}. Commit first, or add --snapshot to start from them."],
+    )
+
+
+def _inherited_decisions(earlier: RunState) -> list[str]:
+    charter, agents = earlier.charter, list(earlier.root.walk())
+    history = f"This goes on from an earlier run, whose goal was: {charter.brief.goal[:4000]}"
+    made = [decision for agent in agents if agent.plan for decision in agent.plan.decisions]
+    missing = [
+        f"That run did not deliver: {headline(agent.brief.goal, 300)}"
+        for agent in agents[1:]
+        if agent.status != "delivered"
+    ]
+    return list(dict.fromkeys([*charter.brief.decisions, history, *made, *missing]))
+
+
+def _given_checks(order: Order, folder: str) -> list[Check]:
+    if order.checks:
+        return [Check(command=command, folder=folder) for command in order.checks]
+    earlier = (
+        [check for check in order.earlier.charter.brief.checks if check.origin == "user"]
+        if order.earlier
+        else []
+    )
+    return list(dict.fromkeys([*earlier, *(Check(command=command) for command in order.config.checks)]))
+
+
+def _package(order: Order, repository: Repository, base: str) -> str:
+    inside = order.start.is_relative_to(repository.root) and order.start != repository.root
+    here = (
+        package_folder(Listing(repository, base, order.start.relative_to(repository.root).as_posix()))
+        if inside
+        else ""
+    )
+    return here or (order.earlier.charter.folder if order.earlier else "")
+
+
+def draw_up(order: Order, project: Project) -> Charter:
+    repository, config, earlier = project.repository, order.config, order.earlier
+    base, snapshot, notices = _starting_commit(order, project)
+    _refuse_what_cannot_work(project, base)
+    folder = _package(order, repository, base)
+    checks = _given_checks(order, folder)
+    if order.out and not checks and config.setup is None:
+        config = config.model_copy(update={"setup": ""})
+    inferred = Inferred("", []) if order.out and not checks else infer(Listing(repository, base, folder))
+    detects = not checks and not order.out and "checks" not in config.model_fields_set
+    checks += [
+        Check(command=command, origin="detected", folder=folder) for command in inferred.tests if detects
+    ]
+    plan = order.plan and Plan(**order.plan.model_dump(exclude={"version", "goal", "checks"}))
+    decisions = _inherited_decisions(earlier) if earlier else []
+    brief = Brief(
+        path=ROOT,
+        goal=order.goal,
+        role=WORKER,
+        checks=checks,
+        decisions=decisions,
+        split=True,
+        plan=plan,
+        from_user=True,
+    )
+    context = [
+        *(earlier.charter.context if earlier else []),
+        *(f"{CONTEXT}/{name}" for name in order.context),
+    ]
+    return Charter(
+        run=new_run_id(),
+        brief=brief,
+        config=config,
+        base=base,
+        origin=earlier.charter.origin if earlier else base,
+        snapshot=snapshot,
+        follows=earlier.charter.run if earlier else "",
+        context=list(dict.fromkeys(context)),
+        out=str(order.out or ""),
+        detects_checks=detects,
+        setup=inferred.setup if config.setup is None else config.setup,
+        folder=folder,
+        notices=[*order.notices, *notices],
+    )

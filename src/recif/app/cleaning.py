@@ -1,0 +1,84 @@
+"""Frees the disk that worktrees and transcripts take. Journals, reports, branches and refs always stay."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from recif.app.options import StrPath
+from recif.app.project import Project, refuse_agents, state_of
+from recif.core.errors import InputError
+from recif.core.locks import is_locked
+from recif.core.places import state_home
+from recif.core.processes import kill_marked
+from recif.kernel.folder import RunFolder
+from recif.runtimes.folder import SessionFolder
+from recif.workspace.pool import Lease, Pool
+from recif.workspace.worktree import remove_tree
+
+
+@dataclass(frozen=True)
+class Item:
+    what: str
+    path: str
+    bytes: int
+    removed: bool
+    """In a dry run, whether it would be."""
+    note: str = ""
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for place, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                total += os.lstat(os.path.join(place, name)).st_size
+    return total
+
+
+def _worktree(lease: Lease, dry_run: bool) -> Item:
+    worktree, claim = lease.worktree, lease.claim
+    path, size, note = str(worktree.path), _size(worktree.path), ""
+    if claim and is_locked(SessionFolder(Path(claim.owner)).supervisor_lock):
+        return Item("worktree", path, size, False, "an agent is still working in it")
+    if not dry_run:
+        if claim and claim.mark:
+            kill_marked(claim.mark)  # Its agent may have outlived its supervisor.
+        if ref := lease.salvage():
+            note = f"its unsaved work is now on {ref}"
+        worktree.remove()
+    return Item("worktree", path, size, True, note)
+
+
+def _transcripts(folder: RunFolder, days: float, dry_run: bool) -> Iterator[Item]:
+    if not (logs := folder.path / "logs").exists():
+        return
+    try:
+        ended = None if folder.live else state_of(folder).ended
+    except InputError:
+        ended = None
+    note = (
+        "the run can still go on"
+        if not (ended and ended.final)
+        else "it is recent"
+        if time.time() - ended.at < days * 86400
+        else ""
+    )
+    yield Item(f"transcripts of {folder.run}", str(logs), _size(logs), not note, note)
+    if not note and not dry_run:
+        remove_tree(logs)
+        remove_tree(folder.private)
+
+
+def clean(*, dry_run: bool = False, older_than: float = 0, project_dir: StrPath | None = None) -> list[Item]:
+    """`older_than` is in days, and spares the transcripts of runs that ended since."""
+    refuse_agents()
+    project = Project.find(project_dir)
+    items = [_worktree(lease, dry_run) for lease in Pool(project.repository, state_home()).idle()]
+    return items + [
+        item for folder in RunFolder.all(project.root) for item in _transcripts(folder, older_than, dry_run)
+    ]

@@ -1,0 +1,56 @@
+"""What this machine can run, and what to do about what it cannot."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from recif.app.options import StrPath
+from recif.app.project import Project, working_folder
+from recif.app.settings import candidates, load_config, why_unusable, with_runtime
+from recif.core.config import Config
+from recif.core.errors import InputError, NoRepositoryError
+from recif.runtimes import registry
+from recif.workspace.repository import Repository
+
+
+@dataclass(frozen=True)
+class RuntimeHealth:
+    name: str
+    usable: bool
+    version: str = ""
+    sandbox: str = ""
+    advice: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    ready: bool
+    runtime: str | None
+    """The one that a run would use."""
+    runtimes: list[RuntimeHealth]
+    problems: list[str]
+
+
+def _health(config: Config, name: str) -> RuntimeHealth:
+    if problem := why_unusable(config, name):
+        return RuntimeHealth(name, False, advice=[problem])
+    runtime = config.runtime_named(name)
+    probe = registry.adapter_for(runtime.kind).probe(runtime)
+    return RuntimeHealth(name, True, probe.version, probe.sandbox, probe.advice)
+
+
+def diagnose(project_dir: StrPath | None = None, config_file: StrPath | None = None) -> Diagnosis:
+    root = start = working_folder(project_dir)
+    config, runtime, problems = Config(), None, []
+    try:
+        Repository(start, Path()).require_recent_git()
+        with suppress(NoRepositoryError):
+            root = Project.find(start).root
+        config = load_config(root, start, {"config": config_file})
+        runtime = with_runtime(config)[0].runtime
+    except InputError as error:
+        problems.append(str(error))
+    names = dict.fromkeys([*candidates(config), *(kind for kind in registry.kinds() if kind != "command")])
+    return Diagnosis(not problems, runtime, [_health(config, name) for name in names], problems)

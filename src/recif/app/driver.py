@@ -1,0 +1,141 @@
+"""Holds a run's lock and drives it until it ends, or until it waits for something that will not come now."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from recif.app.outputs import write_outputs
+from recif.app.project import Project
+from recif.app.wiring import modules_for
+from recif.core.config import Limits
+from recif.core.errors import PreflightError
+from recif.core.events import Answered, Asked, Event, RunEnded, RunResumed, RunStarted
+from recif.core.secrets import Masker
+from recif.kernel.coordinator import coordinate
+from recif.kernel.folder import RunFolder
+from recif.kernel.hooks import Module
+from recif.kernel.journal import Journal, Listener, inbox, read
+from recif.kernel.local import LocalExecutor
+from recif.kernel.run import Run, current_limits
+from recif.kernel.signals import Pause
+from recif.reports.result import Result
+from recif.reports.state import RunState
+
+
+@dataclass(frozen=True)
+class Attendance:
+    """Who is following the run, and what they can do for it."""
+
+    on_event: Listener | None = None
+    """Gets the journal so far, then each event as it happens."""
+    ask: Callable[[Asked], Answered | None] | None = None
+    """Puts a question to a person. None from it leaves the run waiting."""
+    wait: bool = False
+    """Whether to stay up until a provider's limit lifts."""
+    modules: Sequence[Module] = ()
+
+
+class Driver:
+    def __init__(
+        self, project: Project, folder: RunFolder, attendance: Attendance, first: RunStarted | None = None
+    ) -> None:
+        self.project, self.folder, self._attendance = project, folder, attendance
+        self._lock = folder.lock()
+        try:
+            events = [] if first else read(folder.journal)
+            started = first or events[0]
+            assert isinstance(started, RunStarted)
+            copied = [
+                path for pattern in started.charter.config.copy_in for path in project.root.glob(pattern)
+            ]
+            self.journal = Journal(folder.journal, Masker(copied), folder.private)
+            if first:
+                self.journal.append(first)
+                events = read(folder.journal)
+        except BaseException:
+            os.close(self._lock)
+            raise
+        self.state = RunState(events)
+        self.journal.listeners += [self.state.apply, *filter(None, [attendance.on_event])]
+        for event in events if attendance.on_event else ():
+            self._show(event)
+
+    def _show(self, event: Event) -> None:
+        if self._attendance.on_event:
+            self._attendance.on_event(event)
+
+    def __enter__(self) -> Driver:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self._lock)
+
+    def reopen(self, limits: Limits | None = None) -> None:
+        self.folder.summary.unlink(missing_ok=True)
+        self.journal.append(RunResumed(limits=limits or current_limits(self.journal)))
+
+    async def drive(self) -> Result:
+        """If cancelled, it saves the work and writes the report before it lets go."""
+        try:
+            while await self._can_go_on(await self._stretch()):
+                self.reopen()
+        except asyncio.CancelledError:
+            self.finish()
+            raise
+        return self.finish()
+
+    def finish(self) -> Result:
+        return write_outputs(self.project, self.folder, self.state)
+
+    async def _stretch(self) -> RunEnded:
+        charter, repository = self.journal.all(RunStarted)[0].charter, self.project.repository
+        modules = [*modules_for(charter), *self._attendance.modules]
+        run = Run(
+            charter,
+            repository,
+            self.folder,
+            self.journal,
+            LocalExecutor(repository, self.folder, charter),
+            modules,
+        )
+        task = asyncio.create_task(coordinate(run))
+        while not task.done():
+            try:
+                await asyncio.wait([task])
+            except asyncio.CancelledError:
+                run.halt(Pause("interrupted", "It was stopped, and its work so far is saved."))
+        ended = task.result()
+        if (current := asyncio.current_task()) and current.cancelling():
+            raise asyncio.CancelledError
+        return ended
+
+    async def _can_go_on(self, ended: RunEnded) -> bool:
+        if ended.status != "waiting":
+            return False
+        if self.state.questions and (ask := self._attendance.ask):
+            for asked in list(self.state.questions.values()):
+                if answer := ask(asked):
+                    self.folder.post(answer)
+        if self._has_answer():
+            return True
+        if not self._attendance.wait:
+            return False
+        self.finish()
+        while (
+            time.time() < (ended.reset_at or float("inf"))
+            and not self.folder.cancel.exists()
+            and not self._has_answer()
+        ):
+            await asyncio.sleep(0.2)
+        return True
+
+    def _has_answer(self) -> bool:
+        return any(isinstance(event, Answered) for event in inbox(self.folder.inbox))
+
+    def fail_preflight(self, error: PreflightError) -> Result:
+        self.journal.append(RunEnded(status="failed", reason=str(error), final=False))
+        return self.finish()

@@ -1,0 +1,147 @@
+"""Reads and checks all that a run is asked to do. It creates nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from recif.app.options import Options, StrPath, listed
+from recif.app.project import Project, state_of, working_folder
+from recif.app.settings import load_config, with_runtime
+from recif.core import documents
+from recif.core.config import Config
+from recif.core.errors import InputError, NoRepositoryError, suggestion
+from recif.core.files import read_text
+from recif.core.plan import PlanFile, problems
+from recif.reports.state import RunState
+
+LONGEST_GOAL = 2_000_000
+MOST_CONTEXT = 200_000_000
+
+
+@dataclass(frozen=True)
+class Order:
+    goal: str
+    plan: PlanFile | None
+    checks: list[str]
+    config: Config
+    start: Path
+    project: Project | None
+    """None if one has to be made."""
+    earlier: RunState | None
+    context: dict[str, Path]
+    out: Path | None
+    snapshot: bool
+    init: bool
+    notices: list[str]
+
+
+def _path(start: Path, given: StrPath) -> Path:
+    return start / Path(given).expanduser()
+
+
+def _plan(start: Path, given: StrPath | Mapping[str, object], config: Config) -> PlanFile:
+    if isinstance(given, Mapping):
+        source, plan = "The plan", documents.validate(PlanFile, dict(given), "The plan")
+    else:
+        source, plan = str(_path(start, given)), documents.load(PlanFile, _path(start, given))
+    if found := problems(plan.tasks, agents=config.max_agents - 1, levels=config.max_depth - 1):
+        raise InputError(f"{source}: {found[0]}")
+    return plan
+
+
+def _goal(goal: str | None, file: Path | None, plan: PlanFile | None) -> str:
+    if goal and file:
+        raise InputError("The goal was given twice.", "Give it as an argument or with --goal-file, not both.")
+    text = read_text(file) if file else goal
+    if text is None and plan:
+        text = plan.goal.strip() or "\n".join(task.goal for task in plan.tasks)
+    text = (text or "").lstrip("\ufeff").strip().encode(errors="replace").decode()
+    if not text:
+        raise InputError(
+            f"{file}: the goal is empty." if file else "The goal is empty.",
+            'Say what you want: recif run "Add CSV export"',
+        )
+    if len(text) > LONGEST_GOAL:
+        raise InputError(
+            f"The goal is longer than {LONGEST_GOAL:,} characters.", "Pass the long part with --context PATH."
+        )
+    return text
+
+
+def _context(paths: list[Path]) -> dict[str, Path]:
+    """Each file, by the name that agents will know it by. Hidden files in a folder stay out."""
+    files: dict[str, Path] = {}
+    for number, path in enumerate(paths, 1):
+        if not path.exists():
+            raise InputError(f"--context {path}: there is no such file or folder.", "Correct the path.")
+        top = path.resolve().name
+        top = f"{number}/{top}" if any(name.partition("/")[0] == top for name in files) else top
+        inside = [
+            item
+            for item in sorted(path.rglob("*"))
+            if item.is_file() and "/." not in f"/{item.relative_to(path)}"
+        ]
+        files |= (
+            {f"{top}/{item.relative_to(path)}": item for item in inside} if path.is_dir() else {top: path}
+        )
+    if sum(file.stat().st_size for file in files.values()) > MOST_CONTEXT:
+        raise InputError(
+            f"--context names more than {MOST_CONTEXT // 10**6} MB.", "Name only what the goal needs."
+        )
+    return files
+
+
+def _project(start: Path, options: Options) -> Project | None:
+    try:
+        project = Project.find(start)
+    except NoRepositoryError:
+        if options.get("init") or options.get("out"):
+            return None
+        raise
+    if project.has_checkout or options.get("out") or options.get("from_run"):
+        return project
+    if not options.get("init"):
+        raise NoRepositoryError(
+            f"{start} is not in a git repository.", "Add --out DIR for a document, or --init for code."
+        )
+    return None
+
+
+def _earlier(project: Project | None, prefix: str | None) -> RunState | None:
+    if not prefix:
+        return None
+    if not project:
+        raise InputError(f"--from {prefix}: there is no run here yet.", "Leave --from out.")
+    if (folder := project.run(prefix)).live:
+        raise InputError(
+            f"Run {folder.run} is still running.", f'Wait for it, or steer it: recif tell {folder.run} "..."'
+        )
+    return state_of(folder)
+
+
+def take_order(goal: str | None, options: Options) -> Order:
+    for unknown in options.keys() - Options.__optional_keys__:
+        raise InputError(f"There is no option '{unknown}'.", suggestion(unknown, Options.__optional_keys__))
+    start = working_folder(options.get("project_dir"))
+    project = _project(start, options)
+    config = load_config(project.root if project else start, start, options)
+    given_plan, file = options.get("plan"), options.get("goal_file")
+    plan = _plan(start, given_plan, config) if given_plan else None
+    goal = _goal(goal, _path(start, file) if file else None, plan)
+    checks = [str(check).strip() for check in (*listed(options.get("checks")), *listed(options.get("check")))]
+    if not all(checks):
+        raise InputError("--check is empty.", 'Give a command, such as --check "pytest -q".')
+    earlier = _earlier(project, options.get("from_run"))
+    given_out = options.get("out") or (earlier and earlier.charter.out)
+    out = _path(start, given_out).resolve() if given_out else None
+    if out and not next(place for place in (out, *out.parents) if place.exists()).is_dir():
+        raise InputError(f"--out {out} is not a folder.", "Name a folder, new or not.")
+    if earlier and options.get("snapshot"):
+        raise InputError("--from and --snapshot both say where to start.", "Give only one.")
+    context = _context([_path(start, path) for path in listed(options.get("context"))])
+    config, notices = with_runtime(config)
+    checks = list(dict.fromkeys([*checks, *(plan.checks if plan else [])]))
+    snapshot, init = bool(options.get("snapshot")), bool(options.get("init"))
+    return Order(goal, plan, checks, config, start, project, earlier, context, out, snapshot, init, notices)

@@ -1,0 +1,176 @@
+"""Starts and resumes runs."""
+
+from __future__ import annotations
+
+import asyncio
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from recif.app.charter import draw_up
+from recif.app.driver import Attendance, Driver
+from recif.app.intake import Order, take_order
+from recif.app.options import LimitOptions, Options, StrPath
+from recif.app.outputs import current_result
+from recif.app.project import DRAFTS, Project, refuse_agents, state_of
+from recif.app.settings import check_flags, with_runtime
+from recif.core.brief import Charter
+from recif.core.errors import InputError, PreflightError
+from recif.core.events import RunStarted
+from recif.core.places import state_home
+from recif.kernel.folder import RunFolder
+from recif.reports.result import Result
+from recif.workspace.git import Git
+from recif.workspace.pool import Pool
+from recif.workspace.repository import OWN_FOLDER, Repository
+
+_PREFLIGHT_PATIENCE = 20
+
+
+def preview(goal: str | None, options: Options) -> Charter:
+    """What a run would start from. Nothing is created or started."""
+    order = take_order(goal, options)
+    if order.project:
+        return draw_up(order, order.project)
+    with TemporaryDirectory() as folder:
+        repository = Repository.create(Path(folder))
+        if order.init:
+            repository.git = Git(
+                order.start, [f"--git-dir={repository.git_folder}", f"--work-tree={order.start}"]
+            )
+        return draw_up(order, Project(order.start, repository))
+
+
+@contextmanager
+def _undone_on_bad_input(order: Order) -> Iterator[list[Path]]:
+    """Removes the folders added to the list, and those of Récif's own that were not there before."""
+    root = order.project.root if order.project else order.start
+    made = [
+        path for path in (root / OWN_FOLDER, root / OWN_FOLDER / "runs", root / ".git") if not path.exists()
+    ]
+    pool = Pool(order.project.repository, state_home()) if order.project else None
+    new_pool = pool and not pool.folder.exists()
+    try:
+        yield made
+    except InputError:
+        if pool and new_pool:
+            pool.remove_idle()
+        if len(RunFolder.all(root)) > 1:  # Another run has begun to share them.
+            made = [path for path in made if path.parent.name == "runs"]
+        for path in made:
+            shutil.rmtree(path, ignore_errors=True)
+        raise
+
+
+def _create(order: Order, made: list[Path]) -> tuple[Project, RunFolder, Charter]:
+    project = order.project or Project(
+        order.start, Repository.create(order.start / ("" if order.init else DRAFTS))
+    )
+    charter = draw_up(order, project)
+    folder = RunFolder(project.root, charter.run)
+    made.append(folder.path)
+    try:
+        folder.create()
+        if order.earlier and order.earlier.charter.context:
+            shutil.copytree(project.run(charter.follows).context, folder.context)
+        for name, source in order.context.items():
+            (folder.context / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, folder.context / name)
+    except OSError as error:
+        raise PreflightError(f"{error.filename}: {error.strerror}.", "Mend that, and run it again.") from None
+    return project, folder, charter
+
+
+async def start(goal: str | None, options: Options, attendance: Attendance) -> Result:
+    refuse_agents()
+    order = take_order(goal, options)
+    with _undone_on_bad_input(order) as made:
+        project, folder, charter = _create(order, made)
+        with Driver(project, folder, attendance, RunStarted(charter=charter)) as driver:
+            if not options.get("detach"):
+                return await driver.drive()
+        return await _await_preflight(folder, detach(project, folder, wait=attendance.wait))
+
+
+def detach(project: Project, folder: RunFolder, *flags: str, wait: bool = False) -> subprocess.Popen[bytes]:
+    """Has a process of its own session resume the run, so that it outlives the terminal."""
+    with (folder.path / "coordinator.log").open("ab") as log:
+        return subprocess.Popen(
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "recif",
+                "resume",
+                folder.run,
+                *flags,
+                *(["--wait"] if wait else []),
+            ],
+            cwd=project.root,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+
+
+async def _await_preflight(folder: RunFolder, process: subprocess.Popen[bytes]) -> Result:
+    """Stays for a short pre-flight, so that a mistake is reported to the one who made it."""
+    deadline = time.monotonic() + _PREFLIGHT_PATIENCE
+    while process.poll() is None and state_of(folder).root.started is None and time.monotonic() < deadline:
+        await asyncio.sleep(0.1)
+    result = current_result(folder)
+    if process.poll() == InputError.exit_code:
+        raise PreflightError(result.reason or (folder.path / "coordinator.log").read_text())
+    return result
+
+
+async def resume(
+    run: str | None,
+    limits: LimitOptions,
+    attendance: Attendance,
+    project_dir: StrPath | None = None,
+    detached: bool = False,
+) -> Result:
+    refuse_agents()
+    given = {name: value for name, value in limits.items() if value is not None}
+    check_flags(given)
+    project = Project.find(project_dir)
+    with Driver(project, project.run(run), attendance) as driver:
+        state, folder = driver.state, driver.folder
+        if state.ended and state.ended.final:
+            return current_result(folder) if folder.summary.exists() else driver.finish()
+        with_runtime(state.charter.config)
+        folder.cancel.unlink(missing_ok=True)
+        driver.reopen(state.limits.model_validate(state.limits.model_dump() | given))
+        if not detached:
+            try:
+                return await driver.drive()
+            except PreflightError as error:
+                driver.fail_preflight(error)
+                raise
+    process = detach(project, folder, wait=attendance.wait)
+    while process.poll() is None and not folder.live:
+        await asyncio.sleep(0.05)
+    return current_result(folder)
+
+
+async def cancel(run: str | None = None, project_dir: StrPath | None = None) -> Result:
+    """Stops every process of the run and saves its work, whether or not its coordinator is alive."""
+    refuse_agents()
+    project = Project.find(project_dir)
+    folder = project.run(run)
+    folder.cancel.touch()
+    while folder.live:
+        await asyncio.sleep(0.05)
+    ended = state_of(folder).ended
+    if not ended or not (ended.final or ended.status == "cancelled"):
+        with suppress(PreflightError), Driver(project, folder, Attendance()) as driver:
+            driver.reopen()
+            return await driver.drive()
+    return current_result(folder)

@@ -1,0 +1,70 @@
+"""A person's words to a run. They work whether it is running or waiting."""
+
+from __future__ import annotations
+
+from recif.app.options import StrPath
+from recif.app.project import Project, refuse_agents, state_of
+from recif.core.brief import ROOT
+from recif.core.errors import InputError, suggestion
+from recif.core.events import Answered, Asked, Told
+from recif.core.secrets import Masker
+from recif.reports.state import RunState
+
+
+def agent_named(state: RunState, name: str) -> str:
+    """An agent's path, from the whole of it or from its end."""
+    found = [path for path in state.agents if f"/{path}".endswith(f"/{name.strip('/')}")]
+    if len(found) != 1:
+        raise InputError(
+            f"No single agent of run {state.charter.run} is named '{name}'.",
+            suggestion(name, found or state.agents),
+        )
+    return found[0]
+
+
+def reply_to(asked: Asked, approved: bool, text: str = "") -> Answered:
+    text = Masker().text(text)
+    return Answered(
+        agent=asked.agent,
+        key=f"{asked.question}:answer",
+        question=asked.question,
+        approved=approved,
+        text=text,
+    )
+
+
+def tell(text: str, run: str | None = None, *, agent: str = ROOT, project_dir: StrPath | None = None) -> str:
+    """Reaches every later session of the agent and of those under it. Gives the run's id."""
+    refuse_agents()
+    folder = Project.find(project_dir).run(run)
+    state = state_of(folder)
+    if not text.strip():
+        raise InputError("There is nothing to tell.", 'Give the words: recif tell "Use tabs"')
+    if state.ended and state.ended.final:
+        raise InputError(f"Run {folder.run} is over.", f'Go on from it: recif run --from {folder.run} "..."')
+    folder.post(Told(agent=agent_named(state, agent), text=Masker().text(text.strip())))
+    return folder.run
+
+
+def decide(
+    approved: bool,
+    text: str = "",
+    run: str | None = None,
+    *,
+    agent: str | None = None,
+    project_dir: StrPath | None = None,
+) -> Asked:
+    """Answers the oldest open question, of one agent if it is named, and gives that question."""
+    refuse_agents()
+    folder = Project.find(project_dir).run(run)
+    state = state_of(folder)
+    path = agent and agent_named(state, agent)
+    asked = next((each for each in state.questions.values() if path in (None, each.agent)), None)
+    if asked is None:
+        over = state.ended and state.ended.final
+        raise InputError(
+            f"Run {folder.run} has no open question.",
+            "" if over or folder.live else f"Go on: recif resume {folder.run}",
+        )
+    folder.post(reply_to(asked, approved, text))
+    return asked

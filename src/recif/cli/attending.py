@@ -1,0 +1,97 @@
+"""Follows a run from the terminal: its progress, its questions, Ctrl-C, and how it ended."""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+from collections.abc import Callable, Coroutine
+from pathlib import Path
+from typing import Any, NoReturn
+
+import typer
+
+from recif.app.driver import Attendance
+from recif.app.outputs import current_result
+from recif.app.project import Project
+from recif.cli.output import at_terminal, columns, say, say_json
+from recif.cli.progress import Progress
+from recif.core.brief import Charter
+from recif.core.events import Answered, Asked
+from recif.core.plan import walk
+from recif.core.text import counted, duration
+from recif.reports.markdown import next_commands, outcome
+from recif.reports.narration import describe_start
+from recif.reports.result import EXIT_CODES, Result, preview_of
+from recif.reports.state import RunState
+
+Action = Callable[[Attendance], Coroutine[Any, Any, Result]]
+
+
+async def _until_signalled(action: Coroutine[Any, Any, Result]) -> Result | None:
+    task = asyncio.create_task(action)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respect nohup.
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    await asyncio.wait([task])
+    return None if task.cancelled() else task.result()
+
+
+def attend(action: Action, json: bool, wait: bool = False, project_dir: Path | None = None) -> NoReturn:
+    progress = Progress(to_stderr=json)
+
+    def ask(asked: Asked) -> Answered | None:
+        from recif.cli.questions import put
+
+        progress.close()
+        return put(asked)
+
+    try:
+        result = asyncio.run(
+            _until_signalled(action(Attendance(progress.show, ask if at_terminal() else None, wait)))
+        )
+    finally:
+        progress.close()
+    if progress.state is None:
+        raise typer.Exit(EXIT_CODES["interrupted"])
+    shown = result or current_result(Project.find(project_dir).run(progress.state.charter.run))
+    if json:
+        say_json(shown)
+    else:
+        _summarise(progress.state, shown)
+    raise typer.Exit(shown.exit_code if result or shown.status == "delivered" else EXIT_CODES["interrupted"])
+
+
+def _summarise(state: RunState, result: Result) -> None:
+    say()
+    if result.status == "running":
+        say(f"Run {result.run} goes on in the background.")
+    else:
+        say("\n".join([*(f"Warning: {warning}" for warning in result.warnings), outcome(result)]))
+    for question in result.questions:
+        say(f"\n{question.text}\n")
+    report = Path(result.report)
+    rows = [
+        ("Result", result.out) if result.out else ("Branch", result.branch),
+        ("Cost", f"{state.cost}, {counted(result.tokens, 'token')}, {duration(result.seconds)}"),
+        ("Report", report.relative_to(Path.cwd()) if report.is_relative_to(Path.cwd()) else report),
+    ]
+    following = [
+        ("" if index else "Next", command) for index, command in enumerate(next_commands(state, result))
+    ]
+    say(columns(following if result.status == "running" else rows + following))
+
+
+def show_preview(charter: Charter, json: bool) -> None:
+    preview = preview_of(charter)
+    if json:
+        return say_json(preview)
+    import tomlkit
+
+    charter = preview.charter
+    config, plan = charter.config, charter.brief.plan
+    runtime = config.runtime_named(config.runtime)
+    tasks = [("Task", "; ".join([task.name, *task.checks])) for task in walk(plan.tasks if plan else [])]
+    program = [("Command", " ".join(runtime.command))] if runtime.command else []
+    say(columns([*describe_start(charter, config.limits), *program, *tasks, ("From", charter.base[:12])]))
+    say(f"\n{tomlkit.dumps(config.model_dump(mode='json', exclude_none=True))}")
+    return say("This was a dry run: nothing was started.")

@@ -1,0 +1,37 @@
+"""Prints. All text goes through here, so that none of it can drive the terminal."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from recif.core.text import inert
+
+
+def say(text: str = "", *, error: bool = False) -> None:
+    # A closed pipe or terminal must not take the run down with it.
+    with suppress(OSError):
+        print(inert(text), file=sys.stderr if error else sys.stdout, flush=True)
+
+
+def say_json(data: Any) -> None:
+    from pydantic_core import to_jsonable_python
+
+    say(json.dumps(to_jsonable_python(data), indent=2))
+
+
+def columns(rows: Iterable[Sequence[object]]) -> str:
+    cells = [[inert(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        for row in cells
+    )
+
+
+def at_terminal() -> bool:
+    """Whether a person can be asked. Without one, nothing ever waits on input."""
+    return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()

@@ -1,0 +1,56 @@
+"""Shows a run as it goes: a live tree at a terminal, plain lines anywhere else."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from recif.cli.output import columns, say
+from recif.core.events import Event, Noted, RunEnded, RunStarted
+from recif.reports.narration import describe_start, narrate
+from recif.reports.state import RunState
+
+if TYPE_CHECKING:
+    from recif.cli.tree import LiveTree
+
+
+class Progress:
+    def __init__(self, to_stderr: bool) -> None:
+        self.state: RunState | None = None
+        self._to_stderr, self._since = to_stderr, time.time() - 0.001
+        self._draws = (sys.stderr if to_stderr else sys.stdout).isatty() and os.environ.get("TERM") != "dumb"
+        self._introduced = False
+        self._tree: LiveTree | None = None
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, RunStarted):
+            self.state = RunState([event])
+        assert self.state
+        if not isinstance(event, RunStarted):
+            self.state.apply(event)
+        if 0 < event.at < self._since:  # A resumed run's past is not news.
+            return
+        if not self._introduced:
+            self._introduced = True
+            rows = [("Run", self.state.charter.run), *describe_start(self.state.charter, self.state.limits)]
+            say(f"{columns(rows)}\n", error=self._to_stderr)
+        if self._draws:
+            self._draw(self.state, event)
+        elif line := narrate(event):
+            say(f"[{event.agent}] {line}", error=self._to_stderr)
+
+    def _draw(self, state: RunState, event: Event) -> None:
+        from recif.cli.tree import LiveTree
+
+        self._tree = self._tree or LiveTree(state, self._to_stderr)
+        if isinstance(event, Noted) and (line := narrate(event)):
+            self._tree.print(line)
+        if isinstance(event, RunEnded):
+            self.close()
+
+    def close(self) -> None:
+        if self._tree:
+            self._tree.close()
+            self._tree = None

@@ -1,0 +1,87 @@
+"""Commands for what runs leave behind."""
+
+from __future__ import annotations
+
+import sys
+from typing import Annotated
+
+import typer
+
+from recif.cli import flags
+from recif.cli.flags import flag
+from recif.cli.output import columns, say, say_json
+from recif.core.text import counted, inert
+
+app = typer.Typer()
+
+
+@app.command()
+def diff(
+    run: flags.RunId = None, stat: Annotated[bool, flag("--stat", "Only list the files.")] = False
+) -> None:
+    """Show what a run changed."""
+    from recif.app import applying
+
+    text = applying.diff(run, stat=stat)
+    if not text:
+        say("Nothing is on this run's branch.", error=True)
+    elif sys.stdout.isatty():
+        colours = {"+": "green", "-": "red", "@": "cyan"}
+        typer.echo(
+            "\n".join(typer.style(line, fg=colours.get(line[:1])) for line in inert(text).splitlines())
+        )
+    else:
+        print(text)  # Exactly as git wrote it, so that it can be applied.
+
+
+@app.command()
+def apply(
+    run: flags.RunId = None,
+    squash: Annotated[bool, flag("--squash", "Make it one commit.")] = False,
+    partial: Annotated[
+        bool, flag("--partial", "Take the accepted work of a run that was not delivered.")
+    ] = False,
+) -> None:
+    """Merge a run's result into your branch, checking again if that has moved."""
+    from recif.app import api
+
+    applied = api.apply(run, squash=squash, partial=partial)
+    rechecked = (
+        f" Your branch had moved, and {counted(applied.rechecked, 'check')} passed again."
+        if applied.rechecked
+        else ""
+    )
+    say(
+        f"Applied run {applied.run} as {applied.commit[:12]}.{rechecked}"
+        if applied.changed
+        else f"Your branch already has all of run {applied.run}."
+    )
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e6:,.1f} MB" if count >= 100_000 else f"{count / 1e3:.1f} kB"
+
+
+@app.command()
+def clean(
+    dry_run: Annotated[bool, flag("--dry-run", "Only show what would be freed.")] = False,
+    older_than: Annotated[float, flag("--older-than", "Spare the transcripts of newer runs.", "DAYS")] = 0,
+    json: flags.Json = False,
+) -> None:
+    """Free the disk that worktrees and old transcripts take. Work is never lost."""
+    from recif.app import cleaning
+
+    items = cleaning.clean(dry_run=dry_run, older_than=older_than)
+    if json:
+        return say_json(items)
+    verb = "remove" if dry_run else "removed"
+    rows = [
+        (verb if item.removed else "kept", _size(item.bytes), item.what, item.note or item.path)
+        for item in items
+    ]
+    freed = _size(sum(item.bytes for item in items if item.removed))
+    return say(
+        f"{columns(rows)}\n{'This would free' if dry_run else 'Freed'} {freed}."
+        if items
+        else "There is nothing to clean."
+    )

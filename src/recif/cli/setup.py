@@ -1,0 +1,65 @@
+"""Commands for getting started."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from recif.cli import flags
+from recif.cli.flags import flag
+from recif.cli.output import columns, say, say_json
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    runtime: flags.Runtime = None,
+    model: flags.Model = None,
+    folder: Annotated[
+        Path | None, flag("--dir", "Where to put the sample project. A scratch folder by default.", "DIR")
+    ] = None,
+    json: flags.Json = False,
+) -> None:
+    """Run the real engine on a sample project. With no --runtime, it needs no account."""
+    from recif.app import runs
+    from recif.cli.attending import attend
+    from recif.demo import stage
+
+    project = stage.lay_out(folder)
+    say(f"{stage.REAL if runtime else stage.SCRIPTED}\nThe sample project is in {project}\n", error=json)
+    attend(
+        lambda attendance: runs.start(stage.GOAL, stage.options(project, runtime, model), attendance),
+        json,
+        project_dir=project,
+    )
+
+
+@app.command()
+def doctor(config: flags.ConfigFile = None, json: flags.Json = False) -> None:
+    """Show which runtimes this machine has, and what to do next."""
+    from recif.app.doctor import diagnose
+
+    diagnosis = diagnose(config_file=config)
+    if json:
+        say_json(diagnosis)
+    else:
+        rows = [
+            (
+                each.name,
+                "found" if each.usable else "missing",
+                each.version or "-",
+                each.sandbox or "-",
+                " ".join(" ".join(each.advice).split()),
+            )
+            for each in diagnosis.runtimes
+        ]
+        say(f"{columns([('Runtime', 'State', 'Version', 'Sandbox', 'Next'), *rows])}\n")
+        say(
+            "\n".join(["Not ready.", *diagnosis.problems])
+            if diagnosis.problems
+            else f'Ready, with {diagnosis.runtime}. Next: recif run "your goal"'
+        )
+    raise typer.Exit(0 if diagnosis.ready else 1)

@@ -1,0 +1,88 @@
+"""What a run and each of its agents are given. None of it is ever edited."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from recif.core.config import Config
+from recif.core.model import Record
+from recif.core.plan import Plan
+
+ROOT = "root"
+
+Origin = Literal["user", "detected", "model"]
+
+
+class Check(Record):
+    command: str
+    origin: Origin = "user"
+    folder: str = ""
+    """Where it runs, from the top of the repository."""
+
+
+class Brief(Record):
+    path: str
+    goal: str
+    role: str
+    checks: list[Check] = []
+    owns: list[str] = []
+    needs: list[str] = []
+    decisions: list[str] = []
+    """What was settled above this agent."""
+    split: bool = False
+    plan: Plan | None = None
+    """Given when the agent has no planning to do."""
+    from_user: bool = False
+    """Whether a person wrote it, rather than a model."""
+
+
+class Charter(Record):
+    """All that a run starts from. It keeps this, whatever changes on disk afterwards."""
+
+    run: str
+    brief: Brief
+    config: Config
+    base: str
+    """The commit that the agents start from."""
+    origin: str
+    """Where the work began: `base`, unless this run goes on from another."""
+    snapshot: bool = False
+    """Whether `origin` holds changes that the user had not committed."""
+    follows: str = ""
+    """The run that this one goes on from."""
+    context: list[str] = []
+    """Source material, as the agents find it."""
+    out: str = ""
+    """The folder that receives the result, if it is a document."""
+    detects_checks: bool = False
+    """Whether the checks were left for Récif to find."""
+    setup: str = ""
+    """The set-up as configured, or as inferred at the start."""
+    folder: str = ""
+    """The package that the run was started in."""
+    notices: list[str] = []
+
+    @property
+    def branch(self) -> str:
+        return f"recif/{self.run}"
+
+    @property
+    def refs(self) -> str:
+        return f"refs/recif/{self.run}"
+
+    def ref(self, agent: str, name: str) -> str:
+        return f"{self.refs}/{flat(agent)}/{name}"
+
+
+def parent_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def lineage(path: str) -> list[str]:
+    """An agent, then its ancestors up to the root."""
+    return [path, *lineage(parent_of(path))] if path else []
+
+
+def flat(path: str) -> str:
+    """An agent's path as one component of a ref or a file name."""
+    return path.replace("/", ".")

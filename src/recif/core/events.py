@@ -1,0 +1,241 @@
+"""The records of a run's journal. The terminal, the report and the metrics are all views of these."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from recif.core.brief import ROOT, Brief, Charter, Check
+from recif.core.config import Limits
+from recif.core.model import Record
+from recif.core.plan import Plan
+from recif.core.session import SessionResult, Usage
+
+FORMAT = 1
+
+RunStatus = Literal["delivered", "partial", "failed", "cancelled", "waiting", "exhausted", "interrupted"]
+AgentStatus = Literal["delivered", "partial", "failed", "blocked"]
+
+
+class Event(Record):
+    v: int = FORMAT
+    at: float = 0
+    type: str
+    agent: str = ROOT
+    key: str = ""
+    """Names the step that this record settles, if it settles one."""
+
+
+class RunStarted(Event):
+    type: Literal["run_started"] = "run_started"
+    charter: Charter
+
+
+class RunResumed(Event):
+    type: Literal["run_resumed"] = "run_resumed"
+    limits: Limits
+
+
+class BaselineTaken(Event):
+    """The root's checks on the starting commit. The pre-flight is over."""
+
+    type: Literal["baseline_taken"] = "baseline_taken"
+    passed: dict[str, bool]
+
+
+class AgentCreated(Event):
+    type: Literal["agent_created"] = "agent_created"
+    brief: Brief
+
+
+class AgentStarted(Event):
+    type: Literal["agent_started"] = "agent_started"
+    base: str
+
+
+class Planned(Event):
+    type: Literal["planned"] = "planned"
+    plan: Plan
+
+
+class SessionStarted(Event):
+    type: Literal["session_started"] = "session_started"
+    session: str
+    """Its name among the agent's sessions, such as `work-2`."""
+    step: str
+    attempt: int
+    role: str
+    runtime: str
+    model: str
+    commit: str
+    writes: bool
+
+
+class SessionEnded(Event):
+    type: Literal["session_ended"] = "session_ended"
+    session: str
+    result: SessionResult
+    commit: str
+    """What it left. The commit it started from, if it changed nothing."""
+    ref: str = ""
+
+
+class CheckRan(Event):
+    type: Literal["check_ran"] = "check_ran"
+    check: Check
+    commit: str
+    exit_code: int | None
+    """None if it ran out of time."""
+    output: str
+    seconds: float
+    flaky: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+
+class CommandRan(Event):
+    """Récif made a commit by itself, such as one with a regenerated lock file."""
+
+    type: Literal["command_ran"] = "command_ran"
+    command: str
+    passed: bool
+    output: str
+    commit: str
+
+
+class Judged(Event):
+    """A verdict on one commit, or on the session that should have made it."""
+
+    type: Literal["judged"] = "judged"
+    judge: str
+    commit: str
+    passed: bool
+    feedback: str = ""
+    score: float | None = None
+    restart_from: str = ""
+    """Where the repair starts, when that is not the commit itself."""
+
+
+class Rejected(Event):
+    type: Literal["rejected"] = "rejected"
+    attempt: int
+    judge: str
+    reason: str
+    ref: str
+
+
+class Merged(Event):
+    """An agent's work is on its parent's line; the root's is on the run's branch."""
+
+    type: Literal["merged"] = "merged"
+    commit: str
+    checks: list[Check]
+    summary: str
+
+
+class Bounced(Event):
+    """The merge queue sent work back, now combined with the parent's newer commit."""
+
+    type: Literal["bounced"] = "bounced"
+    base: str
+    commit: str
+    conflicts: list[str] = []
+    feedback: str = ""
+
+
+class AgentEnded(Event):
+    type: Literal["agent_ended"] = "agent_ended"
+    status: AgentStatus
+    summary: str = ""
+    reason: str = ""
+    ref: str = ""
+    """Where its work is kept, if it was not delivered."""
+
+
+class Asked(Event):
+    type: Literal["asked"] = "asked"
+    question: str
+    """Identifies it within the run."""
+    title: str
+    text: str
+
+
+class Answered(Event):
+    type: Literal["answered"] = "answered"
+    question: str
+    approved: bool
+    text: str = ""
+
+
+class Told(Event):
+    """A person's word to an agent and all those under it."""
+
+    type: Literal["told"] = "told"
+    text: str
+
+
+class Noted(Event):
+    """Something for the record. A `warning` heads the report."""
+
+    type: Literal["noted"] = "noted"
+    kind: str
+    text: str
+    data: dict[str, Any] = {}
+
+
+class Concluded(Event):
+    """The checks on the run's branch as it stands."""
+
+    type: Literal["concluded"] = "concluded"
+    commit: str
+    checks: list[Check]
+    passed: list[bool]
+    passed_before: dict[str, bool]
+    """Tried on the starting commit only until one fails: the point is to know whether any tells a change."""
+
+
+class RunEnded(Event):
+    type: Literal["run_ended"] = "run_ended"
+    status: RunStatus
+    reason: str = ""
+    final: bool
+    """Whether there is nothing left for `resume` to do."""
+    reset_at: float | None = None
+
+
+class Progressed(Event):
+    """A running session's total so far. Shown live, never journaled."""
+
+    type: Literal["progressed"] = "progressed"
+    session: str
+    usage: Usage
+    action: str
+
+
+Journaled = Annotated[
+    RunStarted
+    | RunResumed
+    | BaselineTaken
+    | AgentCreated
+    | AgentStarted
+    | Planned
+    | SessionStarted
+    | SessionEnded
+    | CheckRan
+    | CommandRan
+    | Judged
+    | Rejected
+    | Merged
+    | Bounced
+    | AgentEnded
+    | Asked
+    | Answered
+    | Told
+    | Noted
+    | Concluded
+    | RunEnded,
+    Field(discriminator="type"),
+]

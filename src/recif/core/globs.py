@@ -1,0 +1,65 @@
+"""Path patterns, as in .gitignore: what they match, and whether two can match the same file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from pathspec import GitIgnoreSpec
+
+
+def _tidy(pattern: str) -> str:
+    pattern = pattern.strip().replace("\\", "/")
+    return "**" if pattern in (".", "./", "/") else re.sub(r"^\./", "/", pattern)
+
+
+def anchored(pattern: str) -> str:
+    """For ownership, `setup.py` is the one at the top, while `*.md` is any."""
+    pattern = _tidy(pattern)
+    return pattern if pattern.startswith(("*", "/", "!")) else f"/{pattern}"
+
+
+@cache
+def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(patterns)
+
+
+def matches(patterns: Iterable[str], path: str) -> bool:
+    patterns = tuple(map(_tidy, patterns))
+    # Folders such as app/[id]/ are names, not character classes.
+    named = any("[" in pattern and f"{path}/".startswith(pattern.strip("/*") + "/") for pattern in patterns)
+    return named or _spec(patterns).match_file(path)
+
+
+def owned(patterns: Iterable[str], path: str) -> bool:
+    return matches(map(anchored, patterns), path)
+
+
+def _segments(pattern: str) -> tuple[str, ...]:
+    pattern = anchored(pattern)
+    parts = tuple(filter(None, pattern.split("/")))
+    anywhere = ("**",) if "/" not in pattern.rstrip("/") else ()
+    may_be_folder = pattern.endswith("/") or "." not in parts[-1][1:]
+    return anywhere + parts + (("**",) if may_be_folder else ())
+
+
+@cache
+def _meet(left: tuple[str, ...], right: tuple[str, ...], star: str) -> bool:
+    """Whether two sequences, of path segments or of characters, can stand for the same thing."""
+    if not left or not right:
+        return all(item == star for item in left + right)
+    if star in (left[0], right[0]):
+        return _meet(left[1:], right, star) or _meet(left, right[1:], star)
+    if star == "**":
+        same = _meet(tuple(left[0]), tuple(right[0]), "*")
+    else:
+        same = left[0] == right[0] or "?" in (left[0], right[0])
+    return same and _meet(left[1:], right[1:], star)
+
+
+def overlap(left: str, right: str) -> bool:
+    if left.startswith("!") or right.startswith("!"):
+        return False
+    inside = owned([left], _tidy(right).strip("/")) or owned([right], _tidy(left).strip("/"))
+    return inside or _meet(_segments(left), _segments(right), "**")

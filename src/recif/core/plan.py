@@ -1,0 +1,118 @@
+"""A plan, and the rules that code holds it to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
+from itertools import combinations, filterfalse, product
+
+from pydantic import Field
+
+from recif.core.errors import suggestion
+from recif.core.globs import overlap
+from recif.core.manifests import declares_dependencies
+from recif.core.model import Document, Text, Texts
+
+# A name becomes part of a ref and of a folder name.
+SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,47}")
+_LONGEST_PATTERN = 200
+
+
+class Task(Document):
+    name: Text = Field(description="Letters, digits, - and _. Unique among its siblings.")
+    goal: Text = Field(description="All that the agent must know to do this task alone.")
+    checks: Texts = Field([], description="Shell commands that pass once the task is done.")
+    owns: Texts = Field([], description="Globs of the paths it may change. Anything, if empty.")
+    needs: Texts = Field([], description="Names of the siblings whose work it starts from.")
+    role: str = ""
+    split: bool = Field(False, description="Whether it may plan a team of its own.")
+    tasks: list[Task] = []
+
+
+class Plan(Document):
+    """How an agent organises its work. With no tasks, it works alone."""
+
+    reason: str = Field("", description="Why this shape, in a sentence.")
+    decisions: Texts = Field([], description="Interfaces and choices that every task must follow.")
+    checks: Texts = Field([], description="Shell commands that pass once the whole goal is met.")
+    tasks: list[Task]
+
+
+class PlanFile(Plan):
+    version: int = 1
+    goal: str = ""
+    tasks: list[Task] = []
+
+
+def walk(tasks: Sequence[Task]) -> Iterator[Task]:
+    for task in tasks:
+        yield task
+        yield from walk(task.tasks)
+
+
+def size(tasks: Sequence[Task]) -> int:
+    return sum(1 for _ in walk(tasks))
+
+
+def depth(tasks: Sequence[Task]) -> int:
+    return max((1 + depth(task.tasks) for task in tasks), default=0)
+
+
+def _name_problems(tasks: Sequence[Task]) -> Iterator[str]:
+    seen = set()
+    for task in tasks:
+        if not SAFE_NAME.fullmatch(task.name):
+            yield f"The name {task.name!r:.60} is not safe. Use up to 48 letters, digits, - and _."
+        if task.name.lower() in seen:
+            yield f"Two tasks are named '{task.name}'. Give each its own name."
+        seen.add(task.name.lower())
+    names = {task.name for task in tasks}
+    for task in tasks:
+        for need in sorted(set(task.needs) - names):
+            yield f"Task '{task.name}' needs '{need}', which is no sibling of it. {suggestion(need, names)}"
+        for pattern in task.owns:
+            if ".." in pattern.split("/") or len(pattern) > _LONGEST_PATTERN:
+                yield f"Task '{task.name}' owns {pattern!r:.60}. Give a short path inside the repository."
+
+
+def _order_problems(tasks: Sequence[Task]) -> Iterator[str]:
+    needs = {task.name: task.needs for task in tasks}
+    try:
+        order = list(TopologicalSorter(needs).static_order())
+    except CycleError as error:
+        yield f"These tasks need each other in a cycle: {' -> '.join(error.args[1])}. Remove one need."
+        return
+    earlier: dict[str, set[str]] = {}
+    for name in order:
+        earlier[name] = set(needs[name]).union(*(earlier[need] for need in needs[name]))
+    for one, other in combinations([task for task in tasks if task.owns], 2):
+        if one.name in earlier[other.name] or other.name in earlier[one.name]:
+            continue
+        pairs = product(
+            filterfalse(declares_dependencies, one.owns), filterfalse(declares_dependencies, other.owns)
+        )
+        if shared := next((pair for pair in pairs if overlap(*pair)), None):
+            yield (
+                f"Tasks '{one.name}' and '{other.name}' may run together, but what they own overlaps "
+                f"('{shared[0]}' and '{shared[1]}'). Separate their paths, or make one need the other."
+            )
+
+
+def _shape_problems(tasks: Sequence[Task]) -> Iterator[str]:
+    yield from list(_name_problems(tasks)) or _order_problems(tasks)
+    for task in tasks:
+        yield from (f"In '{task.name}': {problem}" for problem in _shape_problems(task.tasks))
+
+
+def problems(tasks: Sequence[Task], *, agents: int, levels: int) -> list[str]:
+    """Why these tasks cannot run with room for so many more agents and levels. Empty if they can."""
+    if size(tasks) > agents:
+        return [
+            f"The plan has {size(tasks)} tasks, and the agent limit (--max-agents) leaves room for {agents}."
+        ]
+    if depth(tasks) > levels:
+        return [
+            f"The plan is {depth(tasks)} deep, and the depth limit (--max-depth) leaves room for {levels}."
+        ]
+    return list(_shape_problems(tasks))

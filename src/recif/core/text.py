@@ -1,0 +1,46 @@
+"""Keeps text from users and agents as text, in a terminal or in Markdown."""
+
+import re
+
+_CONTROL = re.compile(
+    r"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def inert(text: str) -> str:
+    """Without the characters that move a cursor, colour a terminal or reverse a line."""
+    return _CONTROL.sub("", text)
+
+
+def headline(text: str, width: int = 72) -> str:
+    """The first line that says something."""
+    line = next((line for line in text.splitlines() if line.strip(" #*`")), "")
+    line = " ".join(inert(line[: width * 8]).split()).strip(" #*")
+    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def plain_markdown(text: str) -> str:
+    """One line that cannot become a link, a tag or a table cell."""
+    return re.sub(r"[\\`*\[\]<|]", r"\\\g<0>", " ".join(inert(text).split()))
+
+
+def code_span(text: str) -> str:
+    text = " ".join(inert(text).split()).replace("|", "\\|")
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} s".replace(".0 ", " ")
+    hours, minutes = divmod(int(seconds) // 60, 60)
+    parts = (f"{hours} h", f"{minutes} min") if hours else (f"{minutes} min", f"{int(seconds) % 60} s")
+    return " ".join(part for part in parts if not part.startswith("0 "))
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"

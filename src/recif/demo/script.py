@@ -1,0 +1,24 @@
+"""The demo's stand-in for a model: a `command` runtime whose replies are written out in `replies/`."""
+
+import json
+import os
+import shutil
+import time
+from pathlib import Path
+
+REPLIES = Path(__file__).parent / "replies"
+
+
+def main() -> None:
+    task = json.loads(Path(os.environ["RECIF_TASK"]).read_text())
+    name = task["agent"].rpartition("/")[2]
+    time.sleep(0.7)  # Long enough for a person to see the tree move.
+    scene = f"{name}-{task['step']}-{task['attempt']}"
+    if (code := REPLIES / f"{scene}.txt").exists():
+        shutil.copyfile(code, f"tidepool/{name}.py")
+    print((REPLIES / f"{'review' if task['step'] == 'review' else scene}.md").read_text())
+    print(json.dumps({"recif_usage": {"cost_usd": 0.0}}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The journal, the budget tree, the agent loop, approvals and hooks. It names no module."""

@@ -1,0 +1,182 @@
+"""One node of a run's tree. Each of its methods is a step: a resumed run gets the recorded answer."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import BaseModel
+
+from recif.core.brief import Brief, Check
+from recif.core.documents import validate
+from recif.core.errors import InputError
+from recif.core.events import (
+    AgentCreated,
+    AgentEnded,
+    AgentStatus,
+    Answered,
+    Asked,
+    CheckRan,
+    CommandRan,
+    Judged,
+    Noted,
+    SessionEnded,
+)
+from recif.core.plan import Plan
+from recif.core.prompts import render
+from recif.core.replies import last_json_object
+from recif.core.threads import in_thread
+from recif.kernel.budget import POLL
+from recif.kernel.executor import CommandJob
+from recif.kernel.hooks import Request
+from recif.kernel.signals import Failure, Pause
+
+if TYPE_CHECKING:
+    from recif.kernel.run import Run
+
+M = TypeVar("M", bound=BaseModel)
+_ASKS = 3
+
+
+class Agent:
+    def __init__(self, run: Run, brief: Brief, parent: Agent | None) -> None:
+        self.run, self.brief, self.parent, self.path = run, brief, parent, brief.path
+        if not run.journal.find(self.key("created"), AgentCreated):
+            run.budget.agents.spend(self.path, 1)
+            run.journal.append(AgentCreated(agent=self.path, brief=brief), self.key("created"))
+        run.agents[self.path] = self
+        self.checks = list(brief.checks)
+        """What its work must pass, beside the checks of its children."""
+        self.plan = Plan(tasks=[])
+        self.children: list[Agent] = []
+        self.base = ""
+        self.head = ""
+        """Its base, with the children that were accepted so far."""
+        self.accepted_checks: list[Check] = []
+        self.queue = asyncio.Lock()
+        self.attempt = 1
+        self.ref = ""
+        """Where its latest work is kept."""
+        self._counts: Counter[str] = Counter()
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def depth(self) -> int:
+        return self.path.count("/") + 1
+
+    @property
+    def ended(self) -> AgentEnded | None:
+        return self.run.journal.find(self.key("ended"), AgentEnded)
+
+    @property
+    def all_checks(self) -> list[Check]:
+        return list(dict.fromkeys([*self.checks, *self.accepted_checks]))
+
+    def lineage(self) -> Iterator[Agent]:
+        yield self
+        if self.parent:
+            yield from self.parent.lineage()
+
+    def key(self, name: str) -> str:
+        return f"{self.path}:{name}"
+
+    def count(self, name: str) -> int:
+        """Numbers the steps of one name. Steps that may run at once need different names."""
+        self._counts[name] += 1
+        return self._counts[name]
+
+    def next_key(self, name: str) -> str:
+        return self.key(f"{name}-{self.count(name)}")
+
+    def prompt(self, template: str, **values: object) -> str:
+        return render(template, agent=self, charter=self.run.charter, **values)
+
+    async def session(self, request: Request) -> SessionEnded:
+        """Runs one attempt at a step, in as many sessions as it takes. It may come back broken."""
+        return await self.run.sessions.attempt(self, request)
+
+    async def ask(
+        self, request: Request, kind: type[M], problems: Callable[[M], Sequence[str]] = lambda _: ()
+    ) -> M:
+        """Gets a structured reply, sending an unusable one back with the reason, or raises `Failure`."""
+        request.schema, reason = kind.model_json_schema(), ""
+        for _ in range(_ASKS):
+            ended = await self.session(request)
+            try:
+                answer = _answer(ended, kind)
+            except InputError as error:
+                reason = str(error)
+            else:
+                # Recorded, because what is valid can depend on what other agents have taken since.
+                found = "\n".join(problems(answer))
+                verdict = self.verdict(f"{ended.session} reply", ended.commit, not found, found)
+                if verdict.passed:
+                    return answer
+                reason = verdict.feedback
+            request.feedback = render("unusable", reason=reason, reply=ended.result.reply)
+        raise Failure(f"There was no usable {request.step} reply in {_ASKS} sessions. {reason}")
+
+    async def check(self, checks: Sequence[Check], commit: str) -> list[CheckRan]:
+        return [await self.run.checks.run(self.path, check, commit) for check in checks]
+
+    async def update_files(self, commit: str, command: str, folder: str, paths: list[str]) -> CommandRan:
+        """Runs one of Récif's own commands outside any sandbox, and commits what it does to these files."""
+
+        async def effect() -> CommandRan:
+            job = CommandJob(command, commit, folder, self.run.config.setup_timeout, updates=paths)
+            done, updated = await self.run.checks.command(job)
+            return CommandRan(
+                agent=self.path,
+                command=command,
+                passed=done.exit_code == 0,
+                output=done.output,
+                commit=updated,
+            )
+
+        return await self.run.journal.step(self.next_key("command"), CommandRan, effect)
+
+    async def derive(self, make: Callable[[], str]) -> str:
+        """Makes a commit with git alone. Recorded, since making it again would give another id."""
+
+        async def effect() -> CommandRan:
+            return CommandRan(
+                agent=self.path, command="git", passed=True, output="", commit=await in_thread(make)
+            )
+
+        return (await self.run.journal.step(self.next_key("command"), CommandRan, effect)).commit
+
+    def verdict(self, judge: str, commit: str, passed: bool, feedback: str = "", **more: Any) -> Judged:
+        judged = Judged(agent=self.path, judge=judge, commit=commit, passed=passed, feedback=feedback, **more)
+        return self.run.journal.once(self.next_key(f"judged:{judge}"), judged)
+
+    def note(self, kind: str, text: str, **data: Any) -> Noted:
+        noted = Noted(agent=self.path, kind=kind, text=text, data=data)
+        return self.run.journal.once(self.next_key(f"note:{kind}"), noted)
+
+    async def ask_person(self, topic: str, title: str, text: str = "") -> Answered:
+        """Waits for an answer while others work. When none does, the run pauses."""
+        journal, budget, question = self.run.journal, self.run.budget, self.next_key(f"ask:{topic}")
+        journal.once(question, Asked(agent=self.path, question=question, title=title, text=text))
+        with budget.waiting():
+            while not (answer := journal.find(f"{question}:answer", Answered)):
+                self.run.raise_if_halted()
+                await asyncio.sleep(POLL)
+                if budget.stalled:
+                    raise Pause("waiting", title)
+        return answer
+
+    def ending(self, status: AgentStatus, reason: str = "", summary: str = "") -> AgentEnded:
+        return AgentEnded(agent=self.path, status=status, reason=reason, summary=summary, ref=self.ref)
+
+
+def _answer(ended: SessionEnded, kind: type[M]) -> M:
+    if ended.result.ending != "done":
+        raise InputError(f"The session broke ({ended.result.ending}). {ended.result.detail}")
+    if (data := last_json_object(ended.result.reply)) is None:
+        raise InputError("The reply holds no JSON object.")
+    return validate(kind, data, "The reply")

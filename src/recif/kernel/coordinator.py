@@ -1,0 +1,109 @@
+"""Takes a run from wherever its journal stops to its next end."""
+
+from __future__ import annotations
+
+import asyncio
+
+from recif.core.brief import ROOT
+from recif.core.errors import PreflightError, RecifError
+from recif.core.events import AgentEnded, BaselineTaken, Concluded, Merged, Rejected, RunEnded, RunStatus
+from recif.core.threads import in_thread
+from recif.kernel.delivery import deliver
+from recif.kernel.executor import CommandJob
+from recif.kernel.run import Run
+from recif.kernel.signals import Failure, Pause
+from recif.workspace.commands import missing_program
+
+
+async def coordinate(run: Run) -> RunEnded:
+    """Raises `PreflightError` if the run cannot begin. Whatever else happens, no process is left."""
+    run.look_outside()
+    run.repository.clear_ref_locks(run.line_ref(ROOT), run.charter.refs)
+    watch = asyncio.create_task(run.keep_watch())
+    adopted = run.sessions.adopt_all()
+    try:
+        ended = await _outcome(run)
+        for module in run.modules:
+            await module.on_run_end(run, ended)
+    finally:
+        run.halt(Pause("interrupted", "It was interrupted."))
+        await asyncio.gather(*adopted, return_exceptions=True)
+        watch.cancel()
+        await run.executor.close()
+    return run.journal.append(ended)
+
+
+async def _outcome(run: Run) -> RunEnded:
+    try:
+        baseline = await run.journal.step("baseline", BaselineTaken, lambda: _take_baseline(run))
+        run.baseline = baseline.passed
+        with run.budget.working():
+            for module in run.modules:
+                await module.on_run_start(run)
+        await _restore_branch(run)
+        return await _conclude(run, await deliver(run.root))
+    except Failure as failure:
+        return RunEnded(status="failed", reason=failure.reason, final=True)
+    except Pause as paused:
+        pause = run.halted or paused
+        return RunEnded(status=pause.status, reason=pause.reason, final=False, reset_at=pause.reset_at)
+    except (RecifError, OSError) as error:
+        if not run.journal.has(run.root.key("started")):
+            raise PreflightError(str(error)) from error
+        return RunEnded(status="failed", reason=str(error), final=False)
+
+
+async def _take_baseline(run: Run) -> BaselineTaken:
+    passed = {}
+    # A command that cannot fail, so this tries the checkout and the set-up alone.
+    setup, _ = await run.checks.command(CommandJob(":", run.charter.base, "", run.config.check_timeout))
+    if setup.exit_code != 0:
+        raise PreflightError(
+            setup.output, 'Mend it, or set `setup` in .recif/config.toml (`setup = ""` for none).'
+        )
+    for check in run.charter.brief.checks:
+        result = await run.checks.run(ROOT, check, run.charter.base, retry=check.origin == "detected")
+        if program := missing_program(check.command, result.exit_code, result.output):
+            problem = f"The check `{check.command}` needs '{program}', which is not installed here."
+            raise PreflightError(
+                problem, "Install it, activate its environment, or set `setup` in .recif/config.toml."
+            )
+        passed[check.command] = result.passed
+    return BaselineTaken(passed=passed)
+
+
+def branch_head(run: Run) -> str:
+    on_branch = [merged for merged in run.journal.all(Merged) if merged.agent.count("/") <= 1]
+    return on_branch[-1].commit if on_branch else run.charter.base
+
+
+async def _restore_branch(run: Run) -> None:
+    """The journal is written before a ref moves, so it is the one to believe."""
+    await in_thread(run.repository.set_ref, run.line_ref(ROOT), branch_head(run))
+
+
+async def _conclude(run: Run, root: AgentEnded) -> RunEnded:
+    head = branch_head(run)
+    merged = [
+        check for event in run.journal.all(Merged) if event.agent.count("/") <= 1 for check in event.checks
+    ]
+    checks = list(dict.fromkeys([*run.charter.brief.checks, *merged]))
+    results = await run.root.check(checks, head)
+    before = dict(run.baseline)
+    for check in checks:
+        if all(before.values()):
+            before[check.command] = (await run.checks.run(ROOT, check, run.charter.base, retry=False)).passed
+    passed = [result.passed for result in results]
+    run.journal.once("concluded", Concluded(commit=head, checks=checks, passed=passed, passed_before=before))
+    status: RunStatus = "failed" if root.status == "blocked" else root.status
+    if status == "delivered":
+        await in_thread(run.repository.delete_refs, _spent_refs(run))
+    return RunEnded(status=status, reason=root.reason, final=True)
+
+
+def _spent_refs(run: Run) -> list[str]:
+    """Refs to work that is now on the branch."""
+    delivered = [ended for ended in run.journal.all(AgentEnded) if ended.status == "delivered"]
+    refs = {ref for ended in delivered for ref in (ended.ref, run.line_ref(ended.agent))}
+    refs -= {rejected.ref for rejected in run.journal.all(Rejected)}
+    return sorted(refs & run.repository.refs(run.charter.refs).keys())

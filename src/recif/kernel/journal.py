@@ -1,0 +1,143 @@
+"""The append-only record of a run. Resuming is running again with the journal's answers."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TypeVar, cast
+
+from pydantic import TypeAdapter, ValidationError
+
+from recif.core.brief import flat
+from recif.core.documents import refuse_newer
+from recif.core.errors import InputError
+from recif.core.events import FORMAT, Event, Journaled, Planned, RunStarted
+from recif.core.files import write_atomic
+from recif.core.secrets import Masker
+
+E = TypeVar("E", bound=Event)
+Listener = Callable[[Event], None]
+
+
+@cache
+def _records() -> TypeAdapter[Event]:
+    return TypeAdapter(Journaled)
+
+
+def parse(line: bytes, source: object) -> Event:
+    try:
+        event = _records().validate_json(line)
+    except ValidationError:
+        with suppress(ValueError, KeyError, TypeError):
+            refuse_newer(json.loads(line)["v"], FORMAT, source)
+        raise InputError(
+            f"{source}: this record is damaged.", "Restore the file. The run's refs still hold its work."
+        ) from None
+    refuse_newer(event.v, FORMAT, source)
+    return event
+
+
+def _parse_all(data: bytes, path: Path) -> list[Event]:
+    """A last line without its line end was cut short by a crash, so it never counted."""
+    lines = enumerate(data.split(b"\n")[:-1], 1)
+    return [parse(line, f"{path}, line {number}") for number, line in lines if line.strip()]
+
+
+def read(path: Path) -> list[Event]:
+    return _parse_all(path.read_bytes(), path)
+
+
+def inbox(folder: Path) -> Iterator[Event]:
+    return (parse(file.read_bytes(), file) for file in sorted(folder.glob("[0-9]*.json")))
+
+
+class Journal:
+    """Only the holder of the run's lock may open one."""
+
+    def __init__(self, path: Path, masker: Masker, private: Path) -> None:
+        """`private` keeps, outside the project, the few records that a resumed run needs unmasked."""
+        self.events: list[Event] = []
+        self.listeners: list[Listener] = []
+        self._path, self.masker, self._private = path, masker, private
+        self._by_key: dict[str, Event] = {}
+        self._by_type: dict[type[Event], list[Event]] = defaultdict(list)
+        data = path.read_bytes() if path.exists() else b""
+        self._size = data.rfind(b"\n") + 1
+        for event in _parse_all(data, path):
+            original = self._original(event)
+            self._index(parse(original.read_bytes(), original) if original and original.exists() else event)
+
+    def _original(self, event: Event) -> Path | None:
+        needed = isinstance(event, RunStarted | Planned)
+        return self._private / f"{flat(event.agent)}.{event.type}.json" if needed else None
+
+    def _index(self, event: Event) -> None:
+        self.events.append(event)
+        self._by_type[type(event)].append(event)
+        if event.key:
+            self._by_key[event.key] = event
+
+    def all(self, kind: type[E]) -> list[E]:
+        return cast(list[E], self._by_type[kind])
+
+    def has(self, key: str) -> bool:
+        return key in self._by_key
+
+    def find(self, key: str, kind: type[E]) -> E | None:
+        event = self._by_key.get(key)
+        if event is not None and not isinstance(event, kind):
+            raise self.mismatch(key)
+        return event
+
+    def mismatch(self, key: str) -> InputError:
+        problem = f"{self._path}: step '{key}' was recorded for other input, so this run cannot go on."
+        return InputError(problem, "Start a new run. The refs of this one still hold its work.")
+
+    def _write(self, line: bytes) -> None:
+        if not self._size:  # A journal exists only once it has its first record.
+            draft = self._path.with_suffix(".new")
+            draft.write_bytes(line)
+            draft.replace(self._path)
+        with self._path.open("r+b") as file:
+            file.seek(self._size)  # Overwrites whatever a crash or a full disk left half written.
+            file.write(line)
+            file.truncate()
+            os.fsync(file.fileno())
+        self._size += len(line)
+
+    def append(self, event: E, key: str = "") -> E:
+        event = event.model_copy(update={"at": round(time.time(), 3), "key": key or event.key})
+        data = event.model_dump(mode="json")
+        masked = self.masker.data(data) | {"key": event.key}
+        if masked != data and (original := self._original(event)):
+            self._private.mkdir(0o700, parents=True, exist_ok=True)
+            write_atomic(original, json.dumps(data), durable=True)
+        self._write(json.dumps(masked, ensure_ascii=False).encode(errors="replace") + b"\n")
+        self._index(event)
+        self.announce(event if masked == data else type(event).model_validate(masked))
+        return event
+
+    def announce(self, event: Event) -> None:
+        for listener in self.listeners:
+            listener(event)
+
+    def once(self, key: str, event: E) -> E:
+        """Records the event unless this step already has a record, and gives whichever stands."""
+        return self.find(key, type(event)) or self.append(event, key)
+
+    async def step(self, key: str, kind: type[E], effect: Callable[[], Awaitable[E]]) -> E:
+        """Has the effect unless this step already has a record."""
+        return self.find(key, kind) or self.append(await effect(), key)
+
+    def collect(self, folder: Path) -> None:
+        """Takes in what other processes have posted."""
+        for file in sorted(folder.glob("[0-9]*.json")):
+            event = parse(file.read_bytes(), file)
+            self.once(event.key or f"inbox:{file.stem}", event)
+            file.unlink()

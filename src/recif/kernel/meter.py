@@ -1,0 +1,64 @@
+"""Pays for one session as it runs, and holds its place among the `--jobs` that may run at once."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from recif.core.events import Progressed
+from recif.core.session import Allowance, Usage
+
+if TYPE_CHECKING:
+    from recif.kernel.run import Run
+
+
+class Meter:
+    def __init__(self, run: Run, slots: asyncio.Semaphore, agent: str, session: str) -> None:
+        self._run, self._slots, self._agent, self._session = run, slots, agent, session
+        self._usage, self._action = Usage(), ""
+        self._held = ExitStack()
+
+    @property
+    def stopping(self) -> bool:
+        return self._run.halted is not None
+
+    def record(self, usage: Usage, action: str) -> None:
+        if (usage, action) == (self._usage, self._action):
+            return
+        usd = (usage.cost_usd or 0) - (self._usage.cost_usd or 0)
+        self._run.budget.charge(self._agent, usd, usage.tokens - self._usage.tokens)
+        self._usage, self._action = usage, action
+        self._run.journal.announce(
+            Progressed(agent=self._agent, session=self._session, usage=usage, action=action)
+        )
+
+    def allowance(self) -> Allowance:
+        return self._run.budget.allowance(self._agent, self._usage)
+
+    async def take_slot(self) -> None:
+        await self._slots.acquire()
+        self._held.callback(self._slots.release)
+        self._held.enter_context(self._run.budget.in_session(self._agent))
+
+    async def top_up(self) -> bool:
+        """Waits for funds without a slot, since those who could give some back may need it."""
+        while True:
+            self._held.close()
+            if not await self._run.budget.fund(self._agent, lambda: self.stopping):
+                return False
+            await self.take_slot()
+            if self.stopping:
+                return False
+            if self.allowance().covers(
+                self._usage
+            ):  # Another's overshoot may have emptied the purse meanwhile.
+                return True
+
+    @contextmanager
+    def running(self) -> Iterator[Meter]:
+        try:
+            yield self
+        finally:
+            self._held.close()

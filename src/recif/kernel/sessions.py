@@ -1,0 +1,195 @@
+"""Turns one attempt at a step into sessions, going on after each that was cut short."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import TYPE_CHECKING
+
+from recif.core.events import SessionEnded, SessionStarted, Told
+from recif.core.prompts import render
+from recif.core.session import Runtime, SessionResult, SessionSpec
+from recif.kernel.executor import SessionJob
+from recif.kernel.hooks import Request
+from recif.kernel.meter import Meter
+from recif.kernel.signals import Pause
+from recif.workspace.shell import Stopped
+
+if TYPE_CHECKING:
+    from recif.kernel.agent import Agent
+    from recif.kernel.run import Run
+
+_BACK_OFF = (1, 4, 15, 45)
+_UNSTATED_RESET = 900
+_MOST = {"lost": 4, "handover": 2, "follow-up": 12}
+"""How often in a row each may happen. For the first two, work that moves on starts the count again."""
+
+
+@dataclass
+class _Streaks:
+    seen: Counter[str] = field(default_factory=Counter)
+    overloads: int = 0
+
+
+class Sessions:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._slots = asyncio.Semaphore(run.limits.jobs)
+        self._earlier = {ended.key for ended in run.journal.all(SessionEnded)}
+        self._adopted: dict[str, asyncio.Task[None]] = {}
+        self._limited: dict[str, Pause] = {}
+
+    def adopt_all(self) -> list[asyncio.Task[None]]:
+        """Takes over the sessions that a dead coordinator left, before any new one can take their slots."""
+        begun = {f"{event.agent}:{event.session}": event for event in self._run.journal.all(SessionStarted)}
+        left = {key: started for key, started in begun.items() if key not in self._earlier}
+        self._run.budget.reserve(self._run.root.path, [started.agent for started in left.values()])
+        self._adopted = {key: asyncio.create_task(self._adopt(key, started)) for key, started in left.items()}
+        return list(self._adopted.values())
+
+    async def _adopt(self, key: str, started: SessionStarted) -> None:
+        run, agent, name = self._run, started.agent, started.session
+        spec = SessionSpec(run.charter.run, agent, started.step, started.attempt, goal="", prompt="")
+        job = SessionJob(name, started.commit, run.charter.ref(agent, name) if started.writes else "", spec)
+        with run.budget.working(), Meter(run, self._slots, agent, name).running() as meter:
+            await meter.take_slot()
+            if outcome := await run.executor.adopt(job, meter):
+                self._record(key, job, *outcome)
+        self._earlier.add(key)
+
+    async def attempt(self, agent: Agent, request: Request) -> SessionEnded:
+        label = f"{request.step}.{request.label}" if request.label else request.step
+        attempt, streaks, original = agent.count(label), _Streaks(), request
+        for part in count(1):
+            name = f"{label}-{attempt}" + (f".{part}" if part > 1 else "")
+            ended = await self._session(agent, request, name, attempt)
+            agent.ref = ended.ref or agent.ref
+            if ended.commit != request.commit:
+                streaks.seen["lost"] = streaks.seen["handover"] = 0
+            following = await self._following(agent, replace(original, commit=ended.commit), ended, streaks)
+            if following is None:
+                break
+            if ended.result.ending == "done":
+                original = request = following
+            elif ended.result.ending == "handover" or ended.commit != request.commit:
+                request = following
+        return ended
+
+    async def _following(
+        self, agent: Agent, request: Request, ended: SessionEnded, streaks: _Streaks
+    ) -> Request | None:
+        """The request that goes on from this session, or None if the attempt is over."""
+        ending = ended.result.ending
+        if ending in ("crashed", "timeout", "idle", "capped"):
+            return None
+        cause = "follow-up" if ending == "done" else ending
+        streaks.seen[cause] += 1
+        if streaks.seen[cause] > _MOST.get(cause, float("inf")):
+            return None
+        if ending == "done":
+            replies = [await module.on_session_end(agent, request, ended) for module in self._run.modules]
+            return next(filter(None, replies), None)
+        # A resumed run tries again: the key may have been mended, or the limit lifted.
+        if ended.key not in self._earlier:
+            await self._heed_provider(ended, streaks)
+        note = ended.result.reply if ending == "handover" else ""
+        return replace(request, sections=[*request.sections, render("continue", note=note)])
+
+    async def _heed_provider(self, ended: SessionEnded, streaks: _Streaks) -> None:
+        result, run = ended.result, self._run
+        streaks.overloads = streaks.overloads + 1 if result.ending == "overloaded" else 0
+        if result.ending == "refused":
+            run.halt(Pause("failed", result.detail))
+        elif streaks.overloads > len(_BACK_OFF):
+            raise Pause(
+                "failed", f"The model could not be reached in {streaks.overloads} tries. {result.detail}"
+            )
+        elif streaks.overloads:
+            until = time.monotonic() + _BACK_OFF[streaks.overloads - 1]
+            while time.monotonic() < until and not run.halted:
+                await asyncio.sleep(0.1)
+
+    def _choose_runtime(self, request: Request) -> tuple[str, Runtime]:
+        config = self._run.config
+        chain = config.runtimes_for(config.role(request.role).profile)
+        for name, runtime in chain.items():
+            if name not in self._limited or (self._limited[name].reset_at or 0) < time.time():
+                return name, runtime
+        raise min((self._limited[name] for name in chain), key=lambda pause: pause.reset_at or 0)
+
+    async def _session(self, agent: Agent, request: Request, name: str, attempt: int) -> SessionEnded:
+        run, key = self._run, agent.key(name)
+        if key in self._adopted:
+            await self._adopted[key]
+        if ended := run.journal.find(key, SessionEnded):
+            started = run.journal.find(f"{key}:started", SessionStarted)
+            if not started or started.commit != request.commit:
+                raise run.journal.mismatch(key)
+            return ended
+        self._earlier.discard(key)
+        with Meter(run, self._slots, agent.path, name).running() as meter:
+            if not await meter.top_up():
+                raise run.halted or run.exhaustion()
+            runtime_name, runtime = self._choose_runtime(request)
+            job = await self._job(
+                agent, replace(request, sections=[*request.sections]), name, attempt, runtime
+            )
+            started = SessionStarted(
+                agent=agent.path,
+                session=name,
+                step=request.step,
+                attempt=attempt,
+                role=request.role,
+                runtime=runtime_name,
+                model=runtime.model,
+                commit=request.commit,
+                writes=bool(job.ref),
+            )
+            run.journal.append(started, f"{key}:started")
+            try:
+                result, commit = await run.executor.session(job, meter)
+            except Stopped:
+                raise run.halted or run.exhaustion() from None
+            if result.ending == "usage_limit":
+                reset_at = max(result.reset_at or time.time() + _UNSTATED_RESET, time.time() + 5)
+                reason = f"The usage limit of {runtime_name} was reached. {result.detail}"
+                self._limited[runtime_name] = Pause("waiting", reason, reset_at)
+            return self._record(key, job, result, commit)
+
+    async def _job(
+        self, agent: Agent, request: Request, name: str, attempt: int, runtime: Runtime
+    ) -> SessionJob:
+        run, config = self._run, self._run.config
+        for module in run.modules:
+            await module.on_brief(agent, request)
+        role = config.role(request.role)
+        permissions = config.permissions(
+            role.model_copy(update={"writes": role.writes and not request.schema})
+        )
+        told = [word.text for word in run.journal.all(Told) if f"{agent.path}/".startswith(f"{word.agent}/")]
+        spec = SessionSpec(
+            run.charter.run,
+            agent.path,
+            request.step,
+            attempt,
+            agent.brief.goal,
+            prompt=render("session", request=request, told=told),
+            instructions=render("instructions", role=role, permissions=permissions),
+            feedback=request.feedback,
+            schema=request.schema,
+            profile=role.profile,
+            runtime=runtime,
+            permissions=permissions,
+            # The coordinator stops a run whose time is up; the margin is for when it is dead.
+            caps=replace(config.session, max_time=min(config.session.max_time, run.seconds_left + 2)),
+        )
+        ref = run.charter.ref(agent.path, name) if permissions.writes else ""
+        return SessionJob(name, request.commit, ref, spec, request.fresh_setup)
+
+    def _record(self, key: str, job: SessionJob, result: SessionResult, commit: str) -> SessionEnded:
+        ref = job.ref if commit != job.commit else ""
+        ended = SessionEnded(agent=job.spec.agent, session=job.name, result=result, commit=commit, ref=ref)
+        return self._run.journal.append(ended, key)

@@ -1,0 +1,21 @@
+"""The two ways out of an agent's loop other than delivering."""
+
+from __future__ import annotations
+
+from recif.core.events import AgentStatus, RunStatus
+
+
+class Pause(Exception):
+    """The work cannot go on now. Nothing is settled, so `resume` takes it up where it stopped."""
+
+    def __init__(self, status: RunStatus, reason: str, reset_at: float | None = None) -> None:
+        super().__init__(reason)
+        self.status, self.reason, self.reset_at = status, reason, reset_at
+
+
+class Failure(Exception):
+    """This agent will not deliver."""
+
+    def __init__(self, reason: str, status: AgentStatus = "failed") -> None:
+        super().__init__(reason)
+        self.reason, self.status = reason, status

@@ -1,0 +1,110 @@
+"""Decides whether a commit is fit to deliver: its paths, then its checks, then each module's verdict."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from recif.core import globs
+from recif.core.events import CheckRan, Judged
+from recif.core.manifests import declares_dependencies
+from recif.core.plan import walk
+from recif.core.prompts import render
+from recif.core.threads import in_thread
+from recif.kernel.agent import Agent
+from recif.kernel.hooks import Work
+from recif.workspace.commands import named_files
+from recif.workspace.repository import OWN_FOLDER, Change
+
+_MARKER = re.compile(r"(?m)^(<{7}|>{7}) [0-9a-f]{40}")
+
+
+def _names(agents: Sequence[Agent], path: str) -> bool:
+    checks = {check for agent in agents for check in agent.checks}
+    return any(
+        fnmatchcase(path, name) or path == name
+        for check in checks
+        for name in named_files(check.command, check.folder)
+    )
+
+
+def _is_named_by_a_check(agent: Agent, change: Change) -> bool:
+    run, lineage = agent.run, list(agent.lineage())
+    if change.status == "A":
+        return False
+    granted = [pattern for each in lineage if each.brief.from_user for pattern in each.brief.owns]
+    if agent.brief.from_user and agent.brief.plan:
+        granted += [pattern for task in walk(agent.brief.plan.tasks) for pattern in task.owns]
+    if globs.owned(granted, change.path):
+        return False
+    if _names(lineage, change.path):
+        return True
+    return (
+        _names(list(run.agents.values()), change.path)
+        and run.repository.read(run.charter.base, change.path) is not None
+    )
+
+
+def _trespass(agent: Agent, change: Change) -> str | None:
+    path = change.path
+    if path.lower().partition("/")[0] == OWN_FOLDER or globs.matches(agent.run.config.protect, path):
+        return "it is protected"
+    if _is_named_by_a_check(agent, change):
+        return "it is protected, because a check names it"
+    for each in agent.lineage():
+        if each.brief.owns and not globs.owned(each.brief.owns, path) and not declares_dependencies(path):
+            return f"it is outside what {each.path} owns ({', '.join(each.brief.owns)})"
+    return None
+
+
+def _inspect(agent: Agent, work: Work) -> Judged:
+    repository = agent.run.repository
+    verdict = Judged(agent=agent.path, judge="scope", commit=work.commit, passed=False)
+    if marked := [
+        path for path in work.conflicts if _MARKER.search(repository.read(work.commit, path) or "")
+    ]:
+        feedback = f"Conflict markers remain in: {', '.join(marked)}"
+        return verdict.model_copy(update={"judge": "conflict", "feedback": feedback})
+    changes = repository.changes(work.base, work.commit)
+    if agent.children:  # What they changed was judged under their own briefs.
+        own = {change.path for change in repository.changes(agent.head, work.commit)}
+        changes = [change for change in changes if change.path in own]
+    elif not changes and work.base == agent.base and _must_change_something(agent):
+        return verdict.model_copy(update={"feedback": "No file was changed, so there is nothing to deliver."})
+    if trespasses := {change.path: why for change in changes if (why := _trespass(agent, change))}:
+        restored = repository.restore(
+            work.commit, work.base, list(trespasses), f"[{agent.path}] Undo what is out of scope"
+        )
+        return verdict.model_copy(
+            update={"feedback": render("trespass", paths=trespasses), "restart_from": restored}
+        )
+    return verdict.model_copy(update={"passed": True})
+
+
+def _must_change_something(agent: Agent) -> bool:
+    """A task may find its work already done, but then a check of its own has to say so."""
+    writes = agent.run.config.role(agent.brief.role).writes
+    return writes and not (agent.parent and agent.checks)
+
+
+def failures(results: Sequence[CheckRan]) -> str:
+    failed = [result for result in results if not result.passed]
+    return render("failed_checks", failed=failed) if failed else ""
+
+
+async def verify(agent: Agent, work: Work) -> Judged:
+    """The first verdict against the work, or else the last for it."""
+    key = agent.next_key("scope")
+    verdict = await agent.run.journal.step(key, Judged, lambda: in_thread(_inspect, agent, work))
+    if not verdict.passed:
+        return verdict
+    work = replace(work, conflicts=(), checks=tuple(await agent.check(agent.all_checks, work.commit)))
+    if feedback := failures(work.checks):
+        return agent.verdict("checks", work.commit, False, feedback)
+    for module in agent.run.modules:
+        verdict = await module.judge(agent, work) or verdict
+        if not verdict.passed:
+            break
+    return verdict

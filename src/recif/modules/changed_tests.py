@@ -1,0 +1,85 @@
+"""Work that passes only because it changed the tests needs someone's explicit agreement."""
+
+from __future__ import annotations
+
+from pydantic import Field
+
+from recif.core.events import CheckRan, Judged
+from recif.core.prompts import render
+from recif.core.threads import in_thread
+from recif.kernel.agent import Agent
+from recif.kernel.hooks import Module, Work
+from recif.modules.reviewer import Review, review_request
+from recif.workspace.commands import named_files
+from recif.workspace.runners import Originals, originals
+
+
+class TestChangeReview(Review):
+    goal_calls_for_test_changes: bool = Field(
+        False, description="True only if the goal itself requires these tests or runner settings to change."
+    )
+
+
+class ChangedTests(Module):
+    """Runs the checks with the original tests too, when the work changed them."""
+
+    async def judge(self, agent: Agent, work: Work) -> Judged | None:
+        repository = agent.run.repository
+        if not any(each.all_checks or each.brief.checks for each in agent.lineage()):
+            return None
+        found = await in_thread(originals, repository, work.base, work.commit)
+        if not found or await self._agreed_below(agent, work, found):
+            return None
+        if not (failed := await self._fail_with_originals(agent, work, found)):
+            return None
+        evidence = render("changed_tests", paths=found.paths, failed=failed)
+        who, agreed, comment = await self._agreement(agent, work, evidence)
+        changed = ", ".join(found.paths)
+        if not agreed:
+            feedback = render("changed_tests_refused", evidence=evidence, comment=comment)
+            return agent.verdict("tests", work.commit, False, feedback)
+        text = f"{agent.path} changed tests or their runner ({changed}), and the originals fail."
+        agent.note(
+            "tests_changed",
+            f"{text} {who} agreed that the goal calls for it.",
+            paths=found.paths,
+            commit=work.commit,
+        )
+        return agent.verdict("tests", work.commit, True)
+
+    async def _agreed_below(self, agent: Agent, work: Work, found: Originals) -> bool:
+        """A parent need not ask again about files that are as its children were allowed to leave them."""
+        pending = set(found.paths)
+        for note in agent.run.notes("tests_changed"):
+            if note.agent.startswith(f"{agent.path}/"):
+                since = await in_thread(agent.run.repository.changes, note.data["commit"], work.commit)
+                pending -= set(note.data["paths"]) - {change.path for change in since}
+        return not pending
+
+    async def _fail_with_originals(self, agent: Agent, work: Work, found: Originals) -> list[CheckRan]:
+        """Ancestors' checks count too: they are the ones that a task without its own could game."""
+        removed = await in_thread(agent.run.repository.changes, work.commit, found.commit)
+        gone = {change.path for change in removed if change.status == "D"}
+        above = [check for each in agent.lineage() for check in (*each.checks, *each.brief.checks)]
+        checks = [
+            check
+            for check in dict.fromkeys([*agent.all_checks, *above])
+            if not named_files(check.command, check.folder) & gone
+        ]
+        passing = [result.check for result in await agent.check(checks, work.commit) if result.passed]
+        return [result for result in await agent.check(passing, found.commit) if not result.passed]
+
+    async def _agreement(self, agent: Agent, work: Work, evidence: str) -> tuple[str, bool, str]:
+        config = agent.run.config
+        if config.quality != "standard":
+            request = await review_request(
+                agent, work, "tests", [render("changed_tests_review", evidence=evidence)]
+            )
+            review = await agent.ask(request, TestChangeReview)
+            return "The reviewer", review.goal_calls_for_test_changes, "\n".join(review.problems)
+        if config.oversight != "autonomous":
+            answer = await agent.ask_person(
+                "tests", f"Does the goal of {agent.path} call for changing tests?", evidence
+            )
+            return "A person", answer.approved, answer.text
+        return "No one", False, "This run has no reviewer and no person to agree to it."

@@ -1,0 +1,83 @@
+"""Keeps lock files in step with manifests, outside the agent's sandbox."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from dataclasses import replace
+
+from recif.core.events import SessionEnded
+from recif.core.manifests import LOCK_FILES
+from recif.core.prompts import render
+from recif.core.threads import in_thread
+from recif.kernel.agent import Agent
+from recif.kernel.hooks import Module, Request, Work
+from recif.workspace.listing import Listing
+from recif.workspace.repository import Repository
+
+_ASKS_FOR_SETUP = re.compile(r"(?im)^\W*RECIF: run setup\W*$")
+
+
+def _is_lock(path: str) -> bool:
+    return posixpath.basename(path) in LOCK_FILES
+
+
+def _locks_behind(repository: Repository, base: str, commit: str) -> list[str]:
+    """The nearest lock file above each manifest that changed."""
+    locks = set()
+    for change in repository.changes(base, commit):
+        folder, name = posixpath.split(change.path)
+        kinds = [lock for lock, (manifest, _) in LOCK_FILES.items() if manifest == name]
+        for place in Listing(repository, commit, folder).upwards() if kinds else []:
+            if found := [posixpath.join(place.folder, lock) for lock in kinds if lock in place]:
+                locks |= set(found)
+                break
+    return sorted(locks)
+
+
+async def _relock(agent: Agent, commit: str, locks: list[str]) -> tuple[str, str]:
+    """The new commit, and the output of whatever failed."""
+    trouble = ""
+    for lock in locks:
+        folder, name = posixpath.split(lock)
+        ran = await agent.update_files(commit, LOCK_FILES[name][1], folder, [lock])
+        commit, trouble = ran.commit, trouble + ("" if ran.passed else f"{ran.command}\n{ran.output}\n")
+    return commit, trouble
+
+
+class Dependencies(Module):
+    """Regenerates lock files, and runs the set-up when an agent asks for it."""
+
+    async def on_brief(self, agent: Agent, request: Request) -> None:
+        charter = agent.run.charter
+        if request.step == "work" and charter.config.setup != "" and not charter.out:
+            request.sections.append(render("dependencies"))
+
+    async def on_session_end(self, agent: Agent, request: Request, ended: SessionEnded) -> Request | None:
+        if request.schema or not _ASKS_FOR_SETUP.search(ended.result.reply):
+            return None
+        locks = await in_thread(_locks_behind, agent.run.repository, agent.base, ended.commit)
+        commit, trouble = await _relock(agent, ended.commit, locks)
+        return replace(
+            request, commit=commit, fresh_setup=True, feedback=render("setup_ran", trouble=trouble)
+        )
+
+    async def amend(self, agent: Agent, work: Work) -> Work:
+        repository = agent.run.repository
+        clashing = [path for path in work.conflicts if _is_lock(path)]
+        if clashing:
+            commit = await agent.derive(
+                lambda: repository.restore(work.commit, work.base, clashing, "Take the accepted lock files")
+            )
+            work = replace(
+                work, commit=commit, conflicts=tuple(path for path in work.conflicts if path not in clashing)
+            )
+        if work.due or (agent.children and work.commit == agent.head):
+            return work
+        locks = await in_thread(_locks_behind, repository, work.base, work.commit)
+        commit, trouble = await _relock(agent, work.commit, locks)
+        if trouble:
+            agent.note(
+                "warning", f"A lock file could not be brought up to date for {agent.path}: {trouble[-300:]}"
+            )
+        return replace(work, commit=commit)

@@ -1,0 +1,85 @@
+"""Looks after the checks that no one asked for: those red from the start, and those of a new project."""
+
+from __future__ import annotations
+
+from recif.core.brief import Check
+from recif.core.events import Judged
+from recif.core.plan import Plan
+from recif.core.prompts import render
+from recif.core.threads import in_thread
+from recif.kernel.agent import Agent
+from recif.kernel.hooks import Module, Request, Work
+from recif.kernel.run import Run
+from recif.workspace.listing import Listing
+from recif.workspace.runners import failing_tests
+from recif.workspace.toolchains import infer
+
+
+class AlreadyRed(Module):
+    """A detected check that is red at the start must not get worse, and binds only if the plan says so."""
+
+    async def on_run_start(self, run: Run) -> None:
+        self._red = [
+            check
+            for check in run.root.checks
+            if check.origin == "detected" and not run.baseline[check.command]
+        ]
+        for check in self._red:
+            run.root.checks.remove(check)
+            text = f"`{check.command}` already fails. It will be required only if the goal is to mend it."
+            run.root.note("notice", text)
+
+    async def on_brief(self, agent: Agent, request: Request) -> None:
+        red = [check for check in self._red if check not in agent.run.root.checks]
+        if red and request.step in ("plan", "work", "review"):
+            before = await agent.check(red, agent.run.charter.base)
+            now = await agent.check(red, request.commit) if request.step == "review" else before
+            request.sections.append(
+                render("already_red", step=request.step, results=now, root=not agent.parent)
+            )
+
+    async def judge(self, agent: Agent, work: Work) -> Judged | None:
+        red = [check for check in self._red if check not in agent.run.root.checks]
+        for check in [] if agent.parent else red:
+            before, after = [(await agent.check([check], commit))[0] for commit in (work.base, work.commit)]
+            if broken := failing_tests(after.output) - failing_tests(before.output):
+                feedback = render("newly_failing", tests=sorted(broken), failed=[after])
+                return agent.verdict("checks", work.commit, False, feedback)
+        return None
+
+
+class NewProject(Module):
+    """In an empty repository a first task lays the foundation, and its test command binds those after it."""
+
+    async def on_run_start(self, run: Run) -> None:
+        charter = run.charter
+        self._empty = not charter.out and not await in_thread(
+            lambda: Listing(run.repository, charter.base).names - {".recif"}
+        )
+        self._detects = not charter.brief.checks and charter.detects_checks
+
+    async def on_brief(self, agent: Agent, request: Request) -> None:
+        if self._empty and agent.base == agent.run.charter.base and request.step in ("plan", "work"):
+            request.sections.append(render("new_project", step=request.step))
+
+    async def propose(self, agent: Agent, plan: Plan) -> Plan:
+        starters = [task.name for task in plan.tasks if not task.needs]
+        if not self._empty or agent.parent or agent.brief.plan or len(starters) < 2:
+            return plan
+        tasks = [
+            task.model_copy(update={"needs": starters[:1]}) if task.name in starters[1:] else task
+            for task in plan.tasks
+        ]
+        return plan.model_copy(update={"tasks": tasks})
+
+    async def amend(self, agent: Agent, work: Work) -> Work:
+        """Adopts a test command that was not there at the start. Below the root, only once it has passed."""
+        if not self._detects or work.due or (agent.parent and not self._empty):
+            return work
+        folder = agent.run.charter.folder
+        inferred = await in_thread(infer, Listing(agent.run.repository, work.commit, folder))
+        checks = [Check(command=command, origin="detected", folder=folder) for command in inferred.tests]
+        if agent.parent:
+            checks = [result.check for result in await agent.check(checks, work.commit) if result.passed]
+        agent.checks += [check for check in checks if check not in agent.checks]
+        return work

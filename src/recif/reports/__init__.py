@@ -1,0 +1,1 @@
+"""Pure functions from a journal to state, Markdown and results."""

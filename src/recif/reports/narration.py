@@ -1,0 +1,82 @@
+"""A run as plain lines, one for each event that a person would care about."""
+
+from __future__ import annotations
+
+from recif.core import events as e
+from recif.core.brief import Charter
+from recif.core.config import PROFILES, Limits
+from recif.core.text import counted, dollars, duration, headline
+
+_ORIGINS = {"detected": " (detected)", "model": " (from a model)", "user": ""}
+
+
+def describe_limits(limits: Limits) -> str:
+    spending = dollars(limits.budget_usd), counted(limits.max_tokens, "token"), duration(limits.max_time)
+    shape = counted(limits.max_agents, "agent"), f"depth {limits.max_depth}", counted(limits.jobs, "job")
+    return ", ".join(spending + shape)
+
+
+def describe_start(charter: Charter, limits: Limits) -> list[tuple[str, str]]:
+    """What a person should see before anything is spent."""
+    config = charter.config
+    models = {
+        profile: " ".join(filter(None, (name, runtime.model)))
+        for profile in PROFILES
+        for name, runtime in list(config.runtimes_for(profile).items())[:1]
+    }
+    others = [f"{model} to {profile}" for profile, model in models.items() if model != models["build"]]
+    where = f" in {charter.folder}" if charter.folder else ""
+    checks = [
+        f"{check.command}{_ORIGINS[check.origin]}{where if check.folder else ''}"
+        for check in charter.brief.checks
+    ]
+    rows = [
+        ("Goal", headline(charter.brief.goal, 100)),
+        ("Runtime", ", ".join([models["build"], *others])),
+        ("Limits", describe_limits(limits)),
+        ("Setup", charter.setup and charter.setup + (" (inferred)" if config.setup is None else "")),
+        *(("Check", check) for check in checks or ["none for the whole goal"]),
+        *(("Note", notice) for notice in charter.notices),
+    ]
+    return [row for row in rows if row[1]]
+
+
+def _check(ran: e.CheckRan) -> str:
+    result = (
+        "flaky"
+        if ran.flaky
+        else "passed"
+        if ran.passed
+        else "timed out"
+        if ran.exit_code is None
+        else "failed"
+    )
+    return f"check {result}: {headline(ran.check.command)}"
+
+
+def narrate(event: e.Event) -> str | None:
+    match event:
+        case e.Planned(plan=plan):
+            shape = (
+                f"splits into {', '.join(task.name for task in plan.tasks)}" if plan.tasks else "works alone"
+            )
+            return f"{shape}. {headline(plan.reason, 160)}".rstrip(". ")
+        case e.SessionStarted():
+            return f"{event.step} session, attempt {event.attempt}"
+        case e.SessionEnded(result=result) if result.ending != "done":
+            return f"session ended early ({result.ending}). {headline(result.detail, 160)}"
+        case e.CheckRan():
+            return _check(event)
+        case e.Judged(score=float(score)):
+            return f"{event.judge}: {score:g} out of 10"
+        case e.Rejected():
+            return f"sent back: {headline(event.reason, 160)}"
+        case e.Bounced(conflicts=[_, *_]):
+            return f"conflict in {headline(', '.join(event.conflicts))}"
+        case e.AgentEnded():
+            return f"{event.status}. {headline(event.reason, 160)}".rstrip(". ")
+        case e.Noted():
+            return headline(event.text, 300)
+        case e.Asked():
+            return f"asks you: {headline(event.title, 200)}"
+    return None

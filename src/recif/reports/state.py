@@ -1,0 +1,207 @@
+"""What a journal says of a run so far. It takes one event at a time, so it serves live views too."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from recif.core import events as e
+from recif.core.brief import ROOT, Brief, Charter, parent_of
+from recif.core.plan import Plan
+from recif.core.session import SessionResult, Usage
+from recif.core.text import dollars
+
+_DOING = {"plan": "planning", "work": "working", "resolve": "resolving", "review": "reviewing"}
+
+
+@dataclass
+class SessionState:
+    started: e.SessionStarted
+    ended: e.SessionEnded | None = None
+    usage: Usage = field(default_factory=Usage)
+    action: str = ""
+
+    @property
+    def result(self) -> SessionResult | None:
+        return self.ended and self.ended.result
+
+
+@dataclass(frozen=True)
+class Cost:
+    usage: Usage
+    usd: float | None
+    """None if tokens were used at an unknown price, or if no session said what it cost."""
+    complete: bool
+    """Whether every session said what it cost."""
+
+    @classmethod
+    def of(cls, sessions: Iterable[SessionState]) -> Cost:
+        # A session that was cut short before its first reply cost nothing.
+        used = [
+            each.usage
+            for each in sessions
+            if each.usage != Usage()
+            or (each.result and each.result.reply)
+            or (each.result and each.result.ending == "done")
+        ]
+        total, unknown = sum(used, Usage()), [usage for usage in used if usage.cost_usd is None]
+        unpriced = any(usage.tokens for usage in unknown)
+        return cls(total, None if unpriced else total.cost_usd if used else 0.0, not unknown)
+
+    def __str__(self) -> str:
+        if self.usage.cost_usd is None and not self.complete:
+            return "unknown"
+        about = "at least " if not self.complete else "about " if self.usage.estimated else ""
+        return about + dollars(self.usage.cost_usd or 0)
+
+
+@dataclass
+class AgentState:
+    brief: Brief
+    status: str = "pending"
+    children: list[AgentState] = field(default_factory=list)
+    sessions: dict[str, SessionState] = field(default_factory=dict)
+    verdicts: list[e.Judged] = field(default_factory=list)
+    rejections: list[e.Rejected] = field(default_factory=list)
+    plan: Plan | None = None
+    started: e.AgentStarted | None = None
+    merged: e.Merged | None = None
+    ended: e.AgentEnded | None = None
+
+    @property
+    def path(self) -> str:
+        return self.brief.path
+
+    @property
+    def cost(self) -> Cost:
+        return Cost.of(self.sessions.values())
+
+    @property
+    def score(self) -> float | None:
+        return next((verdict.score for verdict in reversed(self.verdicts) if verdict.score is not None), None)
+
+    @property
+    def action(self) -> str:
+        return next((each.action for each in self.sessions.values() if not each.ended), "")
+
+    @property
+    def ref(self) -> str:
+        """Where its latest work is kept, if that is not on the branch."""
+        if self.ended:
+            return "" if self.ended.status == "delivered" else self.ended.ref
+        return next(
+            (each.ended.ref for each in reversed(self.sessions.values()) if each.ended and each.ended.ref), ""
+        )
+
+    def walk(self) -> Iterator[AgentState]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def apply(self, event: e.Event) -> None:
+        match event:
+            case e.AgentStarted():
+                self.started, self.status = event, "starting"
+            case e.Planned():
+                self.plan, self.status = event.plan, "leading" if event.plan.tasks else "starting"
+            case e.SessionStarted():
+                self.sessions[event.session] = SessionState(event)
+                self.status = (
+                    self.status if event.step == "answer" else _DOING.get(event.step, "deliberating")
+                )
+            case e.Progressed() if event.session in self.sessions:
+                self.sessions[event.session].usage, self.sessions[event.session].action = (
+                    event.usage,
+                    event.action,
+                )
+            case e.SessionEnded():
+                self.sessions[event.session].ended, self.sessions[event.session].usage = (
+                    event,
+                    event.result.usage,
+                )
+                self.status = "checking" if self.status in ("working", "resolving") else self.status
+            case e.Judged():
+                self.verdicts.append(event)
+            case e.Rejected():
+                self.rejections.append(event)
+            case e.Merged():
+                self.merged = event
+            case e.AgentEnded():
+                self.ended, self.status = event, event.status
+
+
+class RunState:
+    def __init__(self, events: Iterable[e.Event]) -> None:
+        first, *rest = events
+        assert isinstance(first, e.RunStarted)
+        self.charter: Charter = first.charter
+        self.limits = self.charter.config.limits
+        self.began = self.updated = first.at
+        self.seconds = 0.0
+        """Time with a coordinator at work."""
+        self.agents = {ROOT: AgentState(self.charter.brief)}
+        self.head = self.charter.base
+        self.baseline: dict[str, bool] = {}
+        self.check_runs: list[e.CheckRan] = []
+        self.notes: list[e.Noted] = []
+        self.questions: dict[str, e.Asked] = {}
+        """Those still waiting for an answer."""
+        self.concluded: e.Concluded | None = None
+        self.ended: e.RunEnded | None = None
+        for event in rest:
+            self.apply(event)
+
+    @property
+    def root(self) -> AgentState:
+        return self.agents[ROOT]
+
+    @property
+    def sessions(self) -> list[SessionState]:
+        return [session for agent in self.agents.values() for session in agent.sessions.values()]
+
+    @property
+    def cost(self) -> Cost:
+        return Cost.of(self.sessions)
+
+    def apply(self, event: e.Event) -> None:
+        if event.at:
+            self.seconds += 0 if isinstance(event, e.RunResumed) else event.at - self.updated
+            self.updated = event.at
+        if isinstance(event, e.AgentCreated) and event.agent != ROOT:
+            self.agents[event.agent] = AgentState(event.brief)
+            self.agents[parent_of(event.agent)].children.append(self.agents[event.agent])
+        if event.agent in self.agents:
+            self.agents[event.agent].apply(event)
+        self._apply_to_run(event)
+
+    def _apply_to_run(self, event: e.Event) -> None:
+        match event:
+            case e.RunResumed():
+                self.limits, self.ended = event.limits, None
+            case e.BaselineTaken():
+                self.baseline = event.passed
+            case e.CheckRan():
+                self.check_runs.append(event)
+            case e.Merged() if event.agent.count("/") <= 1:
+                self.head = event.commit
+            case e.Noted():
+                self.notes.append(event)
+            case e.Asked():
+                self.questions[event.question] = event
+            case e.Answered():
+                self.questions.pop(event.question, None)
+            case e.Concluded():
+                self.concluded = event
+            case e.RunEnded():
+                self.ended = event
+
+    def status_of(self, agent: AgentState, live: bool) -> str:
+        if agent.ended or (agent.status == "pending" and agent is not self.root):
+            return agent.status
+        if any(question.agent == agent.path for question in self.questions.values()):
+            return "waiting"
+        return agent.status if live and not self.ended else self.status(live)
+
+    def status(self, live: bool) -> str:
+        """`live` is whether a coordinator holds the run: a journal cannot know that its writer has died."""
+        return self.ended.status if self.ended else "running" if live else "interrupted"

@@ -1,0 +1,1 @@
+"""Git and checks: repositories, pooled worktrees and the commands run in them. Knows nothing of runs."""

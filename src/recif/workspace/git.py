@@ -1,0 +1,52 @@
+"""Runs the `git` program, unaffected by hooks, by the caller's git variables or by Ctrl-C."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from recif.core.errors import GitError, PreflightError
+
+_SETTINGS = ("core.hooksPath=/dev/null", "gc.auto=0", "maintenance.auto=false", "core.fsmonitor=false")
+_FLAGS = tuple(part for setting in (*_SETTINGS, "core.quotePath=false") for part in ("-c", setting))
+REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+"""Set when Récif is started from a git hook or alias. They would point every command at the checkout."""
+
+
+class Git:
+    def __init__(
+        self, folder: Path, options: Sequence[str] = (), env: Mapping[str, str] | None = None
+    ) -> None:
+        self.folder, self._options = folder, options
+        self._env = {name: value for name, value in os.environ.items() if name not in REDIRECTIONS}
+        self._env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **(env or {})}
+
+    def attempt(self, *args: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
+        try:
+            done = subprocess.run(
+                ["git", "-C", str(self.folder), *_FLAGS, *self._options, *args],
+                input=os.fsencode(stdin),
+                capture_output=True,
+                env=self._env,
+                start_new_session=True,
+            )
+        except FileNotFoundError:
+            raise PreflightError("git is not installed.", "Install git 2.38 or later.") from None
+        return subprocess.CompletedProcess(
+            args, done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr)
+        )
+
+    def __call__(self, *args: str, stdin: str = "") -> str:
+        done = self.attempt(*args, stdin=stdin)
+        if done.returncode:
+            raise GitError(f"git {' '.join(args)[:200]} failed in {self.folder}: {done.stderr.strip()}")
+        return done.stdout.removesuffix("\n")
+
+    def maybe(self, *args: str) -> str | None:
+        done = self.attempt(*args)
+        return None if done.returncode else done.stdout.removesuffix("\n")
+
+    def paths(self, command: str, *args: str) -> list[str]:
+        return self(command, "-z", *args).split("\0")[:-1]

@@ -1,0 +1,51 @@
+"""Reads one folder of one commit, for inferring things without a checkout."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import tomllib
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from recif.workspace.repository import Repository
+
+
+class Listing:
+    def __init__(self, repository: Repository, commit: str, folder: str = "") -> None:
+        self.repository, self.commit, self.folder = repository, commit, folder
+
+    @cached_property
+    def names(self) -> set[str]:
+        found = self.repository.git.maybe("ls-tree", "-z", "--name-only", f"{self.commit}:{self.folder}")
+        return set(filter(None, (found or "").split("\0")))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.names
+
+    def inside(self, name: str) -> Listing:
+        return Listing(self.repository, self.commit, posixpath.join(self.folder, name))
+
+    def upwards(self) -> list[Listing]:
+        """This folder, then each above it."""
+        above = Listing(self.repository, self.commit, posixpath.dirname(self.folder))
+        return [self, *above.upwards()] if self.folder else [self]
+
+    def text(self, name: str) -> str:
+        if name.partition("/")[0] not in self:
+            return ""
+        return (self.repository.read(self.commit, posixpath.join(self.folder, name)) or "").lstrip("\ufeff")
+
+    def table(self, name: str) -> dict[str, Any]:
+        """A manifest's content. One that is broken counts as empty: its own tool will say what is wrong."""
+        with suppress(ValueError):
+            data = (json.loads if name.endswith(".json") else tomllib.loads)(self.text(name))
+            return data if isinstance(data, dict) else {}
+        return {}
+
+
+def section(table: Any, *keys: str) -> dict[str, Any]:
+    for key in keys:
+        table = table.get(key) if isinstance(table, dict) else None
+    return table if isinstance(table, dict) else {}

@@ -1,0 +1,218 @@
+"""A repository's commits and refs. Nothing here touches a working tree or the user's index."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from recif.core.errors import GitError, InputError, NoRepositoryError, PreflightError
+from recif.workspace.git import Git
+
+OWN_FOLDER = ".recif"
+_OLDEST_GIT = (2, 38)
+_STAND_IN = ("-c", "user.name=Récif", "-c", "user.email=recif@localhost")
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    status: str
+    """A for added, D for deleted, M or T for changed."""
+
+
+@dataclass(frozen=True)
+class Merge:
+    tree: str
+    """With conflict markers, if there are conflicts."""
+    conflicts: list[str]
+
+
+class Repository:
+    def __init__(self, root: Path, git_folder: Path) -> None:
+        self.root, self.git_folder = root, git_folder
+        self.git = Git(root)
+        self._trees: dict[str, str] = {}
+
+    @classmethod
+    def find(cls, folder: Path) -> Repository:
+        found = Git(folder).attempt(
+            "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"
+        )
+        if "not a git repository" in found.stderr:
+            fix = "Go to your project, add --init to run `git init` here, or add --out DIR for a document."
+            raise NoRepositoryError(f"{folder} is not in a git repository.", fix)
+        if found.returncode:
+            raise InputError(f"{folder} is not a usable git checkout: {found.stderr.strip()}")
+        root, git_folder = found.stdout.splitlines()[-2:]
+        return cls(Path(root), Path(git_folder))
+
+    @classmethod
+    def create(cls, folder: Path) -> Repository:
+        folder.mkdir(parents=True, exist_ok=True)
+        Git(folder)("init", "--quiet")
+        return cls.find(folder)
+
+    def require_recent_git(self) -> None:
+        version = self.git("version")
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+            raise PreflightError(
+                f"{version} is too old to merge without a checkout.", "Install git 2.38 or later."
+            )
+
+    @cached_property
+    def committer(self) -> Git:
+        """Git under the user's name or, if they have none, under Récif's."""
+        known = Git(self.root, ["-c", "user.useConfigOnly=true"]).maybe("var", "GIT_COMMITTER_IDENT")
+        return self.git if known else Git(self.root, _STAND_IN)
+
+    @cached_property
+    def global_ignores(self) -> str:
+        default = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore")
+        file = Path(self.git.maybe("config", "--path", "core.excludesFile") or default)
+        return file.read_text(errors="replace") if file.is_file() else ""
+
+    def resolve(self, revision: str) -> str | None:
+        return self.git.maybe("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
+
+    def tree(self, commit: str) -> str:
+        if commit not in self._trees:
+            self._trees[commit] = self.git("rev-parse", f"{commit}^{{tree}}")
+        return self._trees[commit]
+
+    def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+        options = [part for parent in parents for part in ("-p", parent)]
+        text = message.replace("\0", "").encode(errors="replace").decode()
+        commit = self.committer("commit-tree", "--no-gpg-sign", tree, *options, stdin=f"{text}\n")
+        self._trees[commit] = tree
+        return commit
+
+    def empty_commit(self) -> str:
+        return self.commit(self.git("mktree"), [], "Start from nothing")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.git.maybe("merge-base", "--is-ancestor", older, newer) is not None
+
+    def set_ref(self, ref: str, commit: str) -> None:
+        self.committer("update-ref", ref, commit)
+
+    def refs(self, prefix: str) -> dict[str, str]:
+        lines = self.git("for-each-ref", "--format=%(refname) %(objectname)", prefix).splitlines()
+        return dict(line.split() for line in lines)
+
+    def delete_refs(self, refs: Sequence[str]) -> None:
+        if refs:
+            self.committer("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in refs))
+
+    def clear_ref_locks(self, *refs: str) -> None:
+        """Only for refs, or folders of refs, whose one writer is known to be dead."""
+        for ref in refs:
+            place = self.git_folder / ref
+            for lock in [place.with_name(f"{place.name}.lock"), *place.glob("**/*.lock")]:
+                lock.unlink(missing_ok=True)
+
+    def files(self, commit: str) -> list[str]:
+        return self.git.paths("ls-tree", "-r", "--name-only", commit)
+
+    def read(self, commit: str, path: str) -> str | None:
+        return self.git.maybe("cat-file", "blob", f"{commit}:{path}")
+
+    def changes(self, old: str, new: str) -> list[Change]:
+        fields = self.git.paths("diff-tree", "-r", "--no-renames", "--name-status", old, new)
+        return [Change(path, status) for status, path in zip(fields[::2], fields[1::2], strict=True)]
+
+    def diff(self, old: str, new: str, form: str = "--patch", without: Sequence[str] = ()) -> str:
+        left_out = [f":(exclude,glob){pattern}" for pattern in without]
+        text = self.git("diff-tree", "-r", "-M", form, old, new, "--", *left_out)
+        return text.encode(errors="replace").decode()
+
+    def merge(self, ours: str, theirs: str, base: str | None = None) -> Merge:
+        if base:  # Git 2.38 cannot be given a base, so give both sides that parent.
+            ours, theirs = (
+                self.commit(self.tree(side), [base], "Side of a merge") for side in (ours, theirs)
+            )
+        done = self.git.attempt(
+            "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs
+        )
+        if done.returncode not in (0, 1) or not done.stdout:
+            raise GitError(f"git could not merge {theirs} into {ours}: {done.stderr.strip()}")
+        tree, *conflicts = filter(None, done.stdout.split("\0"))
+        return Merge(tree, conflicts)
+
+    @contextmanager
+    def _spare_index(self) -> Iterator[tuple[Git, Path]]:
+        with TemporaryDirectory() as folder:
+            index = Path(folder, "index")
+            yield Git(self.root, env={"GIT_INDEX_FILE": str(index)}), index
+
+    def restore(self, commit: str, source: str, paths: Sequence[str], message: str) -> str:
+        """A commit on top of `commit` in which these paths are as in `source`, even if that is absent."""
+        wanted = set(paths)
+        entries = [
+            line for line in self.git.paths("ls-tree", "-r", source) if line.partition("\t")[2] in wanted
+        ]
+        with self._spare_index() as (git, _):
+            git("read-tree", commit)
+            git(
+                "update-index",
+                "-z",
+                "--force-remove",
+                "--stdin",
+                stdin="".join(f"{path}\0" for path in paths),
+            )
+            git(
+                "update-index",
+                "-z",
+                "--replace",
+                "--index-info",
+                stdin="".join(f"{line}\0" for line in entries),
+            )
+            return self.commit(git("write-tree"), [commit], message)
+
+    def with_texts(self, commit: str, texts: Mapping[str, str], message: str) -> str:
+        with self._spare_index() as (git, _):
+            git("read-tree", commit)
+            for path, text in texts.items():
+                git(
+                    "update-index",
+                    "--add",
+                    "--cacheinfo",
+                    "100644",
+                    git("hash-object", "-w", "--stdin", stdin=text),
+                    path,
+                )
+            return self.commit(git("write-tree"), [commit], message)
+
+    def export(self, commit: str, paths: Sequence[str], folder: Path) -> None:
+        with self._spare_index() as (git, _):
+            git("read-tree", commit)
+            git(
+                "checkout-index",
+                "-f",
+                "-z",
+                "--stdin",
+                f"--prefix={folder}/",
+                stdin="".join(f"{path}\0" for path in paths),
+            )
+
+    def uncommitted(self) -> list[str]:
+        lines = self.git.paths(
+            "status", "--porcelain", "--no-renames", "--untracked-files=all", "--", ".", f":!{OWN_FOLDER}"
+        )
+        return [line[3:] for line in lines]
+
+    def snapshot(self, head: str, message: str) -> str:
+        """A commit of the checkout as it is now, less what git ignores."""
+        with self._spare_index() as (git, index):
+            real = self.root / self.git("rev-parse", "--git-path", "index")
+            if real.exists():
+                shutil.copy2(real, index)
+            git("add", "--all")
+            git("reset", "--quiet", head, "--", OWN_FOLDER)
+            return self.commit(git("write-tree"), [head], message)
