@@ -7,10 +7,10 @@ import shutil
 from recif.app.intake import Order
 from recif.app.project import Project
 from recif.core.brief import ROOT, Brief, Charter, Check
-from recif.core.config import WORKER
 from recif.core.errors import PreflightError
 from recif.core.places import state_home
 from recif.core.plan import Plan
+from recif.core.roles import WORKER
 from recif.core.text import counted, headline
 from recif.kernel.folder import new_run_id
 from recif.reports.state import RunState

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from recif.app import memory
 from recif.core.brief import Charter
 from recif.kernel.hooks import Module
 from recif.modules.changed_tests import ChangedTests
@@ -14,4 +15,4 @@ def modules_for(charter: Charter) -> list[Module]:
     modules: list[Module] = [Dependencies(), NewProject(), AlreadyRed(), ChangedTests()]
     if charter.config.quality == "review":
         modules.append(Reviewer())
-    return modules
+    return [*modules, *memory.modules_for(charter)]

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import recif
-from recif.cli import results, running, setup
+from recif.cli import memory, results, running, setup, sharing, teams
 from recif.cli.output import say
 from recif.core.errors import RecifError
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     no_args_is_help=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (running, results, setup):
+for commands in (running, results, setup, teams, memory, sharing):
     app.add_typer(commands.app)
 
 

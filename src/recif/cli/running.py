@@ -76,17 +76,16 @@ def start(goal: str | None, options: Options, json: bool) -> None:
     from recif.cli.attending import attend, show_preview
 
     if options.get("dry_run"):
-        return show_preview(runs.preview(goal, options), json)
+        show_preview(runs.preview(goal, options), json)
+        return
     try:
-        return attend(
-            lambda attendance: runs.start(goal, options, attendance), json, bool(options.get("wait"))
-        )
+        attend(lambda attendance: runs.start(goal, options, attendance), json, bool(options.get("wait")))
     except NoRepositoryError:
         if not at_terminal() or not typer.confirm(
             "This folder is not a git repository. Run `git init` here?", err=True
         ):
             raise
-    return start(goal, options | {"init": True}, json)
+    start(goal, options | {"init": True}, json)
 
 
 @app.command()

@@ -36,12 +36,28 @@ class Brief(Record):
     """Whether a person wrote it, rather than a model."""
 
 
+class Skill(Record):
+    name: str
+    description: str
+    body: str
+
+
+class TeamBrief(Record):
+    """What a team tells all its agents. Its roles and rules are in the run's configuration."""
+
+    name: str
+    folder: str
+    instructions: str = ""
+    skills: list[Skill] = []
+
+
 class Charter(Record):
     """All that a run starts from. It keeps this, whatever changes on disk afterwards."""
 
     run: str
     brief: Brief
     config: Config
+    team: TeamBrief | None = None
     base: str
     """The commit that the agents start from."""
     origin: str

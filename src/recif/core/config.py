@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
+from recif.core.breakers import BREAKERS, Breaker, BreakerName, Fallback
+from recif.core.memory_settings import MemorySettings
 from recif.core.model import AnyCase, Document, Texts
+from recif.core.module_choices import ModuleChoices
+from recif.core.roles import DUTIES, WORKER, Duty, ProfileName, Role
 from recif.core.session import Caps, Permissions, Runtime
 
-ProfileName = Annotated[Literal["design", "build", "review", "explore"], AnyCase]
 PROFILES: tuple[ProfileName, ...] = ("build", "design", "review", "explore")
-Quality = Annotated[Literal["standard", "review"], AnyCase]
+Quality = Annotated[Literal["standard", "review", "debate"], AnyCase]
+TopologyChoice = Annotated[Literal["auto", "pipeline", "parallel", "orchestrator", "debate"], AnyCase]
+ComplexityChoice = Annotated[Literal["auto", "simple", "medium", "complex"], AnyCase]
 Oversight = Annotated[Literal["autonomous", "checkpoints", "supervised"], AnyCase]
 
 
@@ -37,68 +42,48 @@ class Profile(Document):
     effort: str = ""
 
 
-class Role(Document):
-    """Who an agent is, and what it may do."""
+class Rules(Limits):
+    """How work is organised and judged. A team may set these; the rest of `Config` is the user's alone."""
 
-    instructions: str = ""
-    profile: ProfileName = "build"
-    writes: bool = True
-    commands: Texts = []
-    network: bool = False
-    loopback: bool = True
-    web: bool = False
-
-
-PLANNER, WORKER, REVIEWER = "planner", "worker", "reviewer"
-_STANDING_ROLES: dict[str, dict[str, Any]] = {
-    PLANNER: {"profile": "design", "writes": False},
-    WORKER: {},
-    REVIEWER: {"profile": "review", "writes": False},
-}
-
-
-class Config(Limits):
-    version: int = Field(1, description="The format of this file.")
-    runtime: str = Field("", description="The runtime to use. By default, the first that this machine has.")
-    model: str = Field("", description="The model for every profile that names none.")
-    context: Annotated[Literal["lean", "native"], AnyCase] = Field(
-        "lean", description="`native` keeps an agent CLI's full set-up."
+    topology: TopologyChoice = Field("auto", description="The shape of the root's team.")
+    complexity: ComplexityChoice = Field(
+        "auto", description="`complex` work is debated before it is planned."
     )
-    checks: Texts = Field([], description="Commands that must pass on the result.")
-    check_timeout: PositiveFloat = Field(600, description="Seconds that one check may take.")
-    check_retries: NonNegativeInt = Field(
-        1, description="Further runs of a failed check, to tell a flaky one."
+    sector: str = Field(
+        "", description="The field of work, such as software or finance. By default the planner says."
     )
-    serial_checks: bool = Field(
-        False, description="Run one check at a time, if they share a port or a database."
+    language: str = Field("", description="The language that agents write in. By default, that of the goal.")
+    quality: Quality = Field(
+        "review", description="`standard` is checks only; `review` adds a reviewer; `debate`, a panel."
     )
-    check_env: Texts = Field(
-        [], description="Model credentials that checks need. They get all other variables."
+    threshold: float = Field(7, ge=0, le=10, description="The lowest review score that passes.")
+    rubric: Texts = Field([], description="Criteria that the reviewer scores one by one. Each must pass.")
+    attempts: PositiveInt | None = Field(
+        None, description="Tries at each task, the first included. By default, the breaker's."
+    )
+    breaker: BreakerName = Field("standard", description="How hard to retry, and what to do when that fails.")
+    fallback: Fallback | None = Field(
+        None, description="What follows the last attempt. By default, the breaker's."
+    )
+    halt: bool | None = Field(
+        None, description="Whether one failed task stops the others. By default, the breaker's."
+    )
+    report: Annotated[Literal["full", "short", "executive"], AnyCase] = Field(
+        "full", description="The form of `final.md`."
+    )
+    checks: Texts = Field(
+        [], description="Commands that must pass on the result. Detected by default; `[]` for none."
     )
     protect: Texts = Field([], description="Globs of paths that no agent may change.")
     setup: str | None = Field(None, description='Prepares a worktree. Inferred by default; `""` for none.')
-    setup_timeout: PositiveFloat = Field(1800, description="Seconds that `setup` may take.")
-    copy_in: Texts = Field(
-        [], alias="copy", description="Ignored files to copy into each worktree, such as `.env`."
-    )
-    quality: Quality = Field("review", description="`standard` is checks only; `review` adds the reviewer.")
-    threshold: float = Field(7, ge=0, le=10, description="The lowest review score that passes.")
-    attempts: PositiveInt = Field(3, description="Tries at each task, the first included.")
-    oversight: Oversight = Field("checkpoints", description="When a person is asked.")
     allow_commands: Texts = Field([], description="Command prefixes that agents may run beyond the defaults.")
-    sandbox: Annotated[Literal["auto", "required", "off"], AnyCase] = Field(
-        "auto", description="Whether agents' commands run in an OS sandbox."
-    )
     session: Caps = Field(Caps(), description="Limits on any one session.")
-    profiles: dict[ProfileName, Profile] = Field(
-        {}, description="The runtime, model and effort of each profile."
-    )
     roles: dict[str, Role] = Field({}, description="Instructions and permissions, by role.")
-    runtimes: dict[str, Runtime] = Field(
-        {}, description="Runtimes of your own, and settings for the built-in ones."
+    staff: dict[Duty, str] = Field(
+        {}, description="The role that is `planner`, `worker` or `reviewer` by default."
     )
-
-    model_config = Limits.model_config | {"serialize_by_alias": True}
+    modules: ModuleChoices = Field(ModuleChoices(), description="Which modules run.")
+    memory: MemorySettings = Field(MemorySettings(), description="What is remembered and recalled.")
 
     @field_validator("session")
     @classmethod
@@ -108,27 +93,77 @@ class Config(Limits):
                 raise ValueError(f"{name} should be greater than 0")
         return caps
 
+
+class Config(Rules):
+    model_config = Rules.model_config | {"serialize_by_alias": True}
+
+    version: int = Field(1, description="The format of this file.")
+    team: str = Field("", description="The team to use when `--team` names none.")
+    preset: Annotated[Literal["", "solo-light", "team-standard"], AnyCase] = Field(
+        "", description="A ready set of limits."
+    )
+    runtime: str = Field("", description="The runtime to use. By default, the first that this machine has.")
+    model: str = Field("", description="The model for every profile that names none.")
+    context: Annotated[Literal["lean", "native"], AnyCase] = Field(
+        "lean", description="`native` keeps an agent CLI's full set-up."
+    )
+    oversight: Oversight = Field("checkpoints", description="When a person is asked.")
+    check_timeout: PositiveFloat = Field(600, description="Seconds that one check may take.")
+    check_retries: NonNegativeInt = Field(
+        1, description="Further runs of a failed check, to tell a flaky one."
+    )
+    serial_checks: bool = Field(
+        False, description="Run one check at a time, if they share a port or a database."
+    )
+    check_env: Texts = Field(
+        [], description="Variables that checks need and would not get, such as a model key."
+    )
+    setup_timeout: PositiveFloat = Field(1800, description="Seconds that `setup` may take.")
+    copy_in: Texts = Field(
+        [], alias="copy", description="Ignored files to copy into each worktree, such as `.env`."
+    )
+    sandbox: Annotated[Literal["auto", "required", "off"], AnyCase] = Field(
+        "auto", description="Whether agents' commands run in an OS sandbox."
+    )
+    profiles: dict[ProfileName, Profile] = Field(
+        {}, description="The runtime, model and effort of each profile."
+    )
+    runtimes: dict[str, Runtime] = Field(
+        {}, description="Runtimes of your own, and settings for the built-in ones."
+    )
+
     @property
     def limits(self) -> Limits:
         return Limits(**{name: getattr(self, name) for name in Limits.model_fields})
 
+    @property
+    def circuit(self) -> Breaker:
+        """The breaker's profile, with what was set beside it."""
+        given = {
+            name: value
+            for name in ("attempts", "fallback", "halt")
+            if (value := getattr(self, name)) is not None
+        }
+        return replace(BREAKERS[self.breaker], **given)
+
     def role(self, name: str) -> Role:
-        """A role that nothing defines is the worker under another name."""
-        name = name if name in self.roles or name in _STANDING_ROLES else WORKER
-        given = self.roles[name].model_dump(exclude_defaults=True) if name in self.roles else {}
-        return Role(**_STANDING_ROLES.get(name, {}) | given)
+        """With its defaults filled in. A role that nothing defines is the worker under another name."""
+        name = name if name in DUTIES or name in self.roles else WORKER
+        holder = next((holder for duty, holder in self.staff.items() if duty == name), name)
+        return self.roles.get(holder, Role()).resolved(DUTIES.get(name))
 
     def permissions(self, role: Role) -> Permissions:
         commands = [*self.allow_commands, *role.commands]
-        return Permissions(role.writes, commands, role.network, role.loopback, role.web, self.sandbox)
+        reach = bool(role.network), bool(role.loopback), bool(role.web)
+        return Permissions(bool(role.writes), commands, *reach, self.sandbox)
 
     def runtime_named(self, name: str) -> Runtime:
         runtime = self.runtimes.get(name, Runtime())
         return replace(runtime, kind=runtime.kind or name, context=runtime.context or self.context)
 
-    def runtimes_for(self, profile_name: ProfileName) -> dict[str, Runtime]:
+    def runtimes_for(self, profile_name: ProfileName | None) -> dict[str, Runtime]:
         """The runtime of a profile, then its fallbacks in order, by name."""
-        profile = self.profiles.get(profile_name, Profile())
+        profile = self.profiles.get(profile_name or "build", Profile())
         name = profile.runtime or self.runtime
         first = self.runtime_named(name)
         # A model's name means nothing to another vendor's runtime.

@@ -38,8 +38,9 @@ def _json(text: str) -> Any:
 
 
 def _yaml(text: str) -> Any:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
     from ruamel.yaml.constructor import SafeConstructor
+    from ruamel.yaml.error import YAMLError
 
     class AsWritten(SafeConstructor):
         """Leaves typing to the schema: `true` is also a command, and `1.10` a name."""

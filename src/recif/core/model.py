@@ -30,7 +30,7 @@ def tidy_key(key: object) -> str:
     return str(key).strip().lower().replace("-", "_").replace(" ", "_")
 
 
-def _listed(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     if isinstance(value, str):
         return [value] if value.strip() else []
     return value
@@ -41,6 +41,6 @@ def _choice(value: Any) -> Any:
 
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Texts = Annotated[list[Text], BeforeValidator(_listed)]
+Texts = Annotated[list[Text], BeforeValidator(as_list)]
 """A list of strings, where one string stands for a list of one."""
 AnyCase = BeforeValidator(_choice)

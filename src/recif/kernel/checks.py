@@ -8,8 +8,9 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from recif.core.brief import Check
-from recif.core.config import WORKER, Config
+from recif.core.config import Config
 from recif.core.events import CheckRan
+from recif.core.roles import WORKER
 from recif.core.threads import in_thread
 from recif.kernel.executor import CommandJob
 from recif.workspace.shell import Finished, Stopped

@@ -180,7 +180,7 @@ async def _set_back(agent: Agent, work: Work, verdict: Judged) -> Work:
     run.journal.once(agent.next_key("rejected"), rejected)
     agent.attempt += 1
     work = replace(work, commit=verdict.restart_from or work.commit, feedback=verdict.feedback, due=True)
-    setback = Setback(work, verdict, attempt, last=attempt >= run.config.attempts)
+    setback = Setback(work, verdict, attempt, last=attempt >= run.config.circuit.attempts)
     for module in run.modules:
         match await module.on_failure(agent, setback):
             case Work() as remedy:

@@ -92,9 +92,9 @@ async def _blamed(agent: Agent, parent: Agent, work: Work, merged: str, check: C
     async def run(commit: str, retry: bool = False) -> CheckRan:
         return await agent.run.checks.run(agent.path, check, commit, retry=retry)
 
-    if len(parent.children) > 1 and not (await run(parent.head, retry=True)).passed:
-        return None
     if (result := await run(merged, retry=True)).passed:
+        return None
+    if len(parent.children) > 1 and not (await run(parent.head, retry=True)).passed:
         return None
     built_on = any(agent.name in sibling.brief.needs for sibling in parent.children)
     return None if built_on and not (await run(work.commit)).passed else result

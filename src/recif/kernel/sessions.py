@@ -180,7 +180,7 @@ class Sessions:
             instructions=render("instructions", role=role, permissions=permissions),
             feedback=request.feedback,
             schema=request.schema,
-            profile=role.profile,
+            profile=role.profile or "build",
             runtime=runtime,
             permissions=permissions,
             # The coordinator stops a run whose time is up; the margin is for when it is dead.

@@ -85,7 +85,7 @@ def _inspect(agent: Agent, work: Work) -> Judged:
 
 def _must_change_something(agent: Agent) -> bool:
     """A task may find its work already done, but then a check of its own has to say so."""
-    writes = agent.run.config.role(agent.brief.role).writes
+    writes = bool(agent.run.config.role(agent.brief.role).writes)
     return writes and not (agent.parent and agent.checks)
 
 

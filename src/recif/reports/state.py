@@ -23,7 +23,7 @@ class SessionState:
 
     @property
     def result(self) -> SessionResult | None:
-        return self.ended and self.ended.result
+        return self.ended.result if self.ended else None
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def _with_old_sections(name: str, old: str, new: str) -> str | None:
 
 def originals(repository: Repository, base: str, commit: str) -> Originals | None:
     """None if the work leaves the existing tests and their runner alone. New tests are welcome."""
-    restored, rewritten, added_tests, added_runners = [], {}, [], []
+    restored, added_tests, added_runners, rewritten = list[str](), list[str](), list[str](), {}
     for change in repository.changes(base, commit):
         path, name = change.path, posixpath.basename(change.path)
         if name in _RUNNER_SECTIONS and change.status != "D":

@@ -1,0 +1,5 @@
+"""Commands for memory and skills."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,41 @@
+"""Markdown with a YAML header, as agents, skills and rule modules are written."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from recif.core.documents import parse
+from recif.core.errors import InputError
+
+_HEADER = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_FIELD = re.compile(r"(?m)^([A-Za-z_][\w-]*):[ \t]*(.*)$")
+
+
+def split(text: str) -> tuple[str, str]:
+    """The header's text, which is empty if there is none, and the body."""
+    found = _HEADER.match(text)
+    return (found[1], text[found.end() :].strip()) if found else ("", text.strip())
+
+
+def read(text: str, source: str) -> tuple[dict[str, Any], str]:
+    """People often leave a colon unquoted, so a header that is not YAML is read as `key: rest of the line`."""
+    header, body = split(text)
+    try:
+        fields = parse(header, source, ".yaml")
+    except InputError:
+        if not (fields := {key: value.strip() for key, value in _FIELD.findall(header)}):
+            raise
+    return {str(key).lower(): value for key, value in fields.items()}, body
+
+
+def write(fields: Mapping[str, str], body: str) -> str:
+    # Some readers end the header at the first three dashes, wherever they stand.
+    quoted = {
+        key: json.dumps(value, ensure_ascii=False).replace("---", "--\\x2d") for key, value in fields.items()
+    }
+    return "".join(
+        ["---\n", *(f"{key}: {value}\n" for key, value in quoted.items()), f"---\n\n{body.strip()}\n"]
+    )

@@ -1,0 +1,1 @@
+"""From tickets to recall. Knows nothing of runs."""

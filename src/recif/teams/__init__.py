@@ -1,0 +1,1 @@
+"""Team folders: reading, writing, importing and scanning them. Knows nothing of runs."""
