@@ -21,7 +21,7 @@ def split(text: str) -> tuple[str, str]:
 
 
 def read(text: str, source: str) -> tuple[dict[str, Any], str]:
-    """People often leave a colon unquoted, so a header that is not YAML is read as `key: rest of the line`."""
+    """People leave colons unquoted, so a header that is not YAML is read as `key: rest of the line`."""
     header, body = split(text)
     try:
         fields = parse(header, source, ".yaml")
