@@ -190,17 +190,18 @@ def test_claude_s_gateway_settings_work_and_their_secrets_are_masked(worktree, m
 
 
 @pytest.mark.parametrize("agent", CLIS[:1], indirect=True)
-def test_claude_s_sandbox_hides_stored_credentials(agent, worktree):
+def test_claude_s_sandbox_hides_stored_credentials_and_its_own_denials_are_reported(agent, worktree):
     (Path.home() / ".ssh").mkdir()
     put(".ssh/id_dummy", "hidden")
     put(".claude/.credentials.json", '{"note": "hidden"}')
     put("notes.txt", "visible")
-    agent.play(
-        agent.shell("cat ~/.ssh/id_dummy ~/.claude/.credentials.json ~/notes.txt > seen"), agent.say("Done.")
-    )
+    cat = agent.shell("cat ~/.ssh/id_dummy ~/.claude/.credentials.json ~/notes.txt > seen")
+    agent.play(cat, agent.read(Path.home() / ".ssh/id_dummy"), agent.say("Done."))
 
-    assert run_session(spec_for(worktree, agent.runtime)).ending == "done"
+    result = run_session(spec_for(worktree, agent.runtime))
+
     assert (worktree / "seen").read_text() == "visible"
+    assert ["id_dummy" in denial.action for denial in result.denials] == [True]
 
 
 @pytest.mark.parametrize("agent", CLIS[1:2], indirect=True)
@@ -213,6 +214,16 @@ def test_codex_is_guarded_inside_the_scripts_that_its_models_write(agent, worktr
     result = run_session(spec_for(worktree, agent.runtime))
 
     assert (result.ending, changed(worktree), len(result.denials)) == ("done", ["a.txt"], 1), result
+
+
+@pytest.mark.parametrize("agent", CLIS[2:], indirect=True)
+def test_gemini_s_own_denials_are_reported(agent, worktree):
+    agent.play(agent.write("package.json", "{}"), agent.say("Done."))
+
+    (denial,) = run_session(spec_for(worktree, agent.runtime)).denials
+
+    assert "package.json" in denial.action
+    assert "build configuration" in denial.reason
 
 
 def test_an_agent_that_will_not_write_its_note_is_handed_over_all_the_same(agent, worktree):

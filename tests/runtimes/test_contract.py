@@ -65,6 +65,7 @@ def test_a_worker_writes_runs_and_is_metered_as_it_goes(agent, worktree, monkeyp
     agent.play(
         agent.write(worktree / "hello.txt", "hello\n"),
         agent.shell("cat hello.txt > copy.txt; printenv > environment.txt; printenv TEST_DATABASE_PASSWORD"),
+        agent.shell("git status --short > status.txt && git diff"),
         agent.say("Done, with hunter2-hunter2."),
     )
     runtime = replace(agent.runtime, pass_env=["TEST_DATABASE_PASSWORD"], model=agent.models[0])
@@ -74,7 +75,8 @@ def test_a_worker_writes_runs_and_is_metered_as_it_goes(agent, worktree, monkeyp
     result = run_session(spec, purse)
 
     assert (result.ending, result.reply, result.denials) == ("done", "Done, with [masked].", []), result
-    assert changed(worktree) == ["copy.txt", "environment.txt", "hello.txt"]
+    assert changed(worktree) == ["copy.txt", "environment.txt", "hello.txt", "status.txt"]
+    assert "hello.txt" in (worktree / "status.txt").read_text()
     assert (worktree / "copy.txt").read_text() == "hello\n"
     assert tokens(result.usage) == tokens(agent.server.billed)
     assert result.usage.cost_usd > 0

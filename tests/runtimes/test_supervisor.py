@@ -10,7 +10,6 @@ import pytest
 from support.sessions import Purse, everything_written, folder_of, run_session, spec_for, survivors
 
 from recif.core.session import Allowance, Caps, Runtime, Usage
-from recif.runtimes import registry
 from recif.runtimes.watch import watch
 
 PRELUDE = """
@@ -184,20 +183,20 @@ class Faulty(Shout):
 """
 
 
-def test_other_packages_add_runtimes_and_a_broken_one_harms_no_other(tmp_path, worktree, monkeypatch):
+def test_other_packages_add_runtimes_and_a_broken_one_harms_no_other(
+    project, tmp_path, worktree, monkeypatch
+):
     (tmp_path / "plugin.py").write_text(PLUGIN)
     (info := tmp_path / "plugin-1.0.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: plugin\nVersion: 1.0\n")
     points = {"shout": "plugin:Shout", "faulty": "plugin:Faulty", "gone": "nowhere:X", "command": "nowhere:X"}
     lines = [f"{name} = {place}" for name, place in points.items()]
     (info / "entry_points.txt").write_text("\n".join(["[recif.runtimes]", *lines]))
-    monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
 
-    assert registry.missing(Runtime("shout")) is None
-    assert registry.missing(Runtime("command", ["sh"])) is None
-    assert "uninstall" in registry.missing(Runtime("gone"))
-    assert "ZeroDivisionError" in registry.missing(Runtime("faulty"))
-    assert "Did you mean 'shout'?" in registry.missing(Runtime("shuot"))
+    doctor = project.recif("doctor", "--json")
+
+    usable = {runtime["name"]: runtime["usable"] for runtime in doctor.runtimes}
+    assert [usable[name] for name in ("scripted", "shout", "faulty", "gone")] == [True, True, False, False]
     assert run_session(spec_for(worktree, Runtime("shout"), prompt="hello")).reply == "HELLO"
     assert run_session(spec_for(worktree, Runtime("faulty"))).ending == "refused"

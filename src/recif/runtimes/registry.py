@@ -5,7 +5,6 @@ from __future__ import annotations
 from importlib import import_module
 
 from recif.core.errors import PreflightError, suggestion
-from recif.core.session import Runtime
 from recif.runtimes.adapter import Adapter
 
 ENTRY_POINTS = "recif.runtimes"
@@ -40,13 +39,3 @@ def adapter_for(kind: str) -> type[Adapter]:
     if not (isinstance(adapter, type) and issubclass(adapter, Adapter)):
         raise PreflightError(f"The runtime '{kind}' is not an Adapter.", fix)
     return adapter
-
-
-def missing(runtime: Runtime) -> str | None:
-    """Why a runtime cannot start here, or None. A broken one from another package is only missing."""
-    try:
-        return adapter_for(runtime.kind).missing(runtime)
-    except PreflightError as error:
-        return f"{error.problem} {error.fix}"
-    except Exception as error:
-        return f"Its adapter failed: {error!r}."

@@ -257,7 +257,7 @@ class CliAdapter(Adapter):
         self._unauthorized_at = self.usage.turns
 
     def conclude(self, exit_code: int, errors: str) -> None:
-        self.denials = self._guard.denials()
+        self.denials = [*self._guard.denials(), *self.denials]
         problem = f"it exited with code {exit_code} before its result.\n{errors}"
         if self.usage.turns and self.ending is None:
             # By now standard error may quote the agent's own commands, so it proves nothing.

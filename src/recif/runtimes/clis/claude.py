@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from recif.core.session import Runtime, SessionSpec, Usage
+from recif.core.session import Denial, Runtime, SessionSpec, Usage
 from recif.runtimes.clis.base import CliAdapter
 from recif.runtimes.clis.claude_sandbox import Placeholders, sandbox_settings
 from recif.runtimes.clis.events import Event, read_settings
@@ -179,6 +179,10 @@ class ClaudeAdapter(CliAdapter):
                 self.reset_at = float(moment)
             case {"type": "system", "subtype": "api_retry", "error": "authentication_failed"}:
                 self.unauthorized(f"the provider refused the credentials ({event.get('error_status')}).")
+            case {"type": "system", "subtype": "permission_denied", "decision_reason_type": by} if (
+                by != "hook"
+            ):
+                self.denials.append(Denial(self.action, f"{self.title}'s own rules denied it."))
             case {"type": "system", "subtype": "model_fallback", "content": notice}:
                 self.warnings.append(f"{self.title}: {notice}")
             case {"type": "result"}:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 from pathlib import Path
 from typing import Any, ClassVar
 
-from recif.core.session import Runtime, SessionSpec, Usage
+from recif.core.session import Denial, Runtime, SessionSpec, Usage
 from recif.runtimes.clis import gemini_home
 from recif.runtimes.clis.base import HOOK_SECONDS, CliAdapter
 from recif.runtimes.clis.events import Event, Transcript, read_settings
@@ -34,6 +35,7 @@ _LEAN = {
     "general.topicUpdateNarration": False,
     "skills.enabled": False,
 }
+_OWN_DENIAL = re.compile("denied by policy|requires user confirmation")
 _THINKING = {"minimal": "LOW", "low": "LOW", "medium": "MEDIUM"}
 
 
@@ -126,6 +128,8 @@ class GeminiAdapter(CliAdapter):
                 self.running.discard(call)
                 if status == "success":
                     self.tool_ran(guarded=self._shell.used or not call.startswith(_SHELL))
+                elif _OWN_DENIAL.search(reason := event["error"]["message"]):
+                    self.denials.append(Denial(self.action, f"{self.title}: {reason}"))
             case {"type": "error", "message": message}:
                 self._problem = message
             case {"type": "result", "status": status}:
