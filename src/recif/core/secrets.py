@@ -1,31 +1,147 @@
-"""Masks secrets in whatever Récif writes down: logs, the journal and reports."""
+"""Récif's own rules for secrets, and the masking of whatever it writes down: logs, the journal and reports.
+
+Every supervisor imports this and every journal record goes through it. So it uses the standard library
+alone, and each pattern either has a bound or consumes what it scans, which keeps the time linear.
+"""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 MASK = "[masked]"
 
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|_PAT$|_HEADERS$", re.IGNORECASE)
-_SHAPES = (
-    r"\b(?:sk-|sk_live_|rk_live_|gh[opsur]_|github_pat_|glpat-|xox[abeprs]-|hf_|gsk_|npm_|pypi-|AIza|ya29\.)"
-    r"(?=[\w-]*[A-Z0-9])[\w-]{20,}",
-    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}",
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w+/=\s]|\\n)*(?:-----END [A-Z ]*PRIVATE KEY-----)?",
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    rule: str
+
+
+_PLACEHOLDER = (
+    r"(?i)x{5}|\*{3}|0{10}|\.{3}|…|your|votre|example|exemple|placeholder|redacted|masked|change.?me|dummy"
+    r"|^[$%<{\[(]|\{\{|\$[{(]|^(?:my|the|db|some)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token|motdepasse)$"
 )
-_URL_PASSWORD = r"(?P<user>://[^\s/:@\"]{0,64}:)[^\s/@\"]{3,128}(?=@)"
+_CODE = r"[(\[]|^[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+$|^[A-Z]+(?:_[A-Z0-9]+)+$|^[a-z]+(?:_[a-z]+\d?)+$|^[/~]|://"
+_JARGON = r"(?i)^(?:sha|md|base|utf|aes|argon|pbkdf|rsa|oauth|u?int|bcrypt|ed)-?\d+(?:id?|d)?(?:-[a-z]+)*$"
+
+
+def is_placeholder(value: str) -> bool:
+    return bool(re.search(_PLACEHOLDER, value))
+
+
+def _is_random(value: str) -> bool:
+    """Whether some stretch of it is no word: `hf_hub_download_with_retry` has a token's prefix too."""
+    for stretch in re.findall(r"[A-Za-z0-9]{7,}", value):
+        if not re.fullmatch(r"[A-Z]?[a-z]{1,20}+(?:[A-Z][a-z]{2,}+)*+\d{0,2}|[A-Z]{,15}|\d+", stretch):
+            return not is_placeholder(value)
+    return False
+
+
+def _is_literal(value: str) -> bool:
+    return not is_placeholder(value) and not re.search(_CODE, value) and not re.search(_JARGON, value)
+
+
+def _is_password(value: str) -> bool:
+    """Unquoted, only a digit or a sign tells it from the next word of the sentence."""
+    unusual = re.search(r"\d|\w[!#$%&*+?@^]+\w|[#$%&+@^]$", value)
+    return bool(unusual) and not re.fullmatch(r"\d{,5}|\d+-\w+", value) and _is_literal(value)
+
+
+def _is_quoted_password(value: str) -> bool:
+    return _is_password(value) or (_is_literal(value) and not re.search(r"(?i)pass|^\W|^\w+$", value))
+
+
+# The start of a word, also right after a line end that JSON has escaped.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))"
+_PREFIXES = (
+    r"sk-|[sr]k_(?:live|test)_|whsec_|gh[opsur]_|github_pat_|gl(?:pat|rt|dt|ptt)-|xox[abeprs]-|xapp-|hf_|gsk_"
+    r"|xai-|pplx-|r8_|nvapi-|tvly-|npm_|pypi-|AIza|ya29\.|GOCSPX-|do[opr]_v1_|shp(?:at|ss|ca|pa)_|lin_api_"
+    r"|dckr_pat_|hv[sb]\.|ntn_|sbp_|ocm_|glsa_|dp\.(?:pt|st)\.|AGE-SECRET-KEY-|PMAK-|sq0(?:atp|csp)-|ATATT3"
+)
+_OF = r"(?: (?:for|of|to|on|du|de|des|pour|d['\u2019]\w{1,20}|admin\w{0,10}|root)(?: [\w.@'\u2019-]{1,30}){0,4}?)?"
+_IS = r"(?:\\?[\"'*`]{0,2}[ \u00a0]{0,4}(?:=>|:=|[=:])|,? (?:is|was|est|était|c['\u2019]est|sera)(?: now)?(?: ?:)?)"
+_GAP = r"[ \t\u00a0]{0,8}"
+_OPEN = r"\\?[\"'`«“][ \u00a0]?"
+PASSWORD_IS = rf"(?i:(?:pass(?:word|wd|phrase)|mots? de passe|\bmdp|[_.]pass|_pwd){_OF}{_IS}){_GAP}"
+_KEY_IS = (
+    r"(?i:(?:(?:api|access|secret|private|account|auth|signing|license)[ _-]?key|secret|token|jeton"
+    rf"|cl(?:é|ef)(?: (?:d['\u2019])?(?:api|accès|secrète))?){_OF}{_IS}|\bbearer |authorization: basic )"
+)
+_RULES: dict[str, tuple[str, Callable[[str], bool]]] = {
+    "private-key": (
+        r"(-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
+        r"(?:(?:Proc-Type|DEK-Info|Version): [\w,. -]{1,80}|[A-Za-z0-9+/=]{16,}|\s|\\{1,2}[nr])*+"
+        r"(?:[A-Za-z0-9+/=]{0,16}(?:\s|\\{1,2}[nr]){0,9}-----END [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----)?)",
+        bool,
+    ),
+    "token": (
+        rf"{_START}((?:{_PREFIXES})[\w-]{{20,}}|(?:AKIA|ASIA)[A-Z0-9]{{16}}\b|SG\.[\w-]{{20,24}}\.[\w-]{{40,}}"
+        r"|(?:bot)?\d{8,10}:AA[\w-]{33,}|dapi[0-9a-f]{32}|key-[0-9a-f]{32}\b|[0-9a-f]{32}-us\d\d?\b"
+        r"|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,})",
+        _is_random,
+    ),
+    "jwt": (r"(?<![\w-])(eyJ[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{10,})", _is_random),
+    "webhook": (
+        r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{24,})",
+        _is_random,
+    ),
+    "url-password": (r"://[^\s/:@\"]{0,64}:([^\s/@\"]{3,128})(?=@)", lambda value: not is_placeholder(value)),
+    "labelled-secret": (
+        rf"{_KEY_IS}{_GAP}(?:{_OPEN})?([A-Za-z0-9+/][\w+/-]{{19,}}={{0,2}})",
+        lambda value: _is_random(value) and not re.match(r"(?:/[a-z.]+){2}", value),
+    ),
+    "password": (rf"{PASSWORD_IS}([^\s\"'`«“\\,;]{{5,64}}[^\s\"'`\\,;.:)}}\]])", _is_password),
+    "quoted-password": (
+        rf"{PASSWORD_IS}{_OPEN}([^\s\"'`»”\\]{{6,64}})[ \u00a0]?\\?[\"'`»”]",
+        _is_quoted_password,
+    ),
+}
+_SHORTEST = 10
+
+
+@cache
+def _compiled() -> list[tuple[str, re.Pattern[str], Callable[[str], bool]]]:
+    return [(name, re.compile(pattern), is_real) for name, (pattern, is_real) in _RULES.items()]
+
+
+def find_secrets(text: str) -> Iterator[Span]:
+    """What is a secret beyond reasonable doubt. Spans come rule by rule, and may overlap."""
+    if len(text) < _SHORTEST:
+        return
+    for name, pattern, is_real in _compiled():
+        yield from (Span(*found.span(1), name) for found in pattern.finditer(text) if is_real(found[1]))
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """In order, with those that overlap joined under the rule of the first."""
+    joined: list[Span] = []
+    for span in sorted(spans, key=lambda span: span.start):
+        if joined and span.start < joined[-1].end:
+            joined[-1] = joined[-1]._replace(end=max(span.end, joined[-1].end))
+        else:
+            joined.append(span)
+    return joined
+
+
+def masked(text: str, spans: Iterable[Span]) -> str:
+    kept, position = [], 0
+    for span in merged(spans):
+        kept.append(text[position : span.start])
+        position = span.end
+    return MASK.join([*kept, text[position:]])
 
 
 def _looks_secret(name: str, value: str) -> bool:
     # Masking a path, a number or an ordinary word would garble far more than it protects.
     ordinary = value.startswith("/") or value.isdigit() or (value.isalpha() and len(value) < 16)
-    return len(value) >= 8 and not ordinary and bool(_SECRET_NAME.search(name))
+    named = re.search(r"(?i)KEY|TOKEN|SECRET|PASSW|CREDENTIAL|_PAT$|_HEADERS$", name)
+    return len(value) >= 8 and not ordinary and bool(named)
 
 
 def _assignments(files: Iterable[str | Path]) -> list[tuple[str, str]]:
@@ -33,21 +149,26 @@ def _assignments(files: Iterable[str | Path]) -> list[tuple[str, str]]:
     for file in files:
         with suppress(OSError), open(file, errors="replace") as source:
             found += re.findall(
-                r"(?m)^\s*(?:export )?([\w.-]+)\s*[=:]\s*[\"']?([^\s\"']+)", source.read(65536)
+                r"(?m)^[ \t]*(?:export )?([\w.-]+)\s*[=:]\s*[\"']?([^\s\"']+)", source.read(65536)
             )
     return found
 
 
 class Masker:
-    """Knows the usual token shapes, and the values of secret-looking variables here and in `files`."""
+    """Knows the rules above, and the values of secret-looking variables here and in `files`."""
 
     def __init__(self, files: Iterable[str | Path] = ()) -> None:
         pairs = [*os.environ.items(), *_assignments(files)]
-        values = sorted({value for name, value in pairs if _looks_secret(name, value)}, key=len, reverse=True)
-        self._pattern = re.compile("|".join([*map(re.escape, values), *_SHAPES, _URL_PASSWORD]))
+        self._values = {value for name, value in pairs if _looks_secret(name, value)}
 
     def text(self, text: str) -> str:
-        return self._pattern.sub(lambda found: (found["user"] or "") + MASK, text)
+        known = (
+            Span(*found.span(), "variable")
+            for value in self._values
+            if value in text
+            for found in re.finditer(re.escape(value), text)
+        )
+        return masked(text, [*known, *find_secrets(text)])
 
     def data(self, value: Any) -> Any:
         """Masks every string inside JSON-like data."""

@@ -1,0 +1,115 @@
+"""Finds what must not leave a machine: secrets, and paths that name a person's home.
+
+It joins the rules that mask logs, a few that are too eager for logs, and Kingfisher's scanner. Nothing
+here uses the network: Kingfisher can also validate and revoke a token, and is never asked to.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Literal
+
+from recif.core.secrets import MASK, PASSWORD_IS, Span, find_secrets, is_placeholder, masked, merged
+from recif.core.text import inert
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Scanner
+
+MACHINE_PATH = "machine-path"
+_CONTEXT = 40
+
+_SLASH = r"(?:\\{0,2}/|\\{1,4})"
+_NAME = r"(?P<name>\w[\w.-]{0,63})"
+_HOMES = (
+    rf"(?:(?<![\w.~}}>)\]*-])|(?<=\\[nt])|(?<=-[IL]))(?:/var|/export|/mnt/[a-z])?\\{{0,2}}/(?:home|Users|Volumes)"
+    rf"\\{{0,2}}/{_NAME}",
+    rf"(?i)[a-z]:{_SLASH}(?:Users|Documents and Settings){_SLASH}{_NAME}",
+    r"(?<![\w.~}>)\]*/-])\\{0,2}/(?P<name>root)\\{0,2}/[\w.]",
+    r"/var/folders/\w\w/(?P<name>\w{20,})",
+)
+_NOBODY = r"(?i)user(?:_?name)?|you(?:r.*)?|me|name|example|x+|shared|public|default|linuxbrew|runner|node"
+_SERVICE_ACCOUNT = r"\\?[\"']type\\?[\"']\s{0,9}:\s{0,9}\\?[\"'](service_account)\\?[\"']"
+_PLAIN_PASSWORD = (
+    rf"(?m){PASSWORD_IS}(?:[\"'`«“] ?(\w{{6,64}}) ?[\"'`»”]|(?<=[st] )(\w{{6,64}})(?:[.!]\s|[.!]?$))"
+)
+# What a sentence says of a password, as opposed to the password.
+_PREDICATE = (
+    r"(?i).*(?:ed|ing|[ai]ble|ive|al|ory|[ae]nt|ée?s?|aire|oire|el|elle|pass.*|valide?|correcte?|secret|string)"
+    r"|strong|hidden|unknown|unique|random|private|public|simple|complex|secure|insecure|stolen|chosen"
+    r"|requis|inconnu|mauvais|défini|fourni|robuste|unchanged|forgotten|written|enough|longer|shorter"
+)
+# Kingfisher takes half a second to start, and finds only what has such a stretch.
+_TOKEN_LIKE = r"(?<![\w+/=-])(?=[\w+/=-]{12})[A-Za-z_+/=-]*+\d|[A-Za-z]{20}"
+
+
+@dataclass(frozen=True)
+class Leak:
+    rule: str
+    line: int
+    """From 1."""
+    excerpt: str
+    """The text around it, with every leak masked."""
+    kind: Literal["secret", "path"]
+
+
+@cache
+def _scanner() -> Scanner:
+    from kingfisher_sdk import Scanner
+
+    return Scanner()
+
+
+def _kingfisher(text: str) -> Iterator[Span]:
+    if not re.search(_TOKEN_LIKE, text):
+        return
+    # One byte a character, so that its offsets are ours.
+    for finding in _scanner().scan(text.replace("\0", " ").encode("ascii", errors="replace")):
+        if finding.visible and not is_placeholder(finding.secret):
+            place = finding.location
+            yield Span(place["start_offset"], place["end_offset"], re.split("[./]", finding.rule_id)[-1])
+
+
+def _paths(text: str) -> Iterator[Span]:
+    own = os.path.basename(os.path.expanduser("~"))
+    for pattern in _HOMES:
+        for found in re.finditer(pattern, text):
+            if found["name"] == own or not re.fullmatch(_NOBODY, found["name"]):
+                yield Span(*found.span("name"), MACHINE_PATH)
+
+
+def _suspects(text: str) -> Iterator[Span]:
+    if "private_key" in text or "client_email" in text:
+        yield from (Span(*found.span(1), "service-account") for found in re.finditer(_SERVICE_ACCOUNT, text))
+    for found in re.finditer(_PLAIN_PASSWORD, text):
+        word = 1 if found[1] else 2
+        if not is_placeholder(found[word]) and not re.fullmatch(_PREDICATE, found[word]):
+            yield Span(*found.span(word), "password")
+
+
+def _spans(text: str) -> list[Span]:
+    return merged([*find_secrets(text), *_suspects(text), *_kingfisher(text), *_paths(text)])
+
+
+def find_leaks(text: str) -> list[Leak]:
+    """Every leak in the text, in order."""
+    if not (spans := _spans(text)):
+        return []
+    line_starts = [0, *(found.end() for found in re.finditer("\n", text))]
+    safe, removed, leaks = masked(text, spans), 0, []
+    for start, end, rule in spans:
+        at = start - removed
+        before = safe[max(0, at - _CONTEXT) : at].rpartition("\n")[2]
+        after = safe[at : at + len(MASK) + _CONTEXT].partition("\n")[0]
+        kind: Literal["secret", "path"] = "path" if rule == MACHINE_PATH else "secret"
+        leaks.append(Leak(rule, bisect_right(line_starts, start), inert(before + after).strip(), kind))
+        removed += end - start - len(MASK)
+    return leaks
+
+
+def without_leaks(text: str) -> str:
+    return masked(text, _spans(text))

@@ -1,0 +1,82 @@
+import json
+import subprocess
+import sys
+from random import Random
+
+import pytest
+from memory.tokens import SETTINGS, look_alikes, secrets
+
+from recif.core.leaks import find_leaks, without_leaks
+from recif.core.secrets import Masker
+
+SECRETS = secrets(Random(7))
+
+
+@pytest.mark.parametrize("setting", SETTINGS.values(), ids=SETTINGS)
+def test_every_format_is_found_on_its_line_and_never_shown(setting):
+    for name, secret in SECRETS.items():
+        leaks = find_leaks("Première ligne\n\n" + setting.format(secret))
+        assert [(leak.line, leak.kind) for leak in leaks] == [(3, "secret")], name
+        assert "[masked]" in leaks[0].excerpt
+        assert secret[-24:-16] not in leaks[0].excerpt or name.endswith(("password", "URL")), name
+
+
+def test_look_alikes_are_neither_found_nor_masked():
+    for text in look_alikes(Random(7)):
+        assert (find_leaks(text), Masker().text(text)) == ([], text)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [("", "home", "ada", "x"), ("", "Users", "ada"), ("C:", "Users", "ada", "x"), ("file://", "home", "ada")],
+)
+def test_machine_paths_are_found_plain_and_escaped(parts):
+    path = ("\\" if parts[0] == "C:" else "/").join(parts)
+    for text in (f"See {path}", json.dumps(f"log\n{path}"), json.dumps(path).replace("/", "\\/")):
+        (leak,) = find_leaks(text)
+        assert (leak.rule, leak.kind, "ada" in leak.excerpt) == ("machine-path", "path", False)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "The password is {}.",
+        "Le mot de passe est {}",
+        "Mot de passe : « {} »",
+        'DB_PASSWORD="{}"',
+        '{{"password": "{}"}}',
+        "The password for the staging database is {}.",
+    ],
+)
+@pytest.mark.parametrize("password", ["Soleil2026", "tr0ub4dor&3", "marmalade"])
+def test_stated_passwords_are_found(form, password):
+    assert password not in without_leaks(form.format(password))
+
+
+def test_a_service_account_is_found_even_without_its_key():
+    account = json.dumps({"type": "service" + "_account", "client_email": "a@b.example"}, indent=1)
+    assert [(leak.rule, leak.line) for leak in find_leaks(account)] == [("service-account", 2)]
+
+
+def test_an_excerpt_masks_its_neighbours_too():
+    first, second = find_leaks(f"a {SECRETS['GitHub']} é {SECRETS['Pulumi']} c")
+    assert first.excerpt == second.excerpt == "a [masked] é [masked] c"
+
+
+def test_logs_keep_everything_around_a_secret(monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "plain-value-1")
+    text = f"curl {SECRETS['Database URL']} plain-value-1\n{SECRETS['RSA key']}\nand so on"
+    assert (
+        Masker().text(text)
+        == "curl postgres://app:[masked]@db.internal:5432/app [masked]\n[masked]\nand so on"
+    )
+
+
+@pytest.mark.parametrize("unit", ["sk-", "eyJ-", "a", "password ", "token=", "://a:", "1", " ", "M-", "Aa"])
+def test_repetitive_text_is_masked_without_hanging(unit):
+    assert Masker().text(unit * 50_000 + " " + SECRETS["GitHub"]).endswith(" [masked]")
+
+
+def test_masking_needs_only_the_standard_library():
+    probe = "import sys, recif.core.secrets; print({'pydantic', 'kingfisher_sdk'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "set()\n"
