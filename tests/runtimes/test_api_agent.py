@@ -161,8 +161,9 @@ def test_a_server_that_rejects_tools_still_gives_a_structured_answer(session, mo
 
 
 def test_a_small_model_recovers_from_a_cut_reply_and_is_stopped_in_a_loop(session, model, worktree):
-    result = session([{"text": '{"action": "write", "path": "a'}, action("write", **WRITE)], actions="json")
-    assert (result.ending, len(model.requests)) == ("done", 4)
+    loop = [action("write", **WRITE), action("read", path="README.md")] * 4
+    result = session([{"text": '{"action": "write", "path": "a'}, *loop], actions="json")
+    assert (result.ending, len(model.requests)) == ("done", 7)
     assert "not one complete JSON object" in model.requests[1].text
     assert "repeating" in result.warnings[-1]
     assert (worktree / "src/a.txt").exists()

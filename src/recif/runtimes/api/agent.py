@@ -105,11 +105,8 @@ class Agent:
         if not turn.calls:
             return Report(ending="done", reply=turn.text)
         # Small models often cannot tell that they have finished. The checks will say whether they have.
-        repeating = self.calls[1 - _MOST_REPEATS :] == turn.calls * (_MOST_REPEATS - 1)
-        if repeating and isinstance(self.conversation, JsonConversation):
-            return Report(
-                ending="done", warning="The model kept repeating one action, so its session was ended."
-            )
+        if isinstance(self.conversation, JsonConversation) and _is_looping(self.calls + turn.calls):
+            return Report(ending="done", warning="The model kept repeating itself, so its session was ended.")
         return None
 
     def _handover(self, note: str) -> Report:
@@ -147,6 +144,11 @@ class Agent:
         Report(warning=_NO_TOOL_CALLS).send()
         self.conversation = JsonConversation(self.spec, constrained=True)
         self.tools_on_trial = False
+
+
+def _is_looping(calls: list[Call]) -> bool:
+    """Whether the calls end with the same one, or the same two, over and over."""
+    return any(calls[-size * _MOST_REPEATS :] == calls[-size:] * _MOST_REPEATS for size in (1, 2))
 
 
 def main() -> None:
