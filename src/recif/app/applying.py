@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import compress
 
 from recif.app.options import StrPath
 from recif.app.project import Project, refuse_agents, state_of
+from recif.core.brief import Charter
 from recif.core.errors import InputError, RecifError
+from recif.core.secrets import Masker
 from recif.core.text import headline
 from recif.kernel.checks import job_for
 from recif.kernel.folder import RunFolder
@@ -33,49 +36,58 @@ class Applied:
 
 
 def diff(run: str | None = None, *, stat: bool = False, project_dir: StrPath | None = None) -> str:
+    """All that `apply` would bring, as a patch. Bytes that are not UTF-8 come as `os.fsdecode` gives them."""
     project = Project.find(project_dir)
     state = state_of(project.run(run))
-    return project.repository.diff(state.charter.origin, state.head, "--stat=100" if stat else "--patch")
+    repository, form = project.repository, "--stat=100" if stat else "--binary"
+    return repository.git("diff-tree", "-r", "-M", form, state.charter.origin, _tip(repository, state))
 
 
-def _combine(repository: Repository, state: RunState, head: str | None, tip: str, squash: bool) -> str:
+def _tip(repository: Repository, state: RunState) -> str:
+    """The user may have added to the run's branch, or deleted it."""
+    return repository.resolve(state.charter.branch) or state.head
+
+
+def _merge_base(repository: Repository, charter: Charter, head: str) -> str | None:
+    """Where the change that is wanted begins, when history would tell git otherwise."""
+    own = None if repository.is_ancestor(charter.origin, head) else charter.origin
+    if not charter.follows or repository.is_ancestor(charter.base, head):
+        return None if charter.follows else own
+    squashed_in = repository.merge(head, charter.base, own).tree == repository.tree(head)
+    return charter.base if squashed_in else own
+
+
+def _combine(repository: Repository, charter: Charter, head: str | None, tip: str, squash: bool) -> str:
     """The commit that the user's branch should move to."""
-    charter = state.charter
-    title = headline(charter.brief.goal)
+    message = f"{headline(charter.brief.goal)}\n\nFrom {charter.branch}."
     if head is None:
-        return repository.commit(repository.tree(tip), [], title) if squash else tip
-    # Only the agents' own change is wanted if the commit they started from is not in the user's history.
-    apart = not repository.is_ancestor(charter.origin, head)
-    if not squash and not charter.snapshot and repository.is_ancestor(head, tip) and not apart:
+        return repository.commit(repository.tree(tip), [], message) if squash else tip
+    base = _merge_base(repository, charter, head)
+    if not (squash or base) and repository.is_ancestor(head, tip):
         return tip
-    merged = repository.merge(head, tip, charter.origin if apart else None)
+    merged = repository.merge(head, tip, base)
     if merged.conflicts:
         problem = f"The result conflicts with your branch in {', '.join(merged.conflicts)}. {_UNCHANGED}"
         raise ApplyError(problem, f"Resolve it by hand: git merge {charter.branch}")
     if merged.tree == repository.tree(head):
         return head
-    return repository.commit(
-        merged.tree, [head] if squash or apart else [head, tip], f"{title}\n\nFrom {charter.branch}."
-    )
+    return repository.commit(merged.tree, [head] if squash or base else [head, tip], message)
 
 
 async def _recheck(project: Project, folder: RunFolder, state: RunState, commit: str) -> int:
-    concluded = state.concluded
-    checks = (
-        [check for check, passed in zip(concluded.checks, concluded.passed, strict=True) if passed]
-        if concluded
-        else []
-    )
-    executor = LocalExecutor(project.repository, folder, state.charter)
+    charter, concluded = state.charter, state.concluded
+    checks = list(compress(concluded.checks, concluded.passed)) if concluded else []
+    executor = LocalExecutor(project.repository, folder, charter)
     try:
         for check in checks:
-            done, _ = await executor.command(job_for(check, commit, state.charter.config))
-            if done.exit_code != 0:
+            for _ in range(1 + charter.config.check_retries):
+                done, _commit = await executor.command(job_for(check, commit, charter.config))
+                if done.exit_code == 0:
+                    break
+            else:
                 problem = f"Your branch has moved, and `{check.command}` fails on the merge. {_UNCHANGED}"
-                raise ApplyError(
-                    f"{problem}\n{done.output[-2000:]}",
-                    f"Mend it by hand after: git merge {state.charter.branch}",
-                )
+                fix = f"Mend it by hand after: git merge {charter.branch}"
+                raise ApplyError(f"{problem}\n{Masker().text(done.output)[-2000:]}", fix)
     finally:
         executor.stop()
         await executor.close()
@@ -110,17 +122,14 @@ async def apply(
             else f"To take the part that was accepted: recif apply {folder.run} --partial"
         )
         raise ApplyError(f"Run {folder.run} is {status}, not delivered. {_UNCHANGED}", fix)
-    head, tip = repository.resolve("HEAD"), repository.resolve(state.charter.branch) or state.head
+    head, tip = repository.resolve("HEAD"), _tip(repository, state)
     if state.charter.snapshot:
         _refuse_dirty(repository, state, state.charter.origin, tip)
-    if (commit := _combine(repository, state, head, tip, squash)) == head:
+    if (commit := _combine(repository, state.charter, head, tip, squash)) == head:
         return Applied(folder.run, commit, changed=False)
     _refuse_dirty(repository, state, head, commit)
-    rechecked = (
-        0
-        if repository.tree(commit) == repository.tree(state.head)
-        else await _recheck(project, folder, state, commit)
-    )
+    already_checked = repository.tree(commit) == repository.tree(state.head)
+    rechecked = 0 if already_checked else await _recheck(project, folder, state, commit)
     done = repository.committer.attempt(
         "merge", "--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash", commit
     )

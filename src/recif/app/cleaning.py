@@ -11,10 +11,11 @@ from pathlib import Path
 
 from recif.app.options import StrPath
 from recif.app.project import Project, refuse_agents, state_of
-from recif.core.errors import InputError
+from recif.core.errors import GitError, InputError
 from recif.core.locks import is_locked
 from recif.core.places import state_home
 from recif.core.processes import kill_marked
+from recif.core.text import headline
 from recif.kernel.folder import RunFolder
 from recif.runtimes.folder import SessionFolder
 from recif.workspace.pool import Lease, Pool
@@ -42,34 +43,39 @@ def _size(folder: Path) -> int:
 
 def _worktree(lease: Lease, dry_run: bool) -> Item:
     worktree, claim = lease.worktree, lease.claim
-    path, size, note = str(worktree.path), _size(worktree.path), ""
+    path, size = str(worktree.path), _size(worktree.path)
     if claim and is_locked(SessionFolder(Path(claim.owner)).supervisor_lock):
         return Item("worktree", path, size, False, "an agent is still working in it")
-    if not dry_run:
-        if claim and claim.mark:
-            kill_marked(claim.mark)  # Its agent may have outlived its supervisor.
-        if ref := lease.salvage():
-            note = f"its unsaved work is now on {ref}"
-        worktree.remove()
-    return Item("worktree", path, size, True, note)
+    if dry_run:
+        return Item("worktree", path, size, True, "its work would be saved first" if claim else "")
+    if claim and claim.mark:
+        kill_marked(claim.mark)  # Its agent may have outlived its supervisor.
+    try:
+        ref = lease.salvage()
+    except GitError as error:
+        return Item(
+            "worktree", path, size, False, f"its work could not be saved: {headline(error.problem, 200)}"
+        )
+    worktree.remove()
+    return Item("worktree", path, size, True, f"its unsaved work is now on {ref}" if ref else "")
+
+
+def _reason_to_keep(folder: RunFolder, days: float) -> str:
+    try:
+        ended = None if folder.live else state_of(folder).ended
+    except InputError:
+        return "its journal cannot be read"
+    if not (ended and ended.final):
+        return "the run can still go on"
+    return "it is recent" if time.time() - ended.at < days * 86400 else ""
 
 
 def _transcripts(folder: RunFolder, days: float, dry_run: bool) -> Iterator[Item]:
     if not (logs := folder.path / "logs").exists():
         return
-    try:
-        ended = None if folder.live else state_of(folder).ended
-    except InputError:
-        ended = None
-    note = (
-        "the run can still go on"
-        if not (ended and ended.final)
-        else "it is recent"
-        if time.time() - ended.at < days * 86400
-        else ""
-    )
-    yield Item(f"transcripts of {folder.run}", str(logs), _size(logs), not note, note)
-    if not note and not dry_run:
+    kept = _reason_to_keep(folder, days)
+    yield Item(f"transcripts of {folder.run}", str(logs), _size(logs), not kept, kept)
+    if not kept and not dry_run:
         remove_tree(logs)
         remove_tree(folder.private)
 

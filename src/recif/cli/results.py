@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import Annotated
 
@@ -31,7 +32,7 @@ def diff(
             "\n".join(typer.style(line, fg=colours.get(line[:1])) for line in inert(text).splitlines())
         )
     else:
-        print(text)  # Exactly as git wrote it, so that it can be applied.
+        sys.stdout.buffer.write(os.fsencode(f"{text}\n"))  # As git wrote it, so that it can be applied.
 
 
 @app.command()

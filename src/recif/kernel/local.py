@@ -6,7 +6,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from recif.core.brief import Charter
+from recif.core.brief import Charter, flat
 from recif.core.places import state_home
 from recif.core.processes import MARK, kill_marked
 from recif.core.session import SessionResult
@@ -20,7 +20,7 @@ from recif.runtimes.watch import Meter, has_started, watch
 from recif.workspace import submodules
 from recif.workspace.git import REDIRECTIONS
 from recif.workspace.pool import Claim, Lease, Pool
-from recif.workspace.preparation import Preparation
+from recif.workspace.preparation import CONTEXT, Preparation
 from recif.workspace.repository import Repository
 from recif.workspace.shell import Finished, execute, shell
 
@@ -71,7 +71,7 @@ class LocalExecutor:
                 prompt=f"{job.spec.prompt}\n\n{broken_setup.output}" if broken_setup else job.spec.prompt,
                 worktree=str(path),
                 env=self._preparation.additions(path),
-                secret_files=[str(path / name) for name in copied],
+                secret_files=[str(path / name) for name in copied if name != CONTEXT],
             )
             return await self._follow(replace(job, spec=spec), meter, lease)
 
@@ -92,12 +92,21 @@ class LocalExecutor:
         if lease is None:  # Its work was saved just before a crash, or by `recif clean`.
             saved = await in_thread(self._repository.resolve, job.ref) if job.ref else None
             return result, saved or job.commit
-        if job.ref and (touched := await in_thread(submodules.changed, lease.worktree.git)):
-            warning = (
-                f"Its changes inside the submodule {touched[0]} were not kept: Récif delivers one repository."
-            )
-            result = replace(result, warnings=[*result.warnings, warning])
+        if job.ref and (warnings := await in_thread(self._set_submodules_aside, job, lease)):
+            result = replace(result, warnings=[*result.warnings, *warnings])
         return result, await in_thread(lease.settle, f"[{spec.agent}] {job.name}")
+
+    def _set_submodules_aside(self, job: SessionJob, lease: Lease) -> list[str]:
+        worktree, warnings = lease.worktree, []
+        for path, patch in submodules.take_back(worktree.git, job.commit, worktree.excludes()).items():
+            file = self._folder.path / "submodules" / flat(f"{job.spec.agent}/{job.name}/{path}.patch")
+            file.parent.mkdir(exist_ok=True)
+            file.write_bytes(os.fsencode(patch))
+            warnings.append(
+                f"{job.spec.agent} changed the submodule {path}, but a run delivers one repository. "
+                f"That change is only in {file}."
+            )
+        return warnings
 
     async def command(self, job: CommandJob) -> tuple[Finished, str]:
         return await in_thread(self._command, job)

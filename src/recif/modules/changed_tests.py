@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from fnmatch import fnmatchcase
+
 from pydantic import Field
 
+from recif.core.brief import Check
 from recif.core.events import CheckRan, Judged
 from recif.core.prompts import render
 from recif.core.threads import in_thread
@@ -11,6 +14,7 @@ from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Work
 from recif.modules.reviewer import Review, review_request
 from recif.workspace.commands import named_files
+from recif.workspace.failures import failing_tests
 from recif.workspace.runners import Originals, originals
 
 
@@ -20,17 +24,44 @@ class TestChangeReview(Review):
     )
 
 
+def _runs_only_new_files(check: Check, existing: list[str]) -> bool:
+    names = named_files(check.command, check.folder)
+    return bool(names) and not any(
+        f"{path}/".startswith(f"{name}/") or fnmatchcase(path, name) for name in names for path in existing
+    )
+
+
+async def _hidden_failure(agent: Agent, work: Work, found: Originals, check: Check) -> CheckRan | None:
+    """The run of the original tests, if it shows a failure that the changed ones do not."""
+
+    async def run(commit: str) -> CheckRan:
+        return (await agent.check([check], commit))[0]
+
+    if (original := await run(found.commit)).passed:
+        return None
+    if (changed := await run(work.commit)).passed:
+        return original
+    hidden = failing_tests(original.output) - failing_tests(changed.output)
+    return original if hidden and hidden - failing_tests((await run(work.base)).output) else None
+
+
 class ChangedTests(Module):
     """Runs the checks with the original tests too, when the work changed them."""
 
     async def judge(self, agent: Agent, work: Work) -> Judged | None:
-        repository = agent.run.repository
-        if not any(each.all_checks or each.brief.checks for each in agent.lineage()):
+        # Ancestors' checks count too: they are the ones that a task without its own could game.
+        above = [check for each in agent.lineage() for check in (*each.checks, *each.brief.checks)]
+        if not (checks := list(dict.fromkeys([*agent.all_checks, *above]))):
             return None
-        found = await in_thread(originals, repository, work.base, work.commit)
+        named = {path for check in checks for path in named_files(check.command, check.folder)}
+        found = await in_thread(originals, agent.run.repository, work.base, work.commit, named)
         if not found or await self._agreed_below(agent, work, found):
             return None
-        if not (failed := await self._fail_with_originals(agent, work, found)):
+        existing = await in_thread(agent.run.repository.files, work.base)
+        checks = [check for check in checks if not _runs_only_new_files(check, existing)]
+        if not (
+            failed := [ran for check in checks if (ran := await _hidden_failure(agent, work, found, check))]
+        ):
             return None
         evidence = render("changed_tests", paths=found.paths, failed=failed)
         who, agreed, comment = await self._agreement(agent, work, evidence)
@@ -55,19 +86,6 @@ class ChangedTests(Module):
                 since = await in_thread(agent.run.repository.changes, note.data["commit"], work.commit)
                 pending -= set(note.data["paths"]) - {change.path for change in since}
         return not pending
-
-    async def _fail_with_originals(self, agent: Agent, work: Work, found: Originals) -> list[CheckRan]:
-        """Ancestors' checks count too: they are the ones that a task without its own could game."""
-        removed = await in_thread(agent.run.repository.changes, work.commit, found.commit)
-        gone = {change.path for change in removed if change.status == "D"}
-        above = [check for each in agent.lineage() for check in (*each.checks, *each.brief.checks)]
-        checks = [
-            check
-            for check in dict.fromkeys([*agent.all_checks, *above])
-            if not named_files(check.command, check.folder) & gone
-        ]
-        passing = [result.check for result in await agent.check(checks, work.commit) if result.passed]
-        return [result for result in await agent.check(passing, found.commit) if not result.passed]
 
     async def _agreement(self, agent: Agent, work: Work, evidence: str) -> tuple[str, bool, str]:
         config = agent.run.config

@@ -28,25 +28,34 @@ def _locks_behind(repository: Repository, base: str, commit: str) -> list[str]:
     for change in repository.changes(base, commit):
         folder, name = posixpath.split(change.path)
         kinds = [lock for lock, (manifest, _) in LOCK_FILES.items() if manifest == name]
-        for place in Listing(repository, commit, folder).upwards() if kinds else []:
-            if found := [posixpath.join(place.folder, lock) for lock in kinds if lock in place]:
-                locks |= set(found)
-                break
+        if name == "go.mod":  # Go builds nothing without its lock file, which is always beside it.
+            locks |= {posixpath.join(folder, "go.sum")} if change.status != "D" else set()
+        elif kinds:
+            places = Listing(repository, commit, folder).upwards()
+            found = [
+                posixpath.join(place.folder, lock) for place in places for lock in kinds if lock in place
+            ]
+            locks.update(found[:1])
     return sorted(locks)
 
 
-async def _relock(agent: Agent, commit: str, locks: list[str]) -> tuple[str, str]:
+async def _relock(agent: Agent, base: str, commit: str) -> tuple[str, str]:
     """The new commit, and the output of whatever failed."""
     trouble = ""
-    for lock in locks:
+    for lock in await in_thread(_locks_behind, agent.run.repository, base, commit):
         folder, name = posixpath.split(lock)
-        ran = await agent.update_files(commit, LOCK_FILES[name][1], folder, [lock])
+        manifest, command = LOCK_FILES[name]
+        ran = await agent.update_files(commit, command, folder, [lock, posixpath.join(folder, manifest)])
         commit, trouble = ran.commit, trouble + ("" if ran.passed else f"{ran.command}\n{ran.output}\n")
     return commit, trouble
 
 
 class Dependencies(Module):
     """Regenerates lock files, and runs the set-up when an agent asks for it."""
+
+    def __init__(self) -> None:
+        self._trouble: dict[str, str] = {}
+        """Why the lock files of each agent's latest work could not be regenerated."""
 
     async def on_brief(self, agent: Agent, request: Request) -> None:
         charter = agent.run.charter
@@ -56,8 +65,7 @@ class Dependencies(Module):
     async def on_session_end(self, agent: Agent, request: Request, ended: SessionEnded) -> Request | None:
         if request.schema or not _ASKS_FOR_SETUP.search(ended.result.reply):
             return None
-        locks = await in_thread(_locks_behind, agent.run.repository, agent.base, ended.commit)
-        commit, trouble = await _relock(agent, ended.commit, locks)
+        commit, trouble = await _relock(agent, agent.base, ended.commit)
         return replace(
             request, commit=commit, fresh_setup=True, feedback=render("setup_ran", trouble=trouble)
         )
@@ -74,10 +82,10 @@ class Dependencies(Module):
             )
         if work.due or (agent.children and work.commit == agent.head):
             return work
-        locks = await in_thread(_locks_behind, repository, work.base, work.commit)
-        commit, trouble = await _relock(agent, work.commit, locks)
-        if trouble:
-            agent.note(
-                "warning", f"A lock file could not be brought up to date for {agent.path}: {trouble[-300:]}"
-            )
+        commit, self._trouble[agent.path] = await _relock(agent, work.base, work.commit)
         return replace(work, commit=commit)
+
+    async def judge(self, agent: Agent, work: Work) -> None:
+        """Only now, since a lock file that fails the checks is the agent's to mend, not the user's."""
+        if trouble := self._trouble.pop(agent.path, ""):
+            agent.note("warning", f"The lock files of {agent.path} may be out of date: {trouble[-300:]}")

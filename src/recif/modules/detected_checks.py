@@ -10,8 +10,8 @@ from recif.core.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request, Work
 from recif.kernel.run import Run
+from recif.workspace.failures import newly_failing
 from recif.workspace.listing import Listing
-from recif.workspace.runners import failing_tests
 from recif.workspace.toolchains import infer
 
 
@@ -42,10 +42,16 @@ class AlreadyRed(Module):
         red = [check for check in self._red if check not in agent.run.root.checks]
         for check in [] if agent.parent else red:
             before, after = [(await agent.check([check], commit))[0] for commit in (work.base, work.commit)]
-            if broken := failing_tests(after.output) - failing_tests(before.output):
-                feedback = render("newly_failing", tests=sorted(broken), failed=[after])
+            if not after.passed and (broken := newly_failing(before.output, after.output)) is not None:
+                feedback = render("newly_failing", tests=broken, failed=[after])
                 return agent.verdict("checks", work.commit, False, feedback)
         return None
+
+
+async def _detected(agent: Agent, commit: str) -> list[Check]:
+    folder = agent.run.charter.folder
+    inferred = await in_thread(infer, Listing(agent.run.repository, commit, folder))
+    return [Check(command=command, origin="detected", folder=folder) for command in inferred.tests]
 
 
 class NewProject(Module):
@@ -59,8 +65,12 @@ class NewProject(Module):
         self._detects = not charter.brief.checks and charter.detects_checks
 
     async def on_brief(self, agent: Agent, request: Request) -> None:
-        if self._empty and agent.base == agent.run.charter.base and request.step in ("plan", "work"):
+        if not self._empty or request.step not in ("plan", "work"):
+            return
+        if agent.base == agent.run.charter.base:
             request.sections.append(render("new_project", step=request.step))
+        elif self._detects and (checks := await _detected(agent, agent.base)):
+            request.sections.append(render("founded_project", checks=checks))
 
     async def propose(self, agent: Agent, plan: Plan) -> Plan:
         starters = [task.name for task in plan.tasks if not task.needs]
@@ -73,13 +83,11 @@ class NewProject(Module):
         return plan.model_copy(update={"tasks": tasks})
 
     async def amend(self, agent: Agent, work: Work) -> Work:
-        """Adopts a test command that was not there at the start. Below the root, only once it has passed."""
+        """Adopts a test command that was not there at the start."""
         if not self._detects or work.due or (agent.parent and not self._empty):
             return work
-        folder = agent.run.charter.folder
-        inferred = await in_thread(infer, Listing(agent.run.repository, work.commit, folder))
-        checks = [Check(command=command, origin="detected", folder=folder) for command in inferred.tests]
-        if agent.parent:
+        checks = await _detected(agent, work.commit)
+        if agent.parent and agent.brief.from_user:  # Their plan may have tests written before the code.
             checks = [result.check for result in await agent.check(checks, work.commit) if result.passed]
         agent.checks += [check for check in checks if check not in agent.checks]
         return work

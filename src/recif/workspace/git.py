@@ -9,8 +9,15 @@ from pathlib import Path
 
 from recif.core.errors import GitError, PreflightError
 
-_SETTINGS = ("core.hooksPath=/dev/null", "gc.auto=0", "maintenance.auto=false", "core.fsmonitor=false")
-_FLAGS = tuple(part for setting in (*_SETTINGS, "core.quotePath=false") for part in ("-c", setting))
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "lfs.skipDownloadErrors=true",  # A large file that cannot be had stays a pointer.
+)
+_FLAGS = tuple(part for setting in _SETTINGS for part in ("-c", setting))
 REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 """Set when Récif is started from a git hook or alias. They would point every command at the checkout."""
 
@@ -50,3 +57,6 @@ class Git:
 
     def paths(self, command: str, *args: str) -> list[str]:
         return self(command, "-z", *args).split("\0")[:-1]
+
+    def feed(self, paths: Sequence[str], command: str, *args: str) -> None:
+        self(command, "-z", *args, stdin="".join(f"{path}\0" for path in paths))

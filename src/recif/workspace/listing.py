@@ -18,14 +18,18 @@ class Listing:
 
     @cached_property
     def names(self) -> set[str]:
-        found = self.repository.git.maybe("ls-tree", "-z", "--name-only", f"{self.commit}:{self.folder}")
-        return set(filter(None, (found or "").split("\0")))
+        return set(self.repository.names(self.commit, self.folder))
+
+    @cached_property
+    def files(self) -> list[str]:
+        """All that is in this folder or under it, relative to it."""
+        return self.repository.files(f"{self.commit}:{self.folder}") if self.names else []
 
     def __contains__(self, name: str) -> bool:
         return name in self.names
 
     def inside(self, name: str) -> Listing:
-        return Listing(self.repository, self.commit, posixpath.join(self.folder, name))
+        return Listing(self.repository, self.commit, posixpath.join(self.folder, name).rstrip("/"))
 
     def upwards(self) -> list[Listing]:
         """This folder, then each above it."""

@@ -10,11 +10,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from recif.core.manifests import declares_dependencies
-from recif.workspace import python, submodules
+from recif.core.manifests import LOCK_FILES, declares_dependencies
+from recif.workspace import environments, submodules
+from recif.workspace.commands import named_files
 from recif.workspace.listing import Listing
 from recif.workspace.pool import Lease
 from recif.workspace.repository import OWN_FOLDER, Repository
+from recif.workspace.runners import MAKEFILES
 from recif.workspace.shell import Finished, execute, shell
 from recif.workspace.toolchains import infer
 from recif.workspace.worktree import Worktree
@@ -51,7 +53,7 @@ class Preparation:
 
     @cached_property
     def _import_roots(self) -> list[Path]:
-        return python.import_roots(self.repository.root)
+        return environments.import_roots(self.repository.root)
 
     def prepare(self, lease: Lease, commit: str, again: bool = False) -> Finished | None:
         """Gives the result of the set-up if it failed. `again` runs it even if nothing has changed."""
@@ -62,8 +64,11 @@ class Preparation:
         intact = all(os.path.lexists(worktree.path / path) for path in worktree.state.kept)
         if fingerprint == worktree.state.setup and intact and not again:
             return None
-        if not fingerprint.startswith(worktree.state.setup.partition(" ")[0] or "-"):
-            worktree.state.kept = []  # What another command made is of no use, and could mislead a check.
+        # What another command made could mislead a check, and a lock file that this one made is out of date.
+        same_command = fingerprint.split()[:1] == worktree.state.setup.split()[:1]
+        useful = [path for path in worktree.state.kept if same_command and Path(path).name not in LOCK_FILES]
+        if useful != worktree.state.kept:
+            worktree.state.kept = useful
             self.fill(worktree, commit)
         worktree.state.setup = ""
         worktree.save()
@@ -71,7 +76,7 @@ class Preparation:
 
     def fill(self, worktree: Worktree, commit: str) -> None:
         worktree.reset(commit)
-        submodules.fill(worktree.git, self.repository.root)
+        submodules.fill(worktree.git, commit, self.repository.root)
         if worktree.state.copied != list(self.copied):
             worktree.state.copied = list(self.copied)
             worktree.save()
@@ -93,12 +98,13 @@ class Preparation:
         return self._inferred[commit]
 
     def _fingerprint(self, worktree: Worktree, command: str) -> str:
-        """Two digests: of the command, and of every manifest and lock file."""
+        """Two digests: of the command, and of the manifests, lock files and scripts that it reads."""
         if not command:
             return ""
-        entries = worktree.git.paths("ls-files", "--stage")
-        manifests = [entry for entry in entries if declares_dependencies(entry.partition("\t")[2])]
-        parts = (f"{self.folder}\0{command}", "\0".join(manifests))
+        scripts = named_files(command) | set(MAKEFILES if "make" in command.split() else ())
+        entries = (entry.partition("\t") for entry in worktree.git.paths("ls-files", "--stage"))
+        inputs = [blob + path for blob, _, path in entries if declares_dependencies(path) or path in scripts]
+        parts = (f"{self.folder}\0{command}", "\0".join(inputs))
         return " ".join(hashlib.sha256(os.fsencode(part)).hexdigest()[:16] for part in parts)
 
     def _run_setup(self, lease: Lease, commit: str, command: str, fingerprint: str) -> Finished | None:
@@ -110,12 +116,12 @@ class Preparation:
         if done.exit_code != 0:
             return Finished(done.exit_code, f"The set-up failed: {command}\n{done.output}", done.seconds)
         copied = tuple(f"{path}/" for path in (*self.copied, OWN_FOLDER))
-        worktree.state.kept = [path for path in worktree.untracked() if not f"{path}/".startswith(copied)]
+        made = [path for path in worktree.untracked() if not f"{path}/".startswith(copied)]
+        # Byte code is told stale by size and second alone, which two commits can share.
+        worktree.state.kept = [path for path in made if "__pycache__/" not in path]
         worktree.state.setup = fingerprint
         worktree.save()
-        worktree.git(
-            "checkout", "--quiet", "--force", "--detach", commit
-        )  # Undo its changes to tracked files.
+        self.fill(worktree, commit)  # Undoes its changes to tracked files.
         return None
 
     def additions(self, worktree: Path) -> dict[str, str]:
@@ -123,19 +129,20 @@ class Preparation:
         places = [worktree / place for place in (Path(self.folder), *Path(self.folder).parents)]
         tools = [place / name for place in places for name in (".venv/bin", "node_modules/.bin")]
         tools = [folder for folder in tools if folder.is_dir()]
-        added = {"PATH": os.pathsep.join([*map(str, tools), self.env.get("PATH", os.defpath)])}
+        added = {"PATH": _search_path(tools, self.env.get("PATH", os.defpath))}
         roots = [worktree / root for root in self._import_roots]
         if own := next((folder.parent for folder in tools if folder.parent.name == ".venv"), None):
             added["VIRTUAL_ENV"] = str(own)
-        else:
-            packaged = [
-                place
-                for place in places
-                if any((place / name).exists() for name in ("pyproject.toml", "setup.py"))
-            ]
-            roots += [place / "src" for place in packaged if (place / "src").is_dir()]
+        roots += [place / "src" for place in places if _has_src_layout(place)]
         if roots:
-            added["PYTHONPATH"] = os.pathsep.join(
-                filter(None, [*map(str, roots), self.env.get("PYTHONPATH")])
-            )
+            added["PYTHONPATH"] = _search_path(roots, self.env.get("PYTHONPATH", ""))
         return added
+
+
+def _search_path(folders: Sequence[Path], rest: str) -> str:
+    return os.pathsep.join(filter(None, dict.fromkeys([*map(str, folders), rest])))
+
+
+def _has_src_layout(place: Path) -> bool:
+    packaged = (place / "pyproject.toml").exists() or (place / "setup.py").exists()
+    return packaged and (place / "src").is_dir() and not (place / "src" / "__init__.py").exists()

@@ -1,4 +1,4 @@
-"""Python projects: what to install, and how to make imports find the worktree rather than the checkout."""
+"""Infers how a Python project is installed and tested."""
 
 from __future__ import annotations
 
@@ -7,50 +7,30 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Container, Iterator
 from typing import Any
 
+from recif.workspace import environments
 from recif.workspace.listing import Listing, section
 
+_MANIFESTS = {"pyproject.toml", "setup.py", "requirements.txt"}
 _TEST_SETS = ("test", "tests", "testing", "dev")
 _TEST_REQUIREMENTS = re.compile(r"(requirements[-_./](tests?|testing|dev)|(tests?|dev)[-_]requirements)\.txt")
+_TEST_MODULE = re.compile(r"(^|/)(test_\w+|\w+_test)\.py$")
+_PYTEST = "python -m pytest -q"
 
 
-def _active_environment() -> Path | None:
-    named = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
-    on_path = Path(shutil.which("python3") or "/").parent.parent
-    return Path(named) if named else on_path if (on_path / "pyvenv.cfg").exists() else None
+def _test_modules(listing: Listing) -> list[str]:
+    """With no manifest to say that this is a Python project, only the usual places count."""
+    if listing.names & _MANIFESTS:
+        return [path for path in listing.files if _TEST_MODULE.search(path)]
+    folders = sorted({"tests", "test", "testing"} & listing.names)
+    inside = [f"{folder}/{path}" for folder in folders for path in listing.inside(folder).files]
+    return [path for path in (*sorted(listing.names), *inside) if _TEST_MODULE.search(path)]
 
 
-def _site_files(pattern: str) -> list[Path]:
-    environment = _active_environment()
-    return list(environment.glob(f"lib/python*/site-packages/{pattern}")) if environment else []
-
-
-def _package_name(requirement: str) -> str:
-    return re.sub(r"[-_.]+", "_", re.split(r"[^\w.-]", requirement.strip())[0]).lower()
-
-
-def _already_installed(requirements: list[str]) -> bool:
-    installed = {_package_name(info.name.partition("-")[0]) for info in _site_files("*.dist-info")}
-    unconditional = [line for line in requirements if re.match(r"\s*[^#\s]", line) and ";" not in line]
-    return bool(installed) and {_package_name(line) for line in unconditional} <= installed
-
-
-def has_tests(listing: Listing) -> bool:
-    names = set(listing.names)
-    for folder in {"tests", "test", "testing"} & listing.names:
-        names |= listing.inside(folder).names
-    configured = "pytest.ini" in listing or "pytest" in section(listing.table("pyproject.toml"), "tool")
-    nested = "tests" in listing and any(
-        name in listing for name in ("pyproject.toml", "setup.py", "requirements.txt")
-    )
-    return (
-        configured
-        or nested
-        or any(re.fullmatch(r"test_\w+\.py|\w+_test\.py|conftest\.py", name) for name in names)
-    )
+def _test_set(sets: Container[str]) -> str:
+    return next((name for name in _TEST_SETS if name in sets), "")
 
 
 def _group(groups: dict[str, Any], name: str, seen: tuple[str, ...] = ()) -> Iterator[str]:
@@ -61,84 +41,89 @@ def _group(groups: dict[str, Any], name: str, seen: tuple[str, ...] = ()) -> Ite
             yield str(entry)
 
 
-def _pip_arguments(listing: Listing, manifest: dict[str, Any]) -> list[str]:
-    project, groups = section(manifest, "project"), section(manifest, "dependency-groups")
-    extra = next((name for name in _TEST_SETS if name in section(project, "optional-dependencies")), "")
-    if "setup.py" in listing or "build-system" in manifest:
-        declared = listing.text("setup.py") + listing.text("setup.cfg")
-        extra = extra or next(
-            (name for name in _TEST_SETS if re.search(rf"""(?m)(["']|^){name}["']?\s*[:=]""", declared)), ""
-        )
-        arguments = ["-e", f".[{extra}]" if extra else "."]
-    else:
-        arguments = [
-            *project.get("dependencies", []),
-            *section(project, "optional-dependencies").get(extra, []),
-        ]
-    arguments += _group(groups, next((name for name in _TEST_SETS if name in groups), ""))
-    nested = listing.inside("requirements").names if "requirements" in listing else ()
-    for file in sorted([*listing.names, *(f"requirements/{name}" for name in nested)]):
-        if file == "requirements.txt" or _TEST_REQUIREMENTS.fullmatch(file):
-            arguments += ["-r", file]
-    return arguments
+class _Project:
+    def __init__(self, listing: Listing) -> None:
+        self.listing, self.manifest = listing, listing.table("pyproject.toml")
+        self.dependencies: list[str] = section(self.manifest, "project").get("dependencies", [])
+        self.extras = section(self.manifest, "project", "optional-dependencies")
+        self.groups = section(self.manifest, "dependency-groups")
+        self.test_modules = _test_modules(listing)
+        configured = "pytest.ini" in listing or "pytest" in section(self.manifest, "tool")
+        self.runner = ["pytest"] if configured or self.test_modules else []
+
+    def locked_setup(self) -> str:
+        """With the project's own package manager, if this machine has it."""
+        listing, extra, group = self.listing, _test_set(self.extras), _test_set(self.groups)
+        top = next((place for place in listing.upwards() if "uv.lock" in place), None)
+        if top and shutil.which("uv"):
+            lock, installer = top.text("uv.lock"), "uv pip"
+            setup = "uv sync --quiet" + (extra and f" --extra {extra}") + (group and f" --group {group}")
+        elif ("poetry.lock" in listing or "poetry" in section(self.manifest, "tool")) and shutil.which(
+            "poetry"
+        ):
+            lock, installer = listing.text("poetry.lock"), ".venv/bin/python -m pip"
+            setup = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction"
+            setup += extra and f" --extras {extra}"
+        else:
+            return ""
+        lacks_runner = self.runner and 'name = "pytest"' not in lock
+        return f"{setup} && {installer} install --quiet pytest" if lacks_runner else setup
+
+    def is_provided_for(self) -> bool:
+        """Whether the user's environment has all that it needs. Only running a setup.py would tell."""
+        listing = self.listing
+        if "setup.py" in listing and not environments.editable_roots(listing.repository.root):
+            return False
+        needed = [*self.dependencies, *self.runner, *listing.text("requirements.txt").splitlines()]
+        for name in ("test", "tests", "testing"):
+            needed += [*self.extras.get(name, []), *_group(self.groups, name)]
+        return environments.provides(needed)
+
+    def pip_arguments(self) -> list[str]:
+        listing, extra = self.listing, _test_set(self.extras)
+        if "setup.py" in listing or "build-system" in self.manifest:
+            declared = listing.text("setup.py") + listing.text("setup.cfg")
+            extra = extra or _test_set(re.findall(r"""(?m)(?:["']|^)(\w+)["']?\s*[:=]""", declared))
+            arguments = ["-e", f".[{extra}]" if extra else "."]
+        else:
+            arguments = [*self.dependencies, *self.extras.get(extra, [])]
+        arguments += _group(self.groups, _test_set(self.groups))
+        nested = listing.inside("requirements").names if "requirements" in listing else ()
+        for file in sorted([*listing.names, *(f"requirements/{name}" for name in nested)]):
+            if file == "requirements.txt" or _TEST_REQUIREMENTS.fullmatch(file):
+                arguments += ["-r", file]
+        return arguments
+
+    def machine_runner(self) -> str:
+        """A test command that needs nothing installed, if there is one."""
+        if pytest := shutil.which("pytest"):
+            # As a module, it can import from the current folder.
+            beside = os.path.dirname(pytest) == os.path.dirname(shutil.which("python3") or "")
+            return "python3 -m pytest -q" if beside else "pytest -q"
+        folders = {path.rpartition("/")[0] or "." for path in self.test_modules}
+        if len(folders) == 1 and all("TestCase" in self.listing.text(path) for path in self.test_modules):
+            return f"python3 -m unittest discover -s {shlex.quote(folders.pop())}"
+        return ""
 
 
-def _locked_setup(listing: Listing, manifest: dict[str, Any]) -> str:
-    if any("uv.lock" in place for place in listing.upwards()) and shutil.which("uv"):
-        extras = section(manifest, "project", "optional-dependencies")
-        extra = next((f" --extra {name}" for name in _TEST_SETS if name in extras), "")
-        groups = section(manifest, "dependency-groups")
-        return (
-            "uv sync --quiet"
-            + extra
-            + next((f" --group {name}" for name in _TEST_SETS if name in groups), "")
-        )
-    if ("poetry.lock" in listing or "poetry" in section(manifest, "tool")) and shutil.which("poetry"):
-        return "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction"
-    return ""
+def _pip_setup(arguments: list[str]) -> str:
+    """It leaves exactly these packages, so that one which is no longer declared cannot pass a check."""
+    packages = shlex.join(arguments)
+    if shutil.which("uv"):
+        return f"uv venv -q --allow-existing .venv && uv pip install -q --exact -p .venv {packages}"
+    python = "python3" if shutil.which("python3") else shlex.quote(sys.executable)
+    return f"{python} -m venv --clear .venv && .venv/bin/pip install -q {packages}"
 
 
 def commands(listing: Listing) -> tuple[str, str]:
-    """The set-up and the test command. The user's own environment serves if it has all that is needed."""
-    manifest, tested = listing.table("pyproject.toml"), has_tests(listing)
-    test = "python -m pytest -q" if tested else ""
-    if manifest and (setup := _locked_setup(listing, manifest)):
+    """The set-up and the test command."""
+    project = _Project(listing)
+    test = _PYTEST if project.runner else ""
+    if project.manifest and (setup := project.locked_setup()):
         return setup, test
-    runner = ["pytest"] if tested else []
-    needed = [
-        *section(manifest, "project").get("dependencies", []),
-        *listing.text("requirements.txt").splitlines(),
-    ]
-    opaque = "setup.py" in listing and not import_roots(listing.repository.root, pth_only=True)
-    if (manifest or needed or tested) and not opaque and _already_installed(needed + runner):
+    arguments = project.pip_arguments()
+    if not (arguments or test) or project.is_provided_for():
         return "", test
-    arguments = _pip_arguments(listing, manifest)
-    if not arguments and (not tested or shutil.which("pytest")):
-        return "", "pytest -q" if tested else ""
-    packages = shlex.join(arguments + runner)
-    if shutil.which("uv"):
-        return f"uv venv --quiet --allow-existing .venv && uv pip install --quiet -p .venv {packages}", test
-    python = "python3" if shutil.which("python3") else shlex.quote(sys.executable)
-    return f"{python} -m venv .venv && .venv/bin/pip install --quiet {packages}", test
-
-
-def import_roots(checkout: Path, pth_only: bool = False) -> list[Path]:
-    """The folders of the checkout that the user's Python imports from, relative to it."""
-    places = (
-        []
-        if pth_only
-        else [Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
-    )
-    for file in _site_files("*.pth"):
-        places += [
-            Path(line) for line in file.read_text(errors="replace").splitlines() if line.startswith("/")
-        ]
-    for finder in _site_files("_*editable*.py"):
-        places += [
-            Path(path).parent
-            for path in re.findall(r"""['"](/[^'"]+)['"]""", finder.read_text(errors="replace"))
-        ]
-    inside = [
-        place.resolve() for place in places if place.is_absolute() and "site-packages" not in place.parts
-    ]
-    return [place.relative_to(checkout) for place in inside if place.is_relative_to(checkout)]
+    if not arguments and (runner := project.machine_runner()):
+        return "", runner
+    return _pip_setup(arguments + project.runner), test

@@ -17,6 +17,8 @@ from recif.workspace.git import Git
 
 OWN_FOLDER = ".recif"
 _OLDEST_GIT = (2, 38)
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}")
+_REMEMBERED = 64
 _STAND_IN = ("-c", "user.name=Récif", "-c", "user.email=recif@localhost")
 
 
@@ -39,6 +41,7 @@ class Repository:
         self.root, self.git_folder = root, git_folder
         self.git = Git(root)
         self._trees: dict[str, str] = {}
+        self._answers: dict[tuple[str, ...], list[str]] = {}
 
     @classmethod
     def find(cls, folder: Path) -> Repository:
@@ -117,14 +120,32 @@ class Repository:
             for lock in [place.with_name(f"{place.name}.lock"), *place.glob("**/*.lock")]:
                 lock.unlink(missing_ok=True)
 
+    def _listed(self, command: str, options: str, *objects: str) -> list[str]:
+        """What git says of objects named by their ids never changes, so it is asked once."""
+        question = (command, *options.split(), *objects)
+        if (answer := self._answers.get(question)) is None:
+            answer = self.git.paths(*question)
+        if all(map(_OBJECT_ID.match, objects)):
+            self._answers[question] = answer
+            for oldest in list(self._answers)[:-_REMEMBERED]:
+                self._answers.pop(oldest, None)
+        return list(answer)
+
     def files(self, commit: str) -> list[str]:
-        return self.git.paths("ls-tree", "-r", "--name-only", commit)
+        return self._listed("ls-tree", "-r --name-only", commit)
+
+    def names(self, commit: str, folder: str) -> list[str]:
+        """What is directly in a folder. Nothing, if there is no such folder."""
+        try:
+            return self._listed("ls-tree", "--name-only", f"{commit}:{folder}")
+        except GitError:
+            return []
 
     def read(self, commit: str, path: str) -> str | None:
         return self.git.maybe("cat-file", "blob", f"{commit}:{path}")
 
     def changes(self, old: str, new: str) -> list[Change]:
-        fields = self.git.paths("diff-tree", "-r", "--no-renames", "--name-status", old, new)
+        fields = self._listed("diff-tree", "-r --no-renames --name-status", old, new)
         return [Change(path, status) for status, path in zip(fields[::2], fields[1::2], strict=True)]
 
     def diff(self, old: str, new: str, form: str = "--patch", without: Sequence[str] = ()) -> str:
@@ -154,52 +175,26 @@ class Repository:
     def restore(self, commit: str, source: str, paths: Sequence[str], message: str) -> str:
         """A commit on top of `commit` in which these paths are as in `source`, even if that is absent."""
         wanted = set(paths)
-        entries = [
-            line for line in self.git.paths("ls-tree", "-r", source) if line.partition("\t")[2] in wanted
-        ]
+        entries = self.git.paths("ls-tree", "-r", source)
+        entries = [entry for entry in entries if entry.partition("\t")[2] in wanted]
         with self._spare_index() as (git, _):
             git("read-tree", commit)
-            git(
-                "update-index",
-                "-z",
-                "--force-remove",
-                "--stdin",
-                stdin="".join(f"{path}\0" for path in paths),
-            )
-            git(
-                "update-index",
-                "-z",
-                "--replace",
-                "--index-info",
-                stdin="".join(f"{line}\0" for line in entries),
-            )
+            git.feed(paths, "update-index", "--force-remove", "--stdin")
+            git.feed(entries, "update-index", "--replace", "--index-info")
             return self.commit(git("write-tree"), [commit], message)
 
     def with_texts(self, commit: str, texts: Mapping[str, str], message: str) -> str:
         with self._spare_index() as (git, _):
             git("read-tree", commit)
             for path, text in texts.items():
-                git(
-                    "update-index",
-                    "--add",
-                    "--cacheinfo",
-                    "100644",
-                    git("hash-object", "-w", "--stdin", stdin=text),
-                    path,
-                )
+                blob = git("hash-object", "-w", "--stdin", stdin=text)
+                git("update-index", "--add", "--cacheinfo", "100644", blob, path)
             return self.commit(git("write-tree"), [commit], message)
 
     def export(self, commit: str, paths: Sequence[str], folder: Path) -> None:
         with self._spare_index() as (git, _):
             git("read-tree", commit)
-            git(
-                "checkout-index",
-                "-f",
-                "-z",
-                "--stdin",
-                f"--prefix={folder}/",
-                stdin="".join(f"{path}\0" for path in paths),
-            )
+            git.feed(paths, "checkout-index", "-f", f"--prefix={folder}/", "--stdin")
 
     def uncommitted(self) -> list[str]:
         lines = self.git.paths(

@@ -8,9 +8,10 @@ import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from recif.core.manifests import MANIFESTS
+from recif.core.manifests import MANIFESTS, declares_dependencies
 from recif.workspace import python
 from recif.workspace.listing import Listing, section
+from recif.workspace.runners import MAKEFILES
 
 _NODE_INSTALLS = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
@@ -18,6 +19,7 @@ _NODE_INSTALLS = {
     "yarn.lock": "yarn install --frozen-lockfile",
     "package-lock.json": "npm ci --no-audit --no-fund",
 }
+_WORKSPACE_TESTS = {"npm": "npm test --workspaces --if-present", "pnpm": "pnpm --recursive test"}
 _NODE_NEEDS = ("dependencies", "devDependencies", "workspaces")
 
 
@@ -46,15 +48,24 @@ def _node_setup(listing: Listing) -> str:
 def _node(listing: Listing) -> tuple[str, str]:
     if "package.json" not in listing:
         return "", ""
-    setup, script = _node_setup(listing), section(listing.table("package.json"), "scripts").get("test")
+    setup, manifest = _node_setup(listing), listing.table("package.json")
     manager = next((name for name in ("pnpm", "yarn") if f"{name} install" in setup), "npm")
-    return setup, f"{manager} test" if script and "no test specified" not in str(script) else ""
+    if (script := section(manifest, "scripts").get("test")) and "no test specified" not in str(script):
+        return setup, f"{manager} test"
+    is_workspace = "workspaces" in manifest or "pnpm-workspace.yaml" in listing
+    return setup, _WORKSPACE_TESTS.get(manager, "") if is_workspace and _has_tested_package(listing) else ""
+
+
+def _has_tested_package(workspace: Listing) -> bool:
+    manifests = (workspace.table(path) for path in workspace.files if path.endswith("/package.json"))
+    return any("test" in section(manifest, "scripts") for manifest in manifests)
 
 
 def _cargo(listing: Listing) -> tuple[str, str]:
     # Building here makes target/ part of the set-up, so that it is kept between tasks.
     setup = "cargo fetch --quiet && (cargo test --no-run --quiet || true)"
-    return (setup, "cargo test") if "Cargo.toml" in listing else ("", "")
+    scope = " --workspace" if "workspace" in listing.table("Cargo.toml") else ""
+    return (setup, f"cargo test{scope} --no-fail-fast") if "Cargo.toml" in listing else ("", "")
 
 
 def _go(listing: Listing) -> tuple[str, str]:
@@ -62,7 +73,7 @@ def _go(listing: Listing) -> tuple[str, str]:
 
 
 def _make(listing: Listing) -> tuple[str, str]:
-    text = "\n".join(listing.text(name) for name in ("GNUmakefile", "makefile", "Makefile"))
+    text = "\n".join(map(listing.text, MAKEFILES))
     targets = set(re.findall(r"(?m)^([\w-]+)\s*:(?!=)", text))
 
     def first(*names: str) -> str:
@@ -78,6 +89,8 @@ def infer(listing: Listing) -> Inferred:
     found = [language(listing) for language in _LANGUAGES]
     setups, tests = [setup for setup, _ in found if setup], [test for _, test in found if test]
     make_setup, make_test = _make(listing)
+    if make_test and not any(map(declares_dependencies, listing.names)):
+        return Inferred(make_setup, [make_test])  # A Makefile says more than the names of some files.
     return Inferred(" && ".join(setups) or make_setup, tests or ([make_test] if make_test else []))
 
 

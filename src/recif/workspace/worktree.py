@@ -110,35 +110,32 @@ class Worktree:
         entries = []
         for entry in self.git.paths("ls-files", "--others", "--directory"):
             inside = list(islice((self.path / entry).rglob("*"), _FEW_FILES))
-            small = 0 < len(inside) < _FEW_FILES and self.git.maybe("check-ignore", "--quiet", entry) is None
-            entries += (
-                [str(item.relative_to(self.path)) for item in inside if not item.is_dir()]
-                if small
-                else [entry]
-            )
+            if 0 < len(inside) < _FEW_FILES and self.git.maybe("check-ignore", "--quiet", entry) is None:
+                files = (item for item in inside if item.is_symlink() or not item.is_dir())
+                entries += [str(file.relative_to(self.path)) for file in files]
+            else:
+                entries.append(entry)
         return entries
+
+    def excludes(self) -> Path:
+        """Writes the patterns of what is never committed, whatever .gitignore says."""
+        file, private = self.path.with_suffix(".exclude"), [*self.state.kept, *self.state.copied]
+        file.write_text("\n".join([self.repository.global_ignores, *_LITTER, *map(_pattern, private)]))
+        return file
 
     def commit(self, parent: str, message: str) -> str:
         """The files as they stand, as one commit on `parent`; or `parent` itself if they are the same."""
         self._clear_locks()
-        git, private = self.git, [*self.state.kept, *self.state.copied]
-        excludes = self.path.with_suffix(".exclude")
-        excludes.write_text("\n".join([self.repository.global_ignores, *_LITTER, *map(_pattern, private)]))
+        git, private, excludes = self.git, [*self.state.kept, *self.state.copied], self.excludes()
         for nested in self._nested_repositories(excludes):
             remove_tree(self.path / nested / ".git")
         git("-c", f"core.excludesFile={excludes}", "-c", "core.safecrlf=false", "add", "--all")
         if private and (forced := self._added_among(parent, private)):
-            git(
-                "update-index",
-                "-z",
-                "--force-remove",
-                "--stdin",
-                stdin="".join(f"{path}\0" for path in forced),
-            )
+            git.feed(forced, "update-index", "--force-remove", "--stdin")
         return self._commit_index(parent, message)
 
     def commit_only(self, parent: str, paths: Sequence[str], message: str) -> str:
-        self.git("--literal-pathspecs", "add", "--force", "--", *paths)
+        self.git.feed(paths, "update-index", "--add", "--remove", "--stdin")
         return self._commit_index(parent, message)
 
     def _commit_index(self, parent: str, message: str) -> str:
