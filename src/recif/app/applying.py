@@ -8,7 +8,7 @@ from itertools import compress
 from recif.app.options import StrPath
 from recif.app.project import Project, refuse_agents, state_of
 from recif.core.brief import Charter
-from recif.core.errors import InputError, RecifError
+from recif.core.errors import GitError, InputError, RecifError
 from recif.core.secrets import Masker
 from recif.core.text import headline
 from recif.kernel.checks import job_for
@@ -94,14 +94,32 @@ async def _recheck(project: Project, folder: RunFolder, state: RunState, commit:
     return len(checks)
 
 
-def _refuse_dirty(repository: Repository, state: RunState, head: str | None, commit: str) -> None:
-    touched = (
-        [change.path for change in repository.changes(head, commit)] if head else repository.files(commit)
-    )
-    dirty = set(repository.uncommitted())
-    if clashing := [path for path in touched if path in dirty]:
+def _refuse_dirty(repository: Repository, run: str, old: str | None, new: str) -> None:
+    touched = [change.path for change in repository.changes(old, new)] if old else repository.files(new)
+    if clashing := sorted(set(touched).intersection(repository.uncommitted())):
         problem = f"You have uncommitted changes in {headline(', '.join(clashing), 300)}. {_UNCHANGED}"
-        raise ApplyError(problem, f"Commit or stash them, then: recif apply {state.charter.run}")
+        raise ApplyError(problem, f"Commit or stash them, then: recif apply {run}")
+
+
+def _refuse_unfinished(folder: RunFolder, state: RunState, partial: bool) -> None:
+    live = folder.live
+    if (status := state.status(live)) != "delivered" and (live or not partial):
+        take_part = f"To take the part that was accepted: recif apply {folder.run} --partial"
+        problem = f"Run {folder.run} is {status}, not delivered. {_UNCHANGED}"
+        raise ApplyError(problem, "Wait for it to end." if live else take_part)
+
+
+def _make_first_commit(repository: Repository, snapshot: str, commit: str) -> None:
+    """The files that the run began from are there but untracked, so a merge would refuse to touch them."""
+    git = repository.committer
+    git("read-tree", snapshot)
+    git.attempt("update-index", "--refresh")
+    try:
+        git("read-tree", "-m", "-u", snapshot, commit)
+    except GitError:
+        git("read-tree", "--empty")
+        raise
+    git("update-ref", "HEAD", commit)
 
 
 async def apply(
@@ -111,31 +129,28 @@ async def apply(
     project = Project.find(project_dir)
     folder, repository = project.run(run), project.repository
     state = state_of(folder)
+    charter = state.charter
     if not project.has_checkout:
-        raise InputError(
-            "There is no branch of yours to apply it to.", f"The result is in {state.charter.out}."
-        )
-    if (status := state.status(folder.live)) != "delivered" and (folder.live or not partial):
-        fix = (
-            "Wait for it to end."
-            if folder.live
-            else f"To take the part that was accepted: recif apply {folder.run} --partial"
-        )
-        raise ApplyError(f"Run {folder.run} is {status}, not delivered. {_UNCHANGED}", fix)
+        raise InputError("There is no branch of yours to apply it to.", f"The result is in {charter.out}.")
+    _refuse_unfinished(folder, state, partial)
     head, tip = repository.resolve("HEAD"), _tip(repository, state)
-    if state.charter.snapshot:
-        _refuse_dirty(repository, state, state.charter.origin, tip)
-    if (commit := _combine(repository, state.charter, head, tip, squash)) == head:
+    if charter.snapshot and head:  # What would look like a conflict may only need committing.
+        _refuse_dirty(repository, folder.run, charter.origin, tip)
+    if (commit := _combine(repository, charter, head, tip, squash)) == head:
         return Applied(folder.run, commit, changed=False)
-    _refuse_dirty(repository, state, head, commit)
+    first = charter.snapshot and not head and not repository.git("ls-files")
+    if not first:
+        _refuse_dirty(repository, folder.run, head, commit)
     already_checked = repository.tree(commit) == repository.tree(state.head)
     rechecked = 0 if already_checked else await _recheck(project, folder, state, commit)
-    done = repository.committer.attempt(
-        "merge", "--ff-only", "--quiet", "--no-overwrite-ignore", "--no-autostash", commit
-    )
-    if done.returncode:
-        raise ApplyError(
-            f"git would not move your branch. {_UNCHANGED}\n{done.stderr.strip()}",
-            f"Deal with that, then: recif apply {folder.run}",
-        )
+    try:
+        if first:
+            _make_first_commit(repository, charter.origin, commit)
+        else:
+            repository.committer(
+                "merge", "--ff-only", "-q", "--no-overwrite-ignore", "--no-autostash", commit
+            )
+    except GitError as error:
+        problem = f"Your branch could not be moved. {_UNCHANGED}\n{error.problem}"
+        raise ApplyError(problem, f"Deal with that, then: recif apply {folder.run}") from None
     return Applied(folder.run, commit, True, rechecked)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -47,6 +48,8 @@ class Git:
 
     def __call__(self, *args: str, stdin: str = "") -> str:
         done = self.attempt(*args, stdin=stdin)
+        if done.returncode and "git-lfs" in done.stderr and not shutil.which("git-lfs"):
+            raise PreflightError("This repository uses Git LFS, and git-lfs is missing.", "Install git-lfs.")
         if done.returncode:
             raise GitError(f"git {' '.join(args)[:200]} failed in {self.folder}: {done.stderr.strip()}")
         return done.stdout.removesuffix("\n")

@@ -51,6 +51,8 @@ class Repository:
         if "not a git repository" in found.stderr:
             fix = "Go to your project, add --init to run `git init` here, or add --out DIR for a document."
             raise NoRepositoryError(f"{folder} is not in a git repository.", fix)
+        if found.returncode and Git(folder).maybe("rev-parse", "--is-bare-repository") == "true":
+            raise InputError(f"{folder} is a bare repository.", "Clone it, and run Récif in the clone.")
         if found.returncode:
             raise InputError(f"{folder} is not a usable git checkout: {found.stderr.strip()}")
         root, git_folder = found.stdout.splitlines()[-2:]
