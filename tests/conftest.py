@@ -9,7 +9,7 @@ from support.programs import toolbox
 from support.project import Project
 
 # Enough to find programs and to reach a package registry.
-KEPT = ("SSL_CERT_", "PIP_", "UV_", "NODE_EXTRA_CA_CERTS", "PYTEST_")
+KEPT = ("HF_HUB_", "SSL_CERT_", "PIP_", "UV_", "NODE_EXTRA_CA_CERTS", "PYTEST_")
 IN_CI = bool(os.environ.get("CI"))
 
 
@@ -26,6 +26,8 @@ def scrubbed_environment(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("DO_NOT_TRACK", "1")
+    # The secret scanner would otherwise compile its rules again in every HOME.
+    monkeypatch.setenv("KF_RULE_CACHE_DIR", str(Path(sys.prefix, "caches", "kingfisher")))
 
 
 @pytest.fixture

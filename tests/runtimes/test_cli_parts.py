@@ -11,9 +11,9 @@ from pydantic import BaseModel, Field
 
 from recif.runtimes.clis import gemini_home
 from recif.runtimes.clis.events import Transcript
-from recif.runtimes.clis.failures import classify, reset_time
-from recif.runtimes.clis.notes import project_notes
 from recif.runtimes.clis.schemas import NotStrictError, relaxed, strict
+from recif.runtimes.failures import classify, reset_time
+from recif.runtimes.notes import project_notes
 
 
 class Task(BaseModel):

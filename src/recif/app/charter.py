@@ -6,13 +6,14 @@ import shutil
 
 from recif.app.intake import Order
 from recif.app.project import Project
-from recif.core.brief import ROOT, Brief, Charter, Check
-from recif.core.errors import PreflightError
+from recif.core.brief import ROOT, Brief, Charter, Check, TeamBrief
+from recif.core.errors import InputError, PreflightError
 from recif.core.places import state_home
 from recif.core.plan import Plan
 from recif.core.roles import WORKER
 from recif.core.text import counted, headline
-from recif.kernel.folder import new_run_id
+from recif.kernel.folder import RunFolder, new_run_id
+from recif.modules.lifecycle import preflight
 from recif.reports.state import RunState
 from recif.workspace.listing import Listing
 from recif.workspace.preparation import CONTEXT
@@ -58,6 +59,10 @@ def _starting_commit(order: Order, project: Project) -> tuple[str, bool, list[st
     if order.earlier:
         charter = order.earlier.charter
         return repository.resolve(charter.branch) or order.earlier.head, charter.snapshot, []
+    if order.base:
+        if not (commit := repository.resolve(order.base)):
+            raise InputError(f"There is no commit '{order.base}'.", "Name one of this repository.")
+        return commit, False, []
     head = repository.resolve("HEAD") or repository.empty_commit()
     if not (dirty := repository.uncommitted()):
         return head, False, []
@@ -114,10 +119,12 @@ def draw_up(order: Order, project: Project) -> Charter:
     _refuse_what_cannot_work(project, base)
     folder = _package(order, repository, base)
     checks = _given_checks(order, folder)
-    if order.out and not checks and config.setup is None:
+    if order.documents and not checks and config.setup is None:
         config = config.model_copy(update={"setup": ""})
-    inferred = Inferred("", []) if order.out and not checks else infer(Listing(repository, base, folder))
-    detects = not checks and not order.out and "checks" not in config.model_fields_set
+    inferred = (
+        Inferred("", []) if order.documents and not checks else infer(Listing(repository, base, folder))
+    )
+    detects = not checks and not order.documents and "checks" not in config.model_fields_set
     checks += [
         Check(command=command, origin="detected", folder=folder) for command in inferred.tests if detects
     ]
@@ -129,7 +136,8 @@ def draw_up(order: Order, project: Project) -> Charter:
         role=WORKER,
         checks=checks,
         decisions=decisions,
-        split=True,
+        split=config.modules.orchestration != "solo",
+        topology=config.topology,
         plan=plan,
         from_user=True,
     )
@@ -137,18 +145,27 @@ def draw_up(order: Order, project: Project) -> Charter:
         *(earlier.charter.context if earlier else []),
         *(f"{CONTEXT}/{name}" for name in order.context),
     ]
-    return Charter(
-        run=new_run_id(),
+    run, team = new_run_id(), order.team
+    charter = Charter(
+        run=run,
         brief=brief,
         config=config,
+        team=team
+        and TeamBrief(
+            name=team.name, folder=str(team.folder), instructions=team.instructions, skills=team.skills
+        ),
+        extensions=order.extensions,
+        vendors=order.vendors,
         base=base,
         origin=earlier.charter.origin if earlier else base,
         snapshot=snapshot,
         follows=earlier.charter.run if earlier else "",
         context=list(dict.fromkeys(context)),
-        out=str(order.out or ""),
+        out=str(order.out or (RunFolder(project.root, run).outputs if order.documents else "")),
         detects_checks=detects,
         setup=inferred.setup if config.setup is None else config.setup,
         folder=folder,
         notices=[*order.notices, *notices],
     )
+    preflight(charter, project.root)
+    return charter

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from recif.app.choosing import candidates, why_unusable, with_runtime
 from recif.app.options import StrPath
-from recif.app.project import Project, working_folder
-from recif.app.settings import candidates, load_config, why_unusable, with_runtime
+from recif.app.project import project_root, working_folder
+from recif.app.settings import load_config
 from recif.core.config import Config
-from recif.core.errors import InputError, NoRepositoryError
+from recif.core.errors import InputError
 from recif.runtimes import registry
 from recif.workspace.repository import Repository
 
@@ -42,13 +42,11 @@ def _health(config: Config, name: str) -> RuntimeHealth:
 
 
 def diagnose(project_dir: StrPath | None = None, config_file: StrPath | None = None) -> Diagnosis:
-    root = start = working_folder(project_dir)
+    start = working_folder(project_dir)
     config, runtime, problems = Config(), None, []
     try:
         Repository(start, Path()).require_recent_git()
-        with suppress(NoRepositoryError):
-            root = Project.find(start).root
-        config = load_config(root, start, {"config": config_file})
+        config = load_config(project_root(start), start, {"config": config_file})
         runtime = with_runtime(config)[0].runtime
     except InputError as error:
         problems.append(str(error))

@@ -8,12 +8,14 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from recif.app.audit import Audit
+from recif.app.drafts import write_draft
 from recif.app.outputs import write_outputs
 from recif.app.project import Project
 from recif.app.wiring import modules_for
 from recif.core.config import Limits
 from recif.core.errors import PreflightError
-from recif.core.events import Answered, Asked, Event, RunEnded, RunResumed, RunStarted
+from recif.core.events import Answered, Asked, RunEnded, RunResumed, RunStarted
 from recif.core.secrets import Masker
 from recif.kernel.coordinator import coordinate
 from recif.kernel.folder import RunFolder
@@ -32,7 +34,7 @@ class Attendance:
 
     on_event: Listener | None = None
     """Gets the journal so far, then each event as it happens."""
-    ask: Callable[[Asked], Answered | None] | None = None
+    ask: Callable[[Asked, RunState], Answered | None] | None = None
     """Puts a question to a person. None from it leaves the run waiting."""
     wait: bool = False
     """Whether to stay up until a provider's limit lifts."""
@@ -60,13 +62,12 @@ class Driver:
             os.close(self._lock)
             raise
         self.state = RunState(events)
-        self.journal.listeners += [self.state.apply, *filter(None, [attendance.on_event])]
-        for event in events if attendance.on_event else ():
-            self._show(event)
-
-    def _show(self, event: Event) -> None:
-        if self._attendance.on_event:
-            self._attendance.on_event(event)
+        self._audit = Audit(project.repository, events)
+        self.journal.listeners += [self.state.apply, self._audit.add]
+        if show := attendance.on_event:
+            self.journal.listeners.append(show)
+            for event in events:
+                show(event)
 
     def __enter__(self) -> Driver:
         return self
@@ -77,6 +78,17 @@ class Driver:
     def reopen(self, limits: Limits | None = None) -> None:
         self.folder.summary.unlink(missing_ok=True)
         self.journal.append(RunResumed(limits=limits or current_limits(self.journal)))
+
+    async def resume(self, limits: Limits) -> Result:
+        """A run that is waiting for a person is left as it is until it has an answer."""
+        ended = self.state.ended
+        unanswered = (
+            ended and ended.status == "waiting" and not ended.reset_at and limits == self.state.limits
+        )
+        if ended and unanswered and not await self._can_go_on(ended):
+            return self.finish()
+        self.reopen(limits)
+        return await self.drive()
 
     async def drive(self) -> Result:
         """If cancelled, it saves the work and writes the report before it lets go."""
@@ -89,11 +101,13 @@ class Driver:
         return self.finish()
 
     def finish(self) -> Result:
+        self._audit.write()
+        write_draft(self.folder, self.state)
         return write_outputs(self.project, self.folder, self.state)
 
     async def _stretch(self) -> RunEnded:
         charter, repository = self.journal.all(RunStarted)[0].charter, self.project.repository
-        modules = [*modules_for(charter), *self._attendance.modules]
+        modules = modules_for(charter, self._attendance.modules)
         run = Run(
             charter,
             repository,
@@ -102,12 +116,13 @@ class Driver:
             LocalExecutor(repository, self.folder, charter),
             modules,
         )
-        task = asyncio.create_task(coordinate(run))
+        task, auditing = asyncio.create_task(coordinate(run)), asyncio.create_task(self._audit.keep_up())
         while not task.done():
             try:
                 await asyncio.wait([task])
             except asyncio.CancelledError:
                 run.halt(Pause("interrupted", "It was stopped, and its work so far is saved."))
+        auditing.cancel()
         ended = task.result()
         if (current := asyncio.current_task()) and current.cancelling():
             raise asyncio.CancelledError
@@ -116,9 +131,9 @@ class Driver:
     async def _can_go_on(self, ended: RunEnded) -> bool:
         if ended.status != "waiting":
             return False
-        if self.state.questions and (ask := self._attendance.ask):
+        if not self._has_answer() and (ask := self._attendance.ask):
             for asked in list(self.state.questions.values()):
-                if answer := ask(asked):
+                if answer := ask(asked, self.state):
                     self.folder.post(answer)
         if self._has_answer():
             return True

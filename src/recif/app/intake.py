@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from recif.app.choosing import vendors, with_runtime
 from recif.app.options import Options, StrPath, listed
 from recif.app.project import Project, state_of, working_folder
-from recif.app.settings import load_config, with_runtime
-from recif.core import documents
+from recif.app.settings import resolve
+from recif.app.wiring import project_extensions
+from recif.core.brief import Extension
 from recif.core.config import Config
+from recif.core.documents import load, validate
 from recif.core.errors import InputError, NoRepositoryError, suggestion
 from recif.core.files import read_text
 from recif.core.plan import PlanFile, problems
 from recif.reports.state import RunState
+from recif.teams.folder import Team
 
 LONGEST_GOAL = 2_000_000
 MOST_CONTEXT = 200_000_000
@@ -35,6 +40,12 @@ class Order:
     snapshot: bool
     init: bool
     notices: list[str]
+    team: Team | None
+    documents: bool
+    """Whether the goal needs no repository."""
+    extensions: list[Extension]
+    vendors: list[str]
+    base: str | None
 
 
 def _path(start: Path, given: StrPath) -> Path:
@@ -43,10 +54,10 @@ def _path(start: Path, given: StrPath) -> Path:
 
 def _plan(start: Path, given: StrPath | Mapping[str, object], config: Config) -> PlanFile:
     if isinstance(given, Mapping):
-        source, plan = "The plan", documents.validate(PlanFile, dict(given), "The plan")
+        source, plan = "The plan", validate(PlanFile, dict(given), "The plan")
     else:
-        source, plan = str(_path(start, given)), documents.load(PlanFile, _path(start, given))
-    if found := problems(plan.tasks, agents=config.max_agents - 1, levels=config.max_depth - 1):
+        source, plan = str(_path(start, given)), load(PlanFile, _path(start, given))
+    if found := problems(plan, config.topology, agents=config.max_agents - 1, levels=config.max_depth - 1):
         raise InputError(f"{source}: {found[0]}")
     return plan
 
@@ -93,20 +104,30 @@ def _context(paths: list[Path]) -> dict[str, Path]:
     return files
 
 
-def _project(start: Path, options: Options) -> Project | None:
-    try:
-        project = Project.find(start)
-    except NoRepositoryError:
-        if options.get("init") or options.get("out"):
-            return None
-        raise
-    if project.has_checkout or options.get("out") or options.get("from_run"):
-        return project
-    if not options.get("init"):
-        raise NoRepositoryError(
-            f"{start} is not in a git repository.", "Add --out DIR for a document, or --init for code."
-        )
+def _found_project(start: Path) -> Project | None:
+    with suppress(NoRepositoryError):
+        return Project.find(start)
     return None
+
+
+def _project(start: Path, found: Project | None, documents: bool, options: Options) -> Project | None:
+    """None if one has to be made."""
+    if found and (found.has_checkout or documents or options.get("from_run")):
+        return found
+    if not (documents or options.get("init")):
+        fix = "Go to your project, add --init to run `git init` here, or add --out DIR for a document."
+        raise NoRepositoryError(f"{start} is not in a git repository.", fix)
+    return None
+
+
+def _out(start: Path, given: StrPath | None, earlier: RunState | None) -> Path | None:
+    inherited = earlier.charter.out if earlier and earlier.charter.run not in earlier.charter.out else None
+    if not (chosen := given or inherited):
+        return None
+    out = _path(start, chosen).resolve()
+    if not next(place for place in (out, *out.parents) if place.exists()).is_dir():
+        raise InputError(f"--out {out} is not a folder.", "Name a folder, new or not.")
+    return out
 
 
 def _earlier(project: Project | None, prefix: str | None) -> RunState | None:
@@ -125,8 +146,11 @@ def take_order(goal: str | None, options: Options) -> Order:
     for unknown in options.keys() - Options.__optional_keys__:
         raise InputError(f"There is no option '{unknown}'.", suggestion(unknown, Options.__optional_keys__))
     start = working_folder(options.get("project_dir"))
-    project = _project(start, options)
-    config = load_config(project.root if project else start, start, options)
+    found = _found_project(start)
+    root = found.root if found else start
+    config, team = resolve(root, start, options)
+    documents = bool(options.get("out")) or bool(team and team.manifest.delivers == "documents")
+    project = _project(start, found, documents, options)
     given_plan, file = options.get("plan"), options.get("goal_file")
     plan = _plan(start, given_plan, config) if given_plan else None
     goal = _goal(goal, _path(start, file) if file else None, plan)
@@ -134,14 +158,28 @@ def take_order(goal: str | None, options: Options) -> Order:
     if not all(checks):
         raise InputError("--check is empty.", 'Give a command, such as --check "pytest -q".')
     earlier = _earlier(project, options.get("from_run"))
-    given_out = options.get("out") or (earlier and earlier.charter.out)
-    out = _path(start, given_out).resolve() if given_out else None
-    if out and not next(place for place in (out, *out.parents) if place.exists()).is_dir():
-        raise InputError(f"--out {out} is not a folder.", "Name a folder, new or not.")
     if earlier and options.get("snapshot"):
         raise InputError("--from and --snapshot both say where to start.", "Give only one.")
     context = _context([_path(start, path) for path in listed(options.get("context"))])
+    extensions = project_extensions(root, config, plan)
+    panel = vendors(config) if config.quality == "debate" else []
     config, notices = with_runtime(config)
-    checks = list(dict.fromkeys([*checks, *(plan.checks if plan else [])]))
-    snapshot, init = bool(options.get("snapshot")), bool(options.get("init"))
-    return Order(goal, plan, checks, config, start, project, earlier, context, out, snapshot, init, notices)
+    return Order(
+        goal=goal,
+        plan=plan,
+        checks=list(dict.fromkeys([*checks, *(plan.checks if plan else [])])),
+        config=config,
+        start=start,
+        project=project,
+        earlier=earlier,
+        context=context,
+        out=_out(start, options.get("out"), earlier),
+        snapshot=bool(options.get("snapshot")),
+        init=bool(options.get("init")),
+        notices=[*notices, *([f"The panel of reviewers draws on {', '.join(panel)}."] if panel[1:] else [])],
+        team=team,
+        documents=documents or bool(earlier and earlier.charter.out),
+        extensions=extensions,
+        vendors=panel,
+        base=options.get("base"),
+    )

@@ -33,6 +33,11 @@ class Options(LimitOptions, total=False):
     check: Sequence[str] | None
     """The same as `checks`, under the flag's name."""
     protect: Sequence[str] | None
+    team: str | None
+    preset: str | None
+    topology: str | None
+    complexity: str | None
+    breaker: str | None
     quality: str | None
     oversight: str | None
     yes: bool
@@ -46,6 +51,10 @@ class Options(LimitOptions, total=False):
     dry_run: bool
     project_dir: StrPath | None
     """Where the command would be typed. The current folder by default."""
+    settings: Mapping[str, Any]
+    """Any keys of the configuration, above all other layers."""
+    base: str | None
+    """The commit to start from, in place of the checkout's."""
     modules: Sequence[Module]
 
 

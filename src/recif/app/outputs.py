@@ -14,6 +14,7 @@ from recif.kernel.folder import RunFolder
 from recif.reports.markdown import final_report
 from recif.reports.result import Result, result_of
 from recif.reports.state import RunState
+from recif.workspace.repository import Repository
 
 
 def current_result(folder: RunFolder) -> Result:
@@ -41,12 +42,16 @@ def _hand_over_documents(project: Project, folder: RunFolder, state: RunState) -
             _place(source, Path(state.charter.out, path))
 
 
+def report_of(repository: Repository, state: RunState) -> str:
+    stat = Masker().text(repository.diff(state.charter.base, state.head, "--stat=100"))
+    return final_report(state, result_of(state, ""), stat)
+
+
 def write_outputs(project: Project, folder: RunFolder, state: RunState) -> Result:
     """`state.json` comes last, so that it says that the rest is there."""
     result = result_of(state, str(folder.report))
     if state.charter.out and result.status == "delivered":
         _hand_over_documents(project, folder, state)
-    stat = Masker().text(project.repository.diff(state.charter.base, state.head, "--stat=100"))
-    write_atomic(folder.report, final_report(state, result, stat))
+    write_atomic(folder.report, report_of(project.repository, state))
     write_atomic(folder.summary, result.model_dump_json(indent=2) + "\n")
     return result

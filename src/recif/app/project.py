@@ -51,6 +51,13 @@ def working_folder(folder: StrPath | None) -> Path:
     return path
 
 
+def project_root(start: Path) -> Path:
+    """For commands that need no repository."""
+    with suppress(NoRepositoryError):
+        return Project.find(start).root
+    return start
+
+
 def state_of(folder: RunFolder) -> RunState:
     """With the answers that were given and that no coordinator has taken in yet."""
     posted = list(journal.inbox(folder.inbox))

@@ -13,12 +13,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from recif.app.charter import draw_up
+from recif.app.choosing import with_runtime
 from recif.app.driver import Attendance, Driver
 from recif.app.intake import Order, take_order
 from recif.app.options import LimitOptions, Options, StrPath
 from recif.app.outputs import current_result
 from recif.app.project import DRAFTS, Project, refuse_agents, state_of
-from recif.app.settings import check_flags, with_runtime
+from recif.app.settings import check_flags
 from recif.core.brief import Charter
 from recif.core.errors import InputError, PreflightError
 from recif.core.events import RunStarted
@@ -147,13 +148,14 @@ async def resume(
             return current_result(folder) if folder.summary.exists() else driver.finish()
         with_runtime(state.charter.config)
         folder.cancel.unlink(missing_ok=True)
-        driver.reopen(state.limits.model_validate(state.limits.model_dump() | given))
+        wanted = state.limits.model_validate(state.limits.model_dump() | given)
         if not detached:
             try:
-                return await driver.drive()
+                return await driver.resume(wanted)
             except PreflightError as error:
                 driver.fail_preflight(error)
                 raise
+        driver.reopen(wanted)
     process = detach(project, folder, wait=attendance.wait)
     while process.poll() is None and not folder.live:
         await asyncio.sleep(0.05)

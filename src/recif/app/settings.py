@@ -1,28 +1,51 @@
-"""Resolves the configuration: flags beat the project, which beats the user's defaults."""
+"""Resolves the configuration: flags beat the team, then the project, then the user's defaults."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from recif.app.options import Options, listed
 from recif.core import documents
-from recif.core.config import PROFILES, Config, Limits
-from recif.core.errors import InputError, PreflightError, suggestion
+from recif.core.config import Config, Limits
+from recif.core.errors import InputError
 from recif.core.model import tidy_key
 from recif.core.places import config_home
 from recif.core.session import Runtime
-from recif.runtimes import registry
+from recif.teams import catalogue
+from recif.teams.folder import Team, load
 from recif.workspace.repository import OWN_FOLDER
 
-_PLAIN_FLAGS = ("runtime", "model", "quality", "oversight", *Limits.model_fields)
-HOW_TO_GET_ONE = """Install one of these and log in:
-  Claude Code   npm install -g @anthropic-ai/claude-code
-  Codex         npm install -g @openai/codex
-  Gemini CLI    npm install -g @google/gemini-cli
-or set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY. `recif demo` needs none."""
+_PLAIN_FLAGS = (
+    "runtime",
+    "model",
+    "preset",
+    "topology",
+    "complexity",
+    "breaker",
+    "quality",
+    "oversight",
+    *Limits.model_fields,
+)
+PRESETS: dict[str, dict[str, Any]] = {
+    "solo-light": {
+        "max_agents": 5,
+        "max_depth": 2,
+        "session": {"budget_usd": 5, "max_turns": 200},
+        "modules": {"synchronisation": "fork-join", "working_memory": "note"},
+        "report": "short",
+    },
+    "team-standard": {
+        "max_agents": 15,
+        "max_depth": 3,
+        "session": {"budget_usd": 8, "max_turns": 300},
+        "modules": {"synchronisation": "dependency-graph", "working_memory": "journal"},
+        "report": "executive",
+    },
+}
 
 
 def layered(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
@@ -49,75 +72,60 @@ def check_flags(flags: Mapping[str, Any]) -> None:
         documents.validate(Config, {name: value}, f"--{name.replace('_', '-')}")
 
 
-def load_config(root: Path, start: Path, options: Options) -> Config:
-    chosen = options.get("config")
-    data: dict[str, Any] = {}
-    for file in config_files(root, start / Path(chosen).expanduser() if chosen else None):
-        data = _over(data, _read(file))
+def _over(under: dict[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    if under.get("runtime") and over.get("runtime", under["runtime"]) != under["runtime"]:
+        under = {key: value for key, value in under.items() if key != "model"}  # It was the other runtime's.
+    preset = PRESETS.get(str(over.get("preset")).strip().lower(), {})
+    return layered(layered(under, preset), over)
+
+
+def _flags(options: Options) -> dict[str, Any]:
     given: Mapping[str, Any] = options
     flags = {name: given[name] for name in _PLAIN_FLAGS if given.get(name) is not None}
     flags |= {"oversight": "autonomous"} if options.get("yes") else {}
-    flags |= (
-        {"protect": [*listed(data.get("protect")), *listed(options["protect"])]}
-        if options.get("protect")
-        else {}
-    )
+    flags |= {"protect": listed(options["protect"])} if options.get("protect") else {}
     check_flags(flags)
-    config = documents.validate(Config, _over(data, flags), "The configuration")
+    return flags
+
+
+def resolve(root: Path, start: Path, options: Options) -> tuple[Config, Team | None]:
+    chosen, extra = options.get("config"), options.get("settings", {})
+    layers = [
+        _read(file) for file in config_files(root, start / Path(chosen).expanduser() if chosen else None)
+    ]
+    named = options.get("team") or next(
+        (layer["team"] for layer in (extra, *layers[::-1]) if "team" in layer), ""
+    )
+    team = load(catalogue.find(str(named), root, start)) if named else None
+    every = [*layers, team.rules if team else {}, _flags(options), extra]
+    data: dict[str, Any] = reduce(_over, every, {})
+    # No layer can lift what another protects.
+    data["protect"] = [pattern for layer in every for pattern in listed(layer.get("protect"))]
+    config = documents.validate(Config, data | {"team": team.name if team else ""}, "The configuration")
     for pattern in config.copy_in:
         if Path(pattern).is_absolute() or ".." in Path(pattern).parts or not Path(pattern).parts:
             raise InputError(
                 f"The configuration: 'copy' cannot hold '{pattern}'.", "Give a path inside the repository."
             )
-    # Sessions start in worktrees, where a program that git does not track would be missing.
-    runtimes = {
-        name: replace(runtime, command=[str(root / Path(program).expanduser()), *arguments])
-        for name, runtime in config.runtimes.items()
-        if runtime.command
-        for program, *arguments in [runtime.command]
-        if "/" in program
+    derived: dict[str, Any] = {
+        "runtimes": {name: _rooted(runtime, root) for name, runtime in config.runtimes.items()}
     }
-    return config.model_copy(update={"runtimes": config.runtimes | runtimes})
+    if "idle_time" not in data.get("session", {}):
+        derived["session"] = replace(config.session, idle_time=config.circuit.idle_time)
+    if "max-depth" not in config.modules.recursion:
+        derived["max_depth"] = config.max_agents
+    return config.model_copy(update=derived), team
 
 
-def _over(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    if under.get("runtime") and over.get("runtime", under["runtime"]) != under["runtime"]:
-        under = {
-            key: value for key, value in under.items() if key != "model"
-        }  # It was the other runtime's model.
-    return layered(under, over)
+def load_config(root: Path, start: Path, options: Options) -> Config:
+    return resolve(root, start, options)[0]
 
 
-def candidates(config: Config) -> list[str]:
-    """Every runtime that could be used, in the order of preference."""
-    return list(dict.fromkeys([*config.runtimes, *(kind for kind in registry.BUILT_IN if kind != "command")]))
-
-
-def why_unusable(config: Config, name: str, runtime: Runtime | None = None) -> str | None:
-    runtime = (
-        runtime or config.model_copy(update={"runtime": name, "profiles": {}}).runtimes_for("build")[name]
+def _rooted(runtime: Runtime, root: Path) -> Runtime:
+    """Sessions start in worktrees, where a program that git does not track would be missing."""
+    program, *arguments = runtime.command or [""]
+    return (
+        replace(runtime, command=[str(root / Path(program).expanduser()), *arguments])
+        if "/" in program
+        else runtime
     )
-    if runtime.kind not in registry.BUILT_IN and runtime.kind not in registry.kinds():
-        if name not in config.runtimes:
-            return f"There is no such runtime. {suggestion(name, {*candidates(config), *registry.kinds()})}"
-        return f"Its `kind` cannot be '{runtime.kind}'. {suggestion(runtime.kind, registry.kinds())}"
-    try:
-        return registry.adapter_for(runtime.kind).missing(runtime)
-    except Exception as error:  # It may come from another package.
-        return f"Its adapter failed to load: {error}"
-
-
-def with_runtime(config: Config) -> tuple[Config, list[str]]:
-    """The configuration with a usable runtime for every profile, and a notice if one was chosen."""
-    notices = []
-    if not config.runtime:
-        found = next((name for name in candidates(config) if not why_unusable(config, name)), None)
-        if not found:
-            raise PreflightError("No agent runtime was found on this machine.", HOW_TO_GET_ONE)
-        config = config.model_copy(update={"runtime": found})
-        notices.append(f"No runtime was named, so this run uses {found}. Choose another with --runtime.")
-    for profile in PROFILES:
-        for name, runtime in config.runtimes_for(profile).items():
-            if problem := why_unusable(config, name, runtime):
-                raise PreflightError(f"The runtime '{name}' cannot be used.", problem)
-    return config, notices

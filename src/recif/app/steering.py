@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
+from recif.app.drafts import draft_of, edited_plan
 from recif.app.options import StrPath
 from recif.app.project import Project, refuse_agents, state_of
 from recif.core.brief import ROOT
 from recif.core.errors import InputError, suggestion
 from recif.core.events import Answered, Asked, Told
+from recif.core.plan import Plan
 from recif.core.secrets import Masker
 from recif.reports.state import RunState
 
@@ -22,7 +26,7 @@ def agent_named(state: RunState, name: str) -> str:
     return found[0]
 
 
-def reply_to(asked: Asked, approved: bool, text: str = "") -> Answered:
+def reply_to(asked: Asked, approved: bool, text: str = "", plan: Plan | None = None) -> Answered:
     text = Masker().text(text)
     return Answered(
         agent=asked.agent,
@@ -30,6 +34,7 @@ def reply_to(asked: Asked, approved: bool, text: str = "") -> Answered:
         question=asked.question,
         approved=approved,
         text=text,
+        plan=plan,
     )
 
 
@@ -52,6 +57,7 @@ def decide(
     run: str | None = None,
     *,
     agent: str | None = None,
+    plan: StrPath | None = None,
     project_dir: StrPath | None = None,
 ) -> Asked:
     """Answers the oldest open question, of one agent if it is named, and gives that question."""
@@ -66,5 +72,12 @@ def decide(
             f"Run {folder.run} has no open question.",
             "" if over or folder.live else f"Go on: recif resume {folder.run}",
         )
-    folder.post(reply_to(asked, approved, text))
+    if plan and not asked.plan:
+        raise InputError(f"The open question is not about a plan: {asked.title}", "Leave --plan out.")
+    if text and approved and not asked.wants_text:
+        folder.post(Told(agent=asked.agent, text=Masker().text(text)))
+    file = Path(plan) if plan else draft_of(folder, asked)
+    folder.post(
+        reply_to(asked, approved, text, edited_plan(file, state, asked) if approved and file else None)
+    )
     return asked

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 import typer
 
+from recif.app.drafts import DRAFT
 from recif.app.driver import Attendance
 from recif.app.outputs import current_result
 from recif.app.project import Project
@@ -18,6 +19,7 @@ from recif.cli.progress import Progress
 from recif.core.brief import Charter
 from recif.core.events import Answered, Asked
 from recif.core.plan import walk
+from recif.core.prompts import clip
 from recif.core.text import counted, duration
 from recif.reports.markdown import next_commands, outcome
 from recif.reports.narration import describe_start
@@ -39,11 +41,11 @@ async def _until_signalled(action: Coroutine[Any, Any, Result]) -> Result | None
 def attend(action: Action, json: bool, wait: bool = False, project_dir: Path | None = None) -> NoReturn:
     progress = Progress(to_stderr=json)
 
-    def ask(asked: Asked) -> Answered | None:
+    def ask(asked: Asked, state: RunState) -> Answered | None:
         from recif.cli.questions import put
 
         progress.close()
-        return put(asked)
+        return put(asked, state)
 
     try:
         result = asyncio.run(
@@ -68,7 +70,9 @@ def _summarise(state: RunState, result: Result) -> None:
     else:
         say("\n".join([*(f"Warning: {warning}" for warning in result.warnings), outcome(result)]))
     for question in result.questions:
-        say(f"\n{question.text}\n")
+        say(f"\n{clip(question.text, 6000)}\n")
+    if any(asked.plan for asked in state.questions.values()):
+        say(f"To change the plan, edit {Path(result.report).with_name(DRAFT)} before you approve.\n")
     report = Path(result.report)
     rows = [
         ("Result", result.out) if result.out else ("Branch", result.branch),

@@ -27,3 +27,14 @@ MaxTokens = Annotated[int | None, flag("--max-tokens", "Tokens in all, less cach
 MaxTime = Annotated[float | None, flag("--max-time", "Seconds of work (7200).", "SECONDS")]
 Detach = Annotated[bool, flag("--detach", "Go on in the background, and print the run's id.")]
 Wait = Annotated[bool, flag("--wait", "Stay up until a usage limit lifts or an answer comes.")]
+Topology = Annotated[str | None, flag("--topology", "auto, pipeline, parallel, orchestrator or debate.", "T")]
+Complexity = Annotated[str | None, flag("--complexity", "auto, simple, medium or complex.", "C")]
+Quality = Annotated[
+    str | None, flag("--quality", "standard (checks only), review (the default) or debate.", "Q")
+]
+Oversight = Annotated[
+    str | None, flag("--oversight", "autonomous, checkpoints (the default) or supervised.", "O")
+]
+Sector = Annotated[str | None, flag("--sector", "The field of work, such as software or finance.", "S")]
+ASK = "?"
+"""Stands for the value of a flag that was given without one."""

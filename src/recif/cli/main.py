@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import io
 import sys
+from itertools import pairwise
 from typing import Annotated
 
 import typer
 
 import recif
 from recif.cli import memory, results, running, setup, sharing, teams
-from recif.cli.output import say
+from recif.cli.flags import ASK
+from recif.cli.output import at_terminal, say
 from recif.core.errors import RecifError
 
 # Plain help, since the decorated kind would double the start-up time.
 app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    no_args_is_help=True,
+    invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for commands in (running, results, setup, teams, memory, sharing):
@@ -32,11 +34,28 @@ def _version(wanted: bool) -> None:
 
 @app.callback()
 def _root(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
     """Give a goal to a team of AI agents, and get back a git branch that passed its checks."""
+    if context.invoked_subcommand:
+        return
+    if not at_terminal():
+        say(context.get_help())
+        return
+    from recif.cli.wizard import interview
+
+    running.start(*interview(), json=False)
+
+
+def _arguments() -> list[str]:
+    """`--team` with no value asks for one."""
+    arguments = []
+    for argument, following in pairwise([*sys.argv[1:], "-"]):
+        arguments += [argument, ASK] if argument == "--team" and following.startswith("-") else [argument]
+    return arguments
 
 
 def main() -> None:
@@ -44,7 +63,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        app(prog_name="recif")
+        app(_arguments(), prog_name="recif")
     except RecifError as error:
         say(f"recif: {error}", error=True)
         sys.exit(error.exit_code)

@@ -21,7 +21,7 @@ class Progress:
         self.state: RunState | None = None
         self._to_stderr, self._since = to_stderr, time.time() - 0.001
         self._draws = (sys.stderr if to_stderr else sys.stdout).isatty() and os.environ.get("TERM") != "dumb"
-        self._introduced = False
+        self._introduced, self._phase = False, ""
         self._tree: LiveTree | None = None
 
     def show(self, event: Event) -> None:
@@ -38,8 +38,12 @@ class Progress:
             say(f"{columns(rows)}\n", error=self._to_stderr)
         if self._draws:
             self._draw(self.state, event)
-        elif line := narrate(event):
-            say(f"[{event.agent}] {line}", error=self._to_stderr)
+            return
+        if self._phase != self.state.phase:
+            self._phase = self.state.phase
+            say(f"{self._phase.capitalize()}", error=self._to_stderr)
+        if line := narrate(event):
+            say(f"  [{event.agent}] {line}", error=self._to_stderr)
 
     def _draw(self, state: RunState, event: Event) -> None:
         from recif.cli.tree import LiveTree

@@ -33,15 +33,20 @@ def run(
     protect: Annotated[
         list[str] | None, flag("--protect", "Paths that must not change. Repeatable.", "GLOB")
     ] = None,
+    team: Annotated[
+        str | None, flag("--team", "A team's name or folder. See `recif team list`.", "T")
+    ] = None,
+    preset: Annotated[str | None, flag("--preset", "solo-light or team-standard.", "P")] = None,
+    topology: flags.Topology = None,
+    complexity: flags.Complexity = None,
+    breaker: Annotated[
+        str | None, flag("--breaker", "fast, standard, critical or experiment.", "PROFILE")
+    ] = None,
     runtime: flags.Runtime = None,
     model: flags.Model = None,
     config: flags.ConfigFile = None,
-    quality: Annotated[
-        str | None, flag("--quality", "standard (checks only) or review (the default).", "LEVEL")
-    ] = None,
-    oversight: Annotated[
-        str | None, flag("--oversight", "autonomous, checkpoints (the default) or supervised.", "LEVEL")
-    ] = None,
+    quality: flags.Quality = None,
+    oversight: flags.Oversight = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="The same as --oversight autonomous.")] = False,
     jobs: flags.Jobs = None,
     max_agents: flags.MaxAgents = None,
@@ -75,6 +80,12 @@ def start(goal: str | None, options: Options, json: bool) -> None:
     from recif.app import runs
     from recif.cli.attending import attend, show_preview
 
+    if at_terminal():
+        from recif.cli.wizard import complete
+
+        goal, options = complete(goal, options)
+    elif options.get("team") == flags.ASK:
+        raise InputError("--team needs a name.", "See the choices: recif team list")
     if options.get("dry_run"):
         show_preview(runs.preview(goal, options), json)
         return
@@ -138,20 +149,28 @@ def tell(words: RunAndText, agent: flags.AgentName = None) -> None:
     say(f"The next sessions of {agent or 'every agent'} in run {run} will be told.")
 
 
-def _decide(done: str, approved: bool, text: str, run: str | None, agent: str | None) -> None:
+def _decide(
+    done: str, approved: bool, text: str, run: str | None, agent: str | None, plan: str | None = None
+) -> None:
     from recif.app import steering
     from recif.app.project import Project
 
-    asked, folder = steering.decide(approved, text, run, agent=agent), Project.find().run(run)
+    asked, folder = steering.decide(approved, text, run, agent=agent, plan=plan), Project.find().run(run)
     say(f"{done}: {asked.title}")
     if not folder.live:
         say(f"Next: recif resume {folder.run}")
 
 
 @app.command()
-def approve(run: flags.RunId = None, agent: flags.AgentName = None) -> None:
+def approve(
+    run: flags.RunId = None,
+    plan: Annotated[
+        str | None, flag("--plan", "Approve this plan in place of the one proposed.", "FILE")
+    ] = None,
+    agent: flags.AgentName = None,
+) -> None:
     """Agree to what a run is waiting for."""
-    _decide("Approved", True, "", run, agent)
+    _decide("Approved", True, "", run, agent, plan)
 
 
 @app.command()

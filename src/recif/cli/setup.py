@@ -9,7 +9,7 @@ import typer
 
 from recif.cli import flags
 from recif.cli.flags import flag
-from recif.cli.output import columns, say, say_json
+from recif.cli.output import at_terminal, columns, say, say_json
 
 app = typer.Typer()
 
@@ -63,3 +63,34 @@ def doctor(config: flags.ConfigFile = None, json: flags.Json = False) -> None:
             else f'Ready, with {diagnosis.runtime}. Next: recif run "your goal"'
         )
     raise typer.Exit(0 if diagnosis.ready else 1)
+
+
+@app.command()
+def init(
+    sector: flags.Sector = None,
+    complexity: flags.Complexity = None,
+    topology: flags.Topology = None,
+    oversight: flags.Oversight = None,
+    quality: flags.Quality = None,
+) -> None:
+    """Save how you like to work as this project's configuration. With no flag, it asks."""
+    answers = {name: value for name, value in locals().items() if value is not None}
+
+    from recif.app.organising import save_answers
+    from recif.cli.wizard import preferences
+
+    say(f"Saved {save_answers(answers or (preferences() if at_terminal() else {}))}")
+    say('Next: recif run "your goal"')
+
+
+@app.command()
+def modules(config: flags.ConfigFile = None, json: flags.Json = False) -> None:
+    """List the built-in modules and this project's own, and show which are on."""
+    from recif.app.wiring import list_modules
+
+    found = list_modules(config)
+    if json:
+        return say_json(found)
+    return say(
+        columns([("on" if each.on else "off", each.name, each.category, each.description) for each in found])
+    )

@@ -63,6 +63,7 @@ def draw(state: RunState, live: bool, height: int | None = None) -> RenderableTy
     seconds = state.seconds + (time.time() - state.updated if live and not state.ended else 0)
     spent = state.cost
     totals = [
+        state.phase,
         f"{spent} of {dollars(state.limits.budget_usd)}",
         counted(spent.usage.tokens, "token"),
         duration(round(seconds)),

@@ -6,7 +6,7 @@ from typing import Literal
 
 from recif.core.config import Config
 from recif.core.model import Record
-from recif.core.plan import Plan
+from recif.core.plan import Plan, Topology
 
 ROOT = "root"
 
@@ -30,6 +30,7 @@ class Brief(Record):
     decisions: list[str] = []
     """What was settled above this agent."""
     split: bool = False
+    topology: Topology = "auto"
     plan: Plan | None = None
     """Given when the agent has no planning to do."""
     from_user: bool = False
@@ -51,6 +52,13 @@ class TeamBrief(Record):
     skills: list[Skill] = []
 
 
+class Extension(Record):
+    """A file of `.recif/modules/`."""
+
+    file: str
+    text: str
+
+
 class Charter(Record):
     """All that a run starts from. It keeps this, whatever changes on disk afterwards."""
 
@@ -58,6 +66,9 @@ class Charter(Record):
     brief: Brief
     config: Config
     team: TeamBrief | None = None
+    extensions: list[Extension] = []
+    vendors: list[str] = []
+    """The runtimes that a panel of reviewers may draw on."""
     base: str
     """The commit that the agents start from."""
     origin: str

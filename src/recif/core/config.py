@@ -11,13 +11,13 @@ from recif.core.breakers import BREAKERS, Breaker, BreakerName, Fallback
 from recif.core.memory_settings import MemorySettings
 from recif.core.model import AnyCase, Document, Texts
 from recif.core.module_choices import ModuleChoices
+from recif.core.plan import Complexity, Topology
 from recif.core.roles import DUTIES, WORKER, Duty, ProfileName, Role
 from recif.core.session import Caps, Permissions, Runtime
+from recif.core.text import counted, dollars, duration
 
 PROFILES: tuple[ProfileName, ...] = ("build", "design", "review", "explore")
 Quality = Annotated[Literal["standard", "review", "debate"], AnyCase]
-TopologyChoice = Annotated[Literal["auto", "pipeline", "parallel", "orchestrator", "debate"], AnyCase]
-ComplexityChoice = Annotated[Literal["auto", "simple", "medium", "complex"], AnyCase]
 Oversight = Annotated[Literal["autonomous", "checkpoints", "supervised"], AnyCase]
 
 
@@ -33,6 +33,11 @@ class Limits(Document):
     max_depth: PositiveInt = Field(3, description="Levels of agents. The root is at depth 1.")
     jobs: PositiveInt = Field(4, description="Sessions that may run at once.")
 
+    def __str__(self) -> str:
+        spending = dollars(self.budget_usd), counted(self.max_tokens, "token"), duration(self.max_time)
+        shape = counted(self.max_agents, "agent"), f"depth {self.max_depth}", counted(self.jobs, "job")
+        return ", ".join(spending + shape)
+
 
 class Profile(Document):
     """Which model does a kind of work."""
@@ -45,10 +50,8 @@ class Profile(Document):
 class Rules(Limits):
     """How work is organised and judged. A team may set these; the rest of `Config` is the user's alone."""
 
-    topology: TopologyChoice = Field("auto", description="The shape of the root's team.")
-    complexity: ComplexityChoice = Field(
-        "auto", description="`complex` work is debated before it is planned."
-    )
+    topology: Topology = Field("auto", description="The shape of the root's team.")
+    complexity: Complexity = Field("auto", description="`complex` work is debated before it is planned.")
     sector: str = Field(
         "", description="The field of work, such as software or finance. By default the planner says."
     )
@@ -161,9 +164,11 @@ class Config(Rules):
         runtime = self.runtimes.get(name, Runtime())
         return replace(runtime, kind=runtime.kind or name, context=runtime.context or self.context)
 
-    def runtimes_for(self, profile_name: ProfileName | None) -> dict[str, Runtime]:
+    def runtimes_for(self, profile_name: ProfileName | None, instead: str = "") -> dict[str, Runtime]:
         """The runtime of a profile, then its fallbacks in order, by name."""
         profile = self.profiles.get(profile_name or "build", Profile())
+        if instead and instead != (profile.runtime or self.runtime):
+            profile = Profile(runtime=instead)
         name = profile.runtime or self.runtime
         first = self.runtime_named(name)
         # A model's name means nothing to another vendor's runtime.

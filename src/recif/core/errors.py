@@ -50,3 +50,13 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(word.lower(), choices, n=1):
         return f"Did you mean '{nearest[0]}'?"
     return f"Choose from: {', '.join(choices)}." if choices else "Remove it."
+
+
+def describe(error: Exception) -> str:
+    """An expected failure in its own words; any other with the place where it arose."""
+    from traceback import extract_tb
+
+    if isinstance(error, RecifError | OSError):
+        return str(error)
+    frame = extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"

@@ -15,7 +15,9 @@ from recif.core.session import SessionResult, Usage
 FORMAT = 1
 
 RunStatus = Literal["delivered", "partial", "failed", "cancelled", "waiting", "exhausted", "interrupted"]
-AgentStatus = Literal["delivered", "partial", "failed", "blocked"]
+AgentStatus = Literal["delivered", "partial", "failed", "blocked", "skipped", "retired", "outvoted"]
+MessageKind = Literal["task", "deliverable", "blocker", "clarification", "proposal", "alert", "response"]
+PERSON = "person"
 
 
 class Event(Record):
@@ -41,7 +43,7 @@ class BaselineTaken(Event):
     """The root's checks on the starting commit. The pre-flight is over."""
 
     type: Literal["baseline_taken"] = "baseline_taken"
-    passed: dict[str, bool]
+    passed: list[bool]
 
 
 class AgentCreated(Event):
@@ -146,6 +148,15 @@ class Bounced(Event):
     feedback: str = ""
 
 
+class Succession(Record):
+    """Who takes over from a retired agent, and with what."""
+
+    brief: Brief
+    base: str
+    commit: str
+    note: str
+
+
 class AgentEnded(Event):
     type: Literal["agent_ended"] = "agent_ended"
     status: AgentStatus
@@ -153,6 +164,7 @@ class AgentEnded(Event):
     reason: str = ""
     ref: str = ""
     """Where its work is kept, if it was not delivered."""
+    succession: Succession | None = None
 
 
 class Asked(Event):
@@ -161,6 +173,9 @@ class Asked(Event):
     """Identifies it within the run."""
     title: str
     text: str
+    plan: Plan | None = None
+    """The plan in question, which the answer may replace."""
+    wants_text: bool = False
 
 
 class Answered(Event):
@@ -168,6 +183,16 @@ class Answered(Event):
     question: str
     approved: bool
     text: str = ""
+    plan: Plan | None = None
+
+
+class Sent(Event):
+    """A message from `agent`. Tasks and deliverables have records of their own."""
+
+    type: Literal["sent"] = "sent"
+    kind: MessageKind
+    to: str
+    text: str
 
 
 class Told(Event):
@@ -193,7 +218,7 @@ class Concluded(Event):
     commit: str
     checks: list[Check]
     passed: list[bool]
-    passed_before: dict[str, bool]
+    passed_before: list[bool | None]
     """Tried on the starting commit only until one fails: the point is to know whether any tells a change."""
 
 
@@ -233,6 +258,7 @@ Journaled = Annotated[
     | AgentEnded
     | Asked
     | Answered
+    | Sent
     | Told
     | Noted
     | Concluded

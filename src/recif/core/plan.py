@@ -6,17 +6,31 @@ import re
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, filterfalse, product
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from recif.core.errors import suggestion
 from recif.core.globs import overlap
 from recif.core.manifests import declares_dependencies
-from recif.core.model import Document, Text, Texts
+from recif.core.model import AnyCase, Document, Text, Texts
+from recif.core.roles import Belbin
 
 # A name becomes part of a ref and of a folder name.
 SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,47}")
 _LONGEST_PATTERN = 200
+
+
+Topology = Annotated[Literal["auto", "pipeline", "parallel", "orchestrator", "debate"], AnyCase]
+Complexity = Annotated[Literal["auto", "simple", "medium", "complex"], AnyCase]
+Interdependence = Annotated[Literal["", "pooled", "sequential", "reciprocal", "contested"], AnyCase]
+# Thompson's kinds of interdependence, and a fourth for a decision on which views differ.
+_FITTING: dict[str, Topology] = {
+    "pooled": "parallel",
+    "sequential": "pipeline",
+    "reciprocal": "orchestrator",
+    "contested": "debate",
+}
 
 
 class Task(Document):
@@ -27,16 +41,37 @@ class Task(Document):
     needs: Texts = Field([], description="Names of the siblings whose work it starts from.")
     role: str = ""
     split: bool = Field(False, description="Whether it may plan a team of its own.")
+    topology: Topology = Field("auto", description="The shape of its own team, if it has one.")
+    copies: int = Field(1, ge=1, description="How many agents try this same task. The best is kept.")
     tasks: list[Task] = []
+
+
+class Specialist(Document):
+    """A role that a plan invents."""
+
+    name: Text
+    instructions: Text
+    belbin: Belbin = "specialist"
 
 
 class Plan(Document):
     """How an agent organises its work. With no tasks, it works alone."""
 
     reason: str = Field("", description="Why this shape, in a sentence.")
+    sector: str = Field("", description="The field of work, in a word.")
+    complexity: Complexity = "auto"
+    interdependence: Interdependence = ""
+    topology: Topology = "auto"
+    copies: int = Field(1, ge=1, description="With no tasks: how many agents try the whole goal.")
+    specialists: list[Specialist] = []
     decisions: Texts = Field([], description="Interfaces and choices that every task must follow.")
     checks: Texts = Field([], description="Shell commands that pass once the whole goal is met.")
     tasks: list[Task]
+
+    def shape(self, imposed: Topology = "auto") -> Topology:
+        """Still `auto` if nothing says: the tasks then simply run as their needs allow."""
+        chosen = imposed if imposed != "auto" else self.topology
+        return chosen if chosen != "auto" else _FITTING.get(self.interdependence, "auto")
 
 
 class PlanFile(Plan):
@@ -52,11 +87,23 @@ def walk(tasks: Sequence[Task]) -> Iterator[Task]:
 
 
 def size(tasks: Sequence[Task]) -> int:
-    return sum(1 for _ in walk(tasks))
+    return sum(1 + (task.copies if task.copies > 1 else 0) for task in walk(tasks))
 
 
 def depth(tasks: Sequence[Task]) -> int:
-    return max((1 + depth(task.tasks) for task in tasks), default=0)
+    return max((1 + max(depth(task.tasks), task.copies > 1) for task in tasks), default=0)
+
+
+def chained(tasks: Sequence[Task]) -> list[Task]:
+    """As stages, each after the one before. The order is kept as far as the needs allow."""
+    waiting, stages = list(tasks), list[Task]()
+    while waiting:
+        done = {stage.name for stage in stages}
+        task = next((task for task in waiting if set(task.needs) <= done), waiting[0])
+        waiting.remove(task)
+        needs = dict.fromkeys([*task.needs, *(stage.name for stage in stages[-1:])])
+        stages.append(task.model_copy(update={"needs": list(needs)}))
+    return stages
 
 
 def _name_problems(tasks: Sequence[Task]) -> Iterator[str]:
@@ -66,6 +113,8 @@ def _name_problems(tasks: Sequence[Task]) -> Iterator[str]:
             yield f"The name {task.name!r:.60} is not safe. Use up to 48 letters, digits, - and _."
         if task.name.lower() in seen:
             yield f"Two tasks are named '{task.name}'. Give each its own name."
+        if task.copies > 1 and task.tasks:
+            yield f"Task '{task.name}' has both copies and tasks of its own. Give one or the other."
         seen.add(task.name.lower())
     names = {task.name for task in tasks}
     for task in tasks:
@@ -99,20 +148,21 @@ def _order_problems(tasks: Sequence[Task]) -> Iterator[str]:
             )
 
 
-def _shape_problems(tasks: Sequence[Task]) -> Iterator[str]:
-    yield from list(_name_problems(tasks)) or _order_problems(tasks)
+def _shape_problems(tasks: Sequence[Task], topology: Topology) -> Iterator[str]:
+    yield from list(_name_problems(tasks)) or _order_problems(
+        chained(tasks) if topology == "pipeline" else tasks
+    )
     for task in tasks:
-        yield from (f"In '{task.name}': {problem}" for problem in _shape_problems(task.tasks))
+        yield from (f"In '{task.name}': {problem}" for problem in _shape_problems(task.tasks, task.topology))
 
 
-def problems(tasks: Sequence[Task], *, agents: int, levels: int) -> list[str]:
-    """Why these tasks cannot run with room for so many more agents and levels. Empty if they can."""
-    if size(tasks) > agents:
-        return [
-            f"The plan has {size(tasks)} tasks, and the agent limit (--max-agents) leaves room for {agents}."
-        ]
-    if depth(tasks) > levels:
-        return [
-            f"The plan is {depth(tasks)} deep, and the depth limit (--max-depth) leaves room for {levels}."
-        ]
-    return list(_shape_problems(tasks))
+def problems(plan: Plan, topology: Topology = "auto", *, agents: int, levels: int) -> list[str]:
+    """Why a plan cannot run with room for so many more agents and levels. Empty if it can."""
+    tasks, copies = plan.tasks, plan.copies if plan.copies > 1 else 0
+    if tasks and copies:
+        return ["The plan has both copies and tasks. Give one or the other, or give `copies` to a task."]
+    if (needed := size(tasks) + copies) > agents:
+        return [f"The plan has {needed} tasks, and the agent limit (--max-agents) leaves room for {agents}."]
+    if (needed := max(depth(tasks), bool(copies))) > levels:
+        return [f"The plan is {needed:d} deep, and the depth limit (--max-depth) leaves room for {levels}."]
+    return list(_shape_problems(tasks, plan.shape(topology)))

@@ -28,3 +28,14 @@ def last_json_object(reply: str) -> dict[str, Any] | None:
             found, failures = None, failures + 1
             position = max(opening.end(), getattr(error, "pos", 0))
     return found
+
+
+def section(reply: str, title: str) -> str | None:
+    """What stands under the last heading of this title, up to the next heading."""
+    found = re.findall(rf"(?ims)^#{{1,6}}[ \t]*{title}[ \t:]*$(.*?)(?=^#{{1,6}}\s|\Z)", reply)
+    return found[-1].strip() if found else None
+
+
+def working_note(reply: str) -> str:
+    """What an agent wants to remember: its note if it wrote one, or else all that it said."""
+    return section(reply, "note") or without_memory_events(reply)

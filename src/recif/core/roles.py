@@ -54,6 +54,8 @@ class Role(Document):
     skills: Texts = Field([], description="Skills that it always gets.")
     hands_to: Texts = Field([], description="The roles that build on its work.")
     profile: ProfileName | None = Field(None, description="Which model it runs on.")
+    effort: str = Field("", description="Its reasoning effort, if not that of its profile.")
+    tools: Texts | None = Field(None, description="Its tools inside a bare CLI, by Claude Code's names.")
     writes: bool | None = Field(None, description="Whether it may change files.")
     commands: Texts = Field([], description="Command prefixes that it may run beyond the defaults.")
     network: bool | None = Field(None, description="Whether its commands may reach the network.")

@@ -27,6 +27,8 @@ from recif.core.events import (
 from recif.core.plan import Plan
 from recif.core.prompts import render
 from recif.core.replies import last_json_object
+from recif.core.roles import Role
+from recif.core.session import SessionResult
 from recif.core.threads import in_thread
 from recif.kernel.budget import POLL
 from recif.kernel.executor import CommandJob
@@ -37,7 +39,7 @@ if TYPE_CHECKING:
     from recif.kernel.run import Run
 
 M = TypeVar("M", bound=BaseModel)
-_ASKS = 3
+ASKS = 3
 
 
 class Agent:
@@ -51,6 +53,12 @@ class Agent:
         """What its work must pass, beside the checks of its children."""
         self.plan = Plan(tasks=[])
         self.children: list[Agent] = []
+        self.after: list[str] = []
+        """Siblings that it waits for without needing their work."""
+        self.roles: dict[str, Role] = {}
+        """Roles that exist only for the agents under it."""
+        self.shortfall = ""
+        """Why it can deliver only part of its goal, once that is so."""
         self.base = ""
         self.head = ""
         """Its base, with the children that were accepted so far."""
@@ -82,6 +90,17 @@ class Agent:
         if self.parent:
             yield from self.parent.lineage()
 
+    def role(self, name: str = "") -> Role:
+        """A role as this agent knows it, its own by default. One that may not write leads none that may."""
+        wanted = name or self.brief.role
+        invented = next((each.roles[wanted] for each in self.lineage() if wanted in each.roles), None)
+        role = invented or self.run.config.role(wanted)
+        return (
+            role.model_copy(update={"writes": False})
+            if self.parent and not self.parent.role().writes
+            else role
+        )
+
     def key(self, name: str) -> str:
         return f"{self.path}:{name}"
 
@@ -105,10 +124,10 @@ class Agent:
     ) -> M:
         """Gets a structured reply, sending an unusable one back with the reason, or raises `Failure`."""
         request.schema, reason = kind.model_json_schema(), ""
-        for _ in range(_ASKS):
+        for _ in range(ASKS):
             ended = await self.session(request)
             try:
-                answer = _answer(ended, kind)
+                answer = structured_answer(ended.result, kind)
             except InputError as error:
                 reason = str(error)
             else:
@@ -119,7 +138,7 @@ class Agent:
                     return answer
                 reason = verdict.feedback
             request.feedback = render("unusable", reason=reason, reply=ended.result.reply)
-        raise Failure(f"There was no usable {request.step} reply in {_ASKS} sessions. {reason}")
+        raise Failure(f"There was no usable {request.step} reply in {ASKS} sessions. {reason}")
 
     async def check(self, checks: Sequence[Check], commit: str) -> list[CheckRan]:
         return [await self.run.checks.run(self.path, check, commit) for check in checks]
@@ -158,12 +177,26 @@ class Agent:
         noted = Noted(agent=self.path, kind=kind, text=text, data=data)
         return self.run.journal.once(self.next_key(f"note:{kind}"), noted)
 
-    async def ask_person(self, topic: str, title: str, text: str = "") -> Answered:
-        """Waits for an answer while others work. When none does, the run pauses."""
+    async def ask_person(
+        self,
+        topic: str,
+        title: str,
+        text: str = "",
+        *,
+        plan: Plan | None = None,
+        wants_text: bool = False,
+        halt: bool = False,
+    ) -> Answered:
+        """Waits for an answer while others work, and pauses the run when none does. `halt` stops them now."""
         journal, budget, question = self.run.journal, self.run.budget, self.next_key(f"ask:{topic}")
-        journal.once(question, Asked(agent=self.path, question=question, title=title, text=text))
+        asked = Asked(
+            agent=self.path, question=question, title=title, text=text, plan=plan, wants_text=wants_text
+        )
+        journal.once(question, asked)
         with budget.waiting():
             while not (answer := journal.find(f"{question}:answer", Answered)):
+                if halt:
+                    self.run.halt(Pause("waiting", title))
                 self.run.raise_if_halted()
                 await asyncio.sleep(POLL)
                 if budget.stalled:
@@ -174,9 +207,9 @@ class Agent:
         return AgentEnded(agent=self.path, status=status, reason=reason, summary=summary, ref=self.ref)
 
 
-def _answer(ended: SessionEnded, kind: type[M]) -> M:
-    if ended.result.ending != "done":
-        raise InputError(f"The session broke ({ended.result.ending}). {ended.result.detail}")
-    if (data := last_json_object(ended.result.reply)) is None:
+def structured_answer(result: SessionResult, kind: type[M]) -> M:
+    if result.ending != "done":
+        raise InputError(f"The session broke ({result.ending}). {result.detail}")
+    if (data := last_json_object(result.reply)) is None:
         raise InputError("The reply holds no JSON object.")
     return validate(kind, data, "The reply")

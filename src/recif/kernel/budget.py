@@ -84,6 +84,17 @@ class Budget:
             for child in children:
                 purses.move(parent, child, share)
 
+    def keep_back(self, share: float) -> Callable[[], None]:
+        """Takes a share of what is left out of everyone's reach, and gives the function that returns it."""
+        kept = [(purses, max(0, purses.held[ROOT]) * share) for purses in (self.usd, self.tokens)]
+
+        def move(sign: int) -> None:
+            for purses, amount in kept:
+                purses.spend(ROOT, sign * amount)
+
+        move(1)
+        return lambda: move(-1)
+
     def release(self, path: str) -> None:
         for purses in (self.usd, self.tokens, self.agents):
             purses.give_back(path)

@@ -5,14 +5,26 @@ from __future__ import annotations
 import asyncio
 
 from recif.core.brief import ROOT
-from recif.core.errors import PreflightError, RecifError
-from recif.core.events import AgentEnded, BaselineTaken, Concluded, Merged, Rejected, RunEnded, RunStatus
+from recif.core.errors import PreflightError, describe
+from recif.core.events import (
+    AgentEnded,
+    BaselineTaken,
+    Concluded,
+    Merged,
+    Noted,
+    Rejected,
+    RunEnded,
+    RunStatus,
+    SessionStarted,
+)
 from recif.core.threads import in_thread
 from recif.kernel.delivery import deliver
 from recif.kernel.executor import CommandJob
 from recif.kernel.run import Run
-from recif.kernel.signals import Failure, Pause
+from recif.kernel.signals import Declined, Failure, Pause
 from recif.workspace.commands import missing_program
+
+_RUN_STATUS: dict[str, RunStatus] = {"delivered": "delivered", "partial": "partial", "skipped": "partial"}
 
 
 async def coordinate(run: Run) -> RunEnded:
@@ -23,8 +35,7 @@ async def coordinate(run: Run) -> RunEnded:
     adopted = run.sessions.adopt_all()
     try:
         ended = await _outcome(run)
-        for module in run.modules:
-            await module.on_run_end(run, ended)
+        await _adjourn(run, ended)
     finally:
         run.halt(Pause("interrupted", "It was interrupted."))
         await asyncio.gather(*adopted, return_exceptions=True)
@@ -36,7 +47,9 @@ async def coordinate(run: Run) -> RunEnded:
 async def _outcome(run: Run) -> RunEnded:
     try:
         baseline = await run.journal.step("baseline", BaselineTaken, lambda: _take_baseline(run))
-        run.baseline = baseline.passed
+        run.baseline = dict(
+            zip((check.command for check in run.charter.brief.checks), baseline.passed, strict=True)
+        )
         with run.budget.working():
             for module in run.modules:
                 await module.on_run_start(run)
@@ -47,14 +60,27 @@ async def _outcome(run: Run) -> RunEnded:
     except Pause as paused:
         pause = run.halted or paused
         return RunEnded(status=pause.status, reason=pause.reason, final=False, reset_at=pause.reset_at)
-    except (RecifError, OSError) as error:
-        if not run.journal.has(run.root.key("started")):
-            raise PreflightError(str(error)) from error
-        return RunEnded(status="failed", reason=str(error), final=False)
+    except Declined as declined:
+        return RunEnded(status="cancelled", reason=str(declined), final=True)
+    except Exception as error:
+        if not run.journal.all(SessionStarted) and not run.journal.has(run.root.key("started")):
+            raise PreflightError(describe(error)) from error
+        return RunEnded(status="failed", reason=describe(error), final=False)
+
+
+async def _adjourn(run: Run, ended: RunEnded) -> None:
+    """The outcome stands, whatever goes wrong from here on."""
+    for module in run.modules:
+        try:
+            await module.on_run_end(run, ended)
+        except Exception as error:
+            run.journal.append(
+                Noted(kind="warning", text=f"{type(module).__name__} failed at the end: {describe(error)}")
+            )
 
 
 async def _take_baseline(run: Run) -> BaselineTaken:
-    passed = {}
+    passed = []
     # A command that cannot fail, so this tries the checkout and the set-up alone.
     setup, _ = await run.checks.command(CommandJob(":", run.charter.base, "", run.config.check_timeout))
     if setup.exit_code != 0:
@@ -68,7 +94,7 @@ async def _take_baseline(run: Run) -> BaselineTaken:
             raise PreflightError(
                 problem, "Install it, activate its environment, or set `setup` in .recif/config.toml."
             )
-        passed[check.command] = result.passed
+        passed.append(result.passed)
     return BaselineTaken(passed=passed)
 
 
@@ -94,8 +120,16 @@ async def _conclude(run: Run, root: AgentEnded) -> RunEnded:
         if all(before.values()):
             before[check.command] = (await run.checks.run(ROOT, check, run.charter.base, retry=False)).passed
     passed = [result.passed for result in results]
-    run.journal.once("concluded", Concluded(commit=head, checks=checks, passed=passed, passed_before=before))
-    status: RunStatus = "failed" if root.status == "blocked" else root.status
+    run.journal.once(
+        "concluded",
+        Concluded(
+            commit=head,
+            checks=checks,
+            passed=passed,
+            passed_before=[before.get(check.command) for check in checks],
+        ),
+    )
+    status = _RUN_STATUS.get(root.status, "failed")
     if status == "delivered":
         await in_thread(run.repository.delete_refs, _spent_refs(run))
     return RunEnded(status=status, reason=root.reason, final=True)

@@ -8,32 +8,31 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from typing import TypeVar
 
-from recif.core.errors import RecifError
+from recif.core.errors import describe
 from recif.core.events import AgentEnded, AgentStarted, Bounced, Judged, Merged, Rejected
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Request, Setback, Work
 from recif.kernel.merging import merge, restore_line
 from recif.kernel.planning import organise
-from recif.kernel.signals import Failure, Pause
+from recif.kernel.signals import Ended, Failure, Pause
 from recif.kernel.verification import verify
 
 T = TypeVar("T")
 
 
-class _Ended(Exception):
-    """A module has decided how the agent ends."""
-
-    def __init__(self, ended: AgentEnded) -> None:
-        self.ended = ended
-
-
 async def deliver(agent: Agent, inherited: Work | None = None) -> AgentEnded:
-    """Takes an agent from its brief to its end. Only a `Pause` leaves it unfinished."""
+    """Takes an agent, then any successor, from its brief to its end. Only a `Pause` leaves it unfinished."""
 
     async def whole() -> AgentEnded:
         return await hand_in(agent, await produce(agent, inherited))
 
-    return agent.ended or end(agent, await acting(agent, whole))
+    ended = agent.ended or end(agent, await acting(agent, whole))
+    if not (succession := ended.succession):
+        return ended
+    successor = Agent(agent.run, succession.brief, agent.parent)
+    return await deliver(
+        successor, Work(succession.base, succession.commit, feedback=succession.note, due=True)
+    )
 
 
 async def acting(agent: Agent, action: Callable[[], Awaitable[T]]) -> T | AgentEnded:
@@ -43,16 +42,14 @@ async def acting(agent: Agent, action: Callable[[], Awaitable[T]]) -> T | AgentE
             return await action()
         except Failure as failure:
             return agent.ending(failure.status, failure.reason)
-        except _Ended as decided:
+        except Ended as decided:
             return decided.ended
         except Pause:
             raise
         except (
             Exception
         ) as error:  # The fault is the machine's or ours: stop the others too, saving their work.
-            agent.run.halt(
-                Pause("failed", str(error) if isinstance(error, RecifError | OSError) else repr(error))
-            )
+            agent.run.halt(Pause("failed", describe(error)))
             raise
 
 
@@ -70,7 +67,7 @@ async def produce(agent: Agent, inherited: Work | None = None) -> Work:
     ).base
     await organise(agent)
     work = await _lead(agent) if agent.children else inherited or Work(agent.base, agent.base, due=True)
-    return await _perfect(agent, work)
+    return work if agent.children and agent.shortfall else await _perfect(agent, work)
 
 
 async def hand_in(agent: Agent, work: Work) -> AgentEnded:
@@ -80,7 +77,9 @@ async def hand_in(agent: Agent, work: Work) -> AgentEnded:
             await turn.enter_async_context((agent.parent or agent).queue)
         while not isinstance(result := await merge(agent, work), Merged):
             work = await _perfect(agent, await _rebase(agent, work, result))
-    return agent.ending("delivered", summary=work.reply or result.summary)
+    return agent.ending(
+        "partial" if agent.shortfall else "delivered", agent.shortfall, work.reply or result.summary
+    )
 
 
 async def together(actions: Iterable[Awaitable[T]]) -> list[T]:
@@ -99,6 +98,8 @@ async def schedule(children: Sequence[Agent]) -> list[AgentEnded]:
     tasks: dict[str, asyncio.Task[AgentEnded]] = {}
 
     async def start(child: Agent) -> AgentEnded:
+        for name in child.after:
+            await tasks[name]
         for need in child.brief.needs:
             if (needed := await tasks[need]).status != "delivered":
                 return end(child, child.ending("blocked", f"It needs {needed.agent}, which did not deliver."))
@@ -119,12 +120,14 @@ async def _lead(agent: Agent) -> Work:
 
 
 def team_work(agent: Agent, outcomes: Sequence[AgentEnded]) -> Work:
-    """What the children made together, if they all delivered."""
+    """What the children made together. If some did not deliver, the agent goes on with what was accepted."""
+    if missing := [outcome.agent for outcome in outcomes if outcome.status != "delivered"]:
+        agent.shortfall, agent.checks = f"Not delivered: {', '.join(missing)}.", []
     if agent.head != agent.base:
         agent.ref = agent.run.line_ref(agent.path)
-    if missing := [outcome.agent for outcome in outcomes if outcome.status != "delivered"]:
-        some = any(outcome.status in ("delivered", "partial") for outcome in outcomes)
-        raise Failure(f"Not delivered: {', '.join(missing)}.", "partial" if some else "failed")
+    elif missing:
+        some = any(outcome.status in ("delivered", "partial", "skipped") for outcome in outcomes)
+        raise Failure(agent.shortfall, "partial" if some else "failed")
     return Work(agent.base, agent.head)
 
 
@@ -145,7 +148,12 @@ async def _perfect(agent: Agent, work: Work) -> Work:
 async def _work(agent: Agent, work: Work) -> tuple[Work, Judged | None]:
     step = "resolve" if work.conflicts else "work"
     request = Request(
-        step, agent.prompt(step, work=work), work.commit, agent.brief.role, feedback=work.feedback
+        step,
+        agent.prompt(step, work=work),
+        work.commit,
+        agent.brief.role,
+        feedback=work.feedback,
+        writes=True,
     )
     ended = await agent.session(request)
     result = ended.result
@@ -186,7 +194,7 @@ async def _set_back(agent: Agent, work: Work, verdict: Judged) -> Work:
             case Work() as remedy:
                 return remedy
             case AgentEnded() as ended:
-                raise _Ended(ended)
+                raise Ended(ended)
     if setback.last:
         raise Failure(verdict.feedback)
     return work

@@ -27,6 +27,12 @@ class Request:
     feedback: str | None = None
     sections: list[str] = field(default_factory=list)
     """Markdown added after the prompt."""
+    instructions: list[str] = field(default_factory=list)
+    """Markdown added to the system prompt. Keep it the same for all agents, so that it caches."""
+    writes: bool = False
+    """Whether it may change files, if its role may."""
+    runtime: str = ""
+    """In place of the runtime of its role's profile."""
     fresh_setup: bool = False
 
 

@@ -66,7 +66,7 @@ class Journal:
         self.listeners: list[Listener] = []
         self._path, self.masker, self._private = path, masker, private
         self._by_key: dict[str, Event] = {}
-        self._by_type: dict[type[Event], list[Event]] = defaultdict(list)
+        self._by_type: dict[tuple[type[Event], str | None], list[Event]] = defaultdict(list)
         data = path.read_bytes() if path.exists() else b""
         self._size = data.rfind(b"\n") + 1
         for event in _parse_all(data, path):
@@ -79,12 +79,16 @@ class Journal:
 
     def _index(self, event: Event) -> None:
         self.events.append(event)
-        self._by_type[type(event)].append(event)
+        for agent in (None, event.agent):
+            self._by_type[type(event), agent].append(event)
         if event.key:
             self._by_key[event.key] = event
 
     def all(self, kind: type[E]) -> list[E]:
-        return cast(list[E], self._by_type[kind])
+        return cast(list[E], self._by_type[kind, None])
+
+    def of(self, agent: str, kind: type[E]) -> list[E]:
+        return cast(list[E], self._by_type[kind, agent])
 
     def has(self, key: str) -> bool:
         return key in self._by_key

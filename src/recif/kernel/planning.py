@@ -25,7 +25,7 @@ def room(agent: Agent) -> tuple[int, int]:
 def plan_problems(agent: Agent, plan: Plan) -> list[str]:
     """Why a plan that a model wrote cannot run."""
     config, (agents, levels) = agent.run.config, room(agent)
-    found = problems(plan.tasks, agents=agents, levels=levels)
+    found = problems(plan, agent.brief.topology, agents=agents, levels=levels)
     given = {check.command for check in agent.run.charter.brief.checks}
     for command in [*plan.checks, *(command for task in walk(plan.tasks) for command in task.checks)]:
         if command not in given and (
@@ -57,7 +57,7 @@ async def organise(agent: Agent) -> None:
         plan = await ask_for_plan(agent)
     for module in run.modules:
         plan = await module.propose(agent, plan)
-    if not planned and (plan != ALONE or brief.split):
+    if not planned and (plan != ALONE or brief.split or brief.plan):
         if size(plan.tasks) > room(agent)[0]:  # Others took the room while a module was at work.
             agent.note(
                 "warning", f"{agent.path} worked alone: the limit on agents left no room for its plan."
@@ -65,9 +65,9 @@ async def organise(agent: Agent) -> None:
             plan = ALONE
         run.journal.append(Planned(agent=agent.path, plan=plan), agent.key("planned"))
     agent.plan = plan = planned.plan if planned else plan
-    from_user = brief.from_user and brief.plan is not None
+    from_user = brief.from_user and brief.plan is not None and not run.journal.has(agent.key("plan-1"))
     agent.checks += _checks(agent, plan.checks, from_user)
-    agent.children = [hire(agent, task, from_user) for task in plan.tasks]
+    agent.children = [_hire(agent, task, from_user) for task in plan.tasks]
     _reserve(agent)
 
 
@@ -82,7 +82,7 @@ def _checks(agent: Agent, commands: Sequence[str], from_user: bool) -> list[Chec
     ]
 
 
-def hire(parent: Agent, task: Task, from_user: bool = False) -> Agent:
+def _hire(parent: Agent, task: Task, from_user: bool) -> Agent:
     brief = Brief(
         path=f"{parent.path}/{task.name}",
         goal=task.goal,
@@ -92,7 +92,8 @@ def hire(parent: Agent, task: Task, from_user: bool = False) -> Agent:
         needs=task.needs,
         decisions=[*parent.brief.decisions, *parent.plan.decisions],
         split=task.split,
-        plan=Plan(tasks=task.tasks) if task.tasks else None,
+        topology=task.topology,
+        plan=Plan(tasks=task.tasks, copies=task.copies) if task.tasks or task.copies > 1 else None,
         from_user=from_user,
     )
     return Agent(parent.run, brief, parent)
@@ -105,7 +106,7 @@ def _reserve(agent: Agent) -> None:
     undecided = [child for child in waiting if not agent.run.journal.has(child.key("planned"))]
     for child in undecided:
         if child.brief.plan:
-            budget.agents.set_aside(child.path, size(child.brief.plan.tasks))
+            budget.agents.set_aside(child.path, size(child.brief.plan.tasks) or child.brief.plan.copies)
     planners = [child for child in undecided if child.brief.split and not child.brief.plan]
     share = budget.agents.held[agent.path] // max(1, len(planners))
     for child in planners:

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from recif.core.brief import ROOT, Charter
 from recif.core.config import Limits
-from recif.core.events import AgentCreated, Event, Noted, RunResumed, RunStarted, SessionEnded
+from recif.core.events import AgentCreated, AgentEnded, Event, Noted, RunResumed, RunStarted, SessionEnded
 from recif.core.session import Usage
 from recif.kernel.agent import Agent
 from recif.kernel.budget import Budget
@@ -91,6 +91,20 @@ class Run:
         while True:
             await asyncio.sleep(_POLL)
             self.look_outside()
+
+    def outcome(self, path: str) -> AgentEnded | None:
+        """How a task ended, in the hands of whichever agent had it last."""
+        ended = self.journal.find(f"{path}:ended", AgentEnded)
+        return self.outcome(ended.succession.brief.path) if ended and ended.succession else ended
+
+    def replies(self, path: str) -> list[SessionEnded]:
+        """What an agent has said in the sessions in which it worked."""
+        worked = [
+            ended
+            for ended in self.journal.of(path, SessionEnded)
+            if ended.session.startswith(("work", "resolve"))
+        ]
+        return [ended for ended in worked if ended.result.reply]
 
     def notes(self, kind: str) -> list[Noted]:
         return [noted for noted in self.journal.all(Noted) if noted.kind == kind]

@@ -112,9 +112,8 @@ class Sessions:
             while time.monotonic() < until and not run.halted:
                 await asyncio.sleep(0.1)
 
-    def _choose_runtime(self, request: Request) -> tuple[str, Runtime]:
-        config = self._run.config
-        chain = config.runtimes_for(config.role(request.role).profile)
+    def _choose_runtime(self, agent: Agent, request: Request) -> tuple[str, Runtime]:
+        chain = self._run.config.runtimes_for(agent.role(request.role).profile, request.runtime)
         for name, runtime in chain.items():
             if name not in self._limited or (self._limited[name].reset_at or 0) < time.time():
                 return name, runtime
@@ -133,10 +132,9 @@ class Sessions:
         with Meter(run, self._slots, agent.path, name).running() as meter:
             if not await meter.top_up():
                 raise run.halted or run.exhaustion()
-            runtime_name, runtime = self._choose_runtime(request)
-            job = await self._job(
-                agent, replace(request, sections=[*request.sections]), name, attempt, runtime
-            )
+            request = await self._briefed(agent, request)
+            runtime_name, runtime = self._choose_runtime(agent, request)
+            job = self._job(agent, request, name, attempt, runtime)
             started = SessionStarted(
                 agent=agent.path,
                 session=name,
@@ -159,16 +157,15 @@ class Sessions:
                 self._limited[runtime_name] = Pause("waiting", reason, reset_at)
             return self._record(key, job, result, commit)
 
-    async def _job(
-        self, agent: Agent, request: Request, name: str, attempt: int, runtime: Runtime
-    ) -> SessionJob:
-        run, config = self._run, self._run.config
-        for module in run.modules:
+    async def _briefed(self, agent: Agent, request: Request) -> Request:
+        request = replace(request, sections=[*request.sections], instructions=[*request.instructions])
+        for module in self._run.modules:
             await module.on_brief(agent, request)
-        role = config.role(request.role)
-        permissions = config.permissions(
-            role.model_copy(update={"writes": role.writes and not request.schema})
-        )
+        return request
+
+    def _job(self, agent: Agent, request: Request, name: str, attempt: int, runtime: Runtime) -> SessionJob:
+        run, config, role = self._run, self._run.config, agent.role(request.role)
+        permissions = config.permissions(role.model_copy(update={"writes": role.writes and request.writes}))
         told = [word.text for word in run.journal.all(Told) if f"{agent.path}/".startswith(f"{word.agent}/")]
         spec = SessionSpec(
             run.charter.run,
@@ -177,11 +174,13 @@ class Sessions:
             attempt,
             agent.brief.goal,
             prompt=render("session", request=request, told=told),
-            instructions=render("instructions", role=role, permissions=permissions),
+            instructions=render(
+                "instructions", role=role, permissions=permissions, more=request.instructions
+            ),
             feedback=request.feedback,
             schema=request.schema,
             profile=role.profile or "build",
-            runtime=runtime,
+            runtime=replace(runtime, effort=role.effort or runtime.effort),
             permissions=permissions,
             # The coordinator stops a run whose time is up; the margin is for when it is dead.
             caps=replace(config.session, max_time=min(config.session.max_time, run.seconds_left + 2)),

@@ -1,8 +1,8 @@
-"""The two ways out of an agent's loop other than delivering."""
+"""The ways out of an agent's loop other than delivering."""
 
 from __future__ import annotations
 
-from recif.core.events import AgentStatus, RunStatus
+from recif.core.events import AgentEnded, AgentStatus, RunStatus
 
 
 class Pause(Exception):
@@ -19,3 +19,15 @@ class Failure(Exception):
     def __init__(self, reason: str, status: AgentStatus = "failed") -> None:
         super().__init__(reason)
         self.reason, self.status = reason, status
+
+
+class Ended(Exception):
+    """A module has decided exactly how this agent ends."""
+
+    def __init__(self, ended: AgentEnded) -> None:
+        super().__init__(ended.reason)
+        self.ended = ended
+
+
+class Declined(Exception):
+    """A person does not want the run at all."""

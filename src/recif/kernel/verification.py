@@ -85,8 +85,8 @@ def _inspect(agent: Agent, work: Work) -> Judged:
 
 def _must_change_something(agent: Agent) -> bool:
     """A task may find its work already done, but then a check of its own has to say so."""
-    writes = bool(agent.run.config.role(agent.brief.role).writes)
-    return writes and not (agent.parent and agent.checks)
+    writes = bool(agent.role().writes)
+    return writes and not (agent.parent and agent.brief.checks)
 
 
 def failures(results: Sequence[CheckRan]) -> str:

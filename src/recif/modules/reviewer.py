@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from statistics import median_low
 from typing import Any
 
 from pydantic import Field, field_validator
@@ -19,11 +20,27 @@ from recif.kernel.hooks import Module, Request, Work
 _SHOWN = 120_000
 
 
+class Mark(Document):
+    criterion: str
+    score: float = Field(ge=0, le=10)
+
+
 class Review(Document):
     model_config = Document.model_config | {"extra": "ignore"}
 
     score: float = Field(ge=0, le=10, description="From 0 to 10.")
     problems: Texts = Field([], description="What is wrong, where, and what would fix it.")
+
+    rubric: list[Mark] = Field([], description="A mark for each criterion of the rubric, if there is one.")
+
+    @property
+    def lowest(self) -> float:
+        return min([self.score, *(mark.score for mark in self.rubric)])
+
+    @field_validator("score", mode="before")
+    @classmethod
+    def _not_a_truth_value(cls, score: Any) -> Any:
+        return str(score) if isinstance(score, bool) else score
 
     @field_validator("problems", mode="before")
     @classmethod
@@ -63,14 +80,22 @@ async def review_request(agent: Agent, work: Work, label: str = "", sections: Se
     return Request("review", prompt, work.commit, REVIEWER, label, sections=[*sections])
 
 
-def verdict_of(agent: Agent, work: Work, review: Review, judge: str = "review") -> Judged:
-    threshold = agent.run.config.threshold
-    feedback = render("review_feedback", review=review, threshold=threshold)
-    return agent.verdict(judge, work.commit, review.score >= threshold, feedback, score=review.score)
+def verdict_of(agent: Agent, work: Work, reviews: Sequence[Review]) -> Judged:
+    """The median decides; of two, the lower."""
+    threshold, score = agent.run.config.threshold, median_low(review.lowest for review in reviews)
+    feedback = render("review_feedback", reviews=reviews, score=score, threshold=threshold)
+    return agent.verdict("review", work.commit, score >= threshold, feedback, score=score)
+
+
+def is_rival(agent: Agent) -> bool:
+    """One of several tries at a task. Only the winner of the vote is reviewed, as its parent's work."""
+    return bool(agent.parent and agent.parent.plan.copies > 1)
 
 
 class Reviewer(Module):
     """A fresh, read-only reviewer scores each delivery."""
 
-    async def judge(self, agent: Agent, work: Work) -> Judged:
-        return verdict_of(agent, work, await agent.ask(await review_request(agent, work), Review))
+    async def judge(self, agent: Agent, work: Work) -> Judged | None:
+        if is_rival(agent):
+            return None
+        return verdict_of(agent, work, [await agent.ask(await review_request(agent, work), Review)])

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from recif.core.prompts import clip, fenced
-from recif.core.text import code_span, counted, duration, headline, inert, plain_markdown
+from recif.core.text import code_span, counted, dollars, duration, headline, inert, plain_markdown
+from recif.reports.phases import sessions_by_phase
 from recif.reports.result import Result
-from recif.reports.state import AgentState, RunState
+from recif.reports.state import AgentState, Cost, RunState
 
 _VERIFIED = {
     "checks": "verified by checks",
@@ -58,7 +59,12 @@ def outcome(result: Result) -> str:
 def next_commands(state: RunState, result: Result) -> list[str]:
     run, limits = result.run, state.limits
     if result.questions:
-        return [f"recif approve {run}", f"recif reject {run} --comment TEXT", f"recif resume {run}"]
+        first = (
+            f"recif answer {run} TEXT"
+            if next(iter(state.questions.values())).wants_text
+            else f"recif approve {run}"
+        )
+        return [first, f"recif reject {run} --comment TEXT", f"recif resume {run}"]
     if result.status == "exhausted":
         larger = {
             "--budget-usd": limits.budget_usd,
@@ -138,6 +144,48 @@ def _agents(state: RunState) -> Iterator[str]:
         yield f"Run on {plain_markdown(', '.join(used))}. Cached reads, not counted above: {cached}."
 
 
+def _phases(state: RunState) -> Iterator[str]:
+    sessions = sessions_by_phase(
+        {path: [each.started for each in agent.sessions.values()] for path, agent in state.agents.items()}
+    )
+    rows = [
+        (
+            phase,
+            len(found),
+            duration(state.phase_seconds[phase]),
+            Cost.of(state.agents[each.agent].sessions[each.session] for each in found),
+        )
+        for phase, found in sessions.items()
+    ]
+    yield "## Phases"
+    yield table(("Phase", "Sessions", "Time", "Cost"), rows)
+
+
+def _listed(title: str, items: Iterable[str]) -> Iterator[str]:
+    if lines := [f"- {prose(item)}" for item in items]:
+        yield f"## {title}"
+        yield "\n".join(lines)
+
+
+def _executive_summary(state: RunState, result: Result) -> Iterator[str]:
+    tasks = [
+        agent
+        for agent in state.root.walk()
+        if not agent.children and agent.status not in ("retired", "outvoted")
+    ]
+    done, reworked = (
+        sum(agent.status == "delivered" for agent in tasks),
+        sum(bool(agent.rejections) for agent in tasks),
+    )
+    passing = sum(check.after == "passed" for check in result.checks)
+    yield "## Executive summary"
+    yield (
+        f"Tasks delivered: {done} of {len(tasks)}, with {reworked} sent back at least once. "
+        f"Checks passing on the branch: {passing} of {len(result.checks)}. "
+        f"Cost: {state.cost} of a budget of {dollars(state.limits.budget_usd)}."
+    )
+
+
 def _setbacks(state: RunState) -> Iterator[str]:
     troubled = [
         agent for agent in state.root.walk() if agent.rejections or (agent.ended and agent.ended.reason)
@@ -188,7 +236,16 @@ def _denials(state: RunState) -> Iterator[str]:
         yield table(("Agent", "Action", "Why", "What would allow it"), list(rows)[:50])
 
 
+def _details(state: RunState) -> Iterator[str]:
+    plans = [agent.plan for agent in state.root.walk() if agent.plan]
+    yield from _listed("Decisions", (decision for plan in plans for decision in plan.decisions))
+    yield from _agents(state)
+    yield from _phases(state)
+    yield from _listed("What was learned", (note.text for note in state.notes if note.kind == "memory"))
+
+
 def final_report(state: RunState, result: Result, stat: str) -> str:
+    form = state.charter.config.report
     place = f"Result in {code_span(result.out)}" if result.out else f"Branch `{result.branch}`"
     notices = [*state.charter.notices, *(note.text for note in state.notes if note.kind == "notice")]
     blocks = [
@@ -197,9 +254,10 @@ def final_report(state: RunState, result: Result, stat: str) -> str:
         f"**{prose(outcome(result))}**",
         f"{place}, run `{result.run}`, {duration(state.seconds)}, cost {state.cost}.",
         "\n".join(f"- {prose(notice)}" for notice in notices),
+        *(_executive_summary(state, result) if form == "executive" else ()),
         *_changes(state, stat),
         *_checks(result),
-        *_agents(state),
+        *(_details(state) if form != "short" else ()),
         *_setbacks(state),
         *_remaining(state),
         *_denials(state),

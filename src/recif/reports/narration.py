@@ -5,15 +5,9 @@ from __future__ import annotations
 from recif.core import events as e
 from recif.core.brief import Charter
 from recif.core.config import PROFILES, Limits
-from recif.core.text import counted, dollars, duration, headline
+from recif.core.text import headline
 
 _ORIGINS = {"detected": " (detected)", "model": " (from a model)", "user": ""}
-
-
-def describe_limits(limits: Limits) -> str:
-    spending = dollars(limits.budget_usd), counted(limits.max_tokens, "token"), duration(limits.max_time)
-    shape = counted(limits.max_agents, "agent"), f"depth {limits.max_depth}", counted(limits.jobs, "job")
-    return ", ".join(spending + shape)
 
 
 def describe_start(charter: Charter, limits: Limits) -> list[tuple[str, str]]:
@@ -32,8 +26,9 @@ def describe_start(charter: Charter, limits: Limits) -> list[tuple[str, str]]:
     ]
     rows = [
         ("Goal", headline(charter.brief.goal, 100)),
+        ("Team", charter.team.name if charter.team else ""),
         ("Runtime", ", ".join([models["build"], *others])),
-        ("Limits", describe_limits(limits)),
+        ("Limits", str(limits)),
         ("Setup", charter.setup and charter.setup + (" (inferred)" if config.setup is None else "")),
         *(("Check", check) for check in checks or ["none for the whole goal"]),
         *(("Note", notice) for notice in charter.notices),
@@ -60,7 +55,14 @@ def narrate(event: e.Event) -> str | None:
             shape = (
                 f"splits into {', '.join(task.name for task in plan.tasks)}" if plan.tasks else "works alone"
             )
-            return f"{shape}. {headline(plan.reason, 160)}".rstrip(". ")
+            traits = ", ".join(
+                each for each in (plan.sector, plan.complexity, plan.topology) if each not in ("", "auto")
+            )
+            return (
+                f"{shape}{f' ({headline(traits)})' if traits else ''}. {headline(plan.reason, 160)}".rstrip(
+                    ". "
+                )
+            )
         case e.SessionStarted():
             return f"{event.step} session, attempt {event.attempt}"
         case e.SessionEnded(result=result) if result.ending != "done":
@@ -75,8 +77,23 @@ def narrate(event: e.Event) -> str | None:
             return f"conflict in {headline(', '.join(event.conflicts))}"
         case e.AgentEnded():
             return f"{event.status}. {headline(event.reason, 160)}".rstrip(". ")
+    return _words(event)
+
+
+def _words(event: e.Event) -> str | None:
+    match event:
         case e.Noted():
             return headline(event.text, 300)
+        case e.Sent():
+            return f"{event.kind} to {event.to}: {headline(event.text, 160)}"
         case e.Asked():
             return f"asks you: {headline(event.title, 200)}"
+        case e.Answered():
+            return (
+                f"a person {'agreed' if event.approved else 'refused'}. {headline(event.text, 160)}".rstrip(
+                    ". "
+                )
+            )
+        case e.Told():
+            return f"a person says: {headline(event.text, 160)}"
     return None

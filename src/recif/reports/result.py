@@ -64,6 +64,9 @@ class Result(Record):
     reset_at: float | None = None
     """When a provider's limit lifts, in seconds since the epoch."""
     out: str | None = None
+    phase: str = "forming"
+    team: str | None = None
+    topology: str = "solo"
 
     @property
     def exit_code(self) -> int:
@@ -75,26 +78,25 @@ def _outcome(passed: bool | None) -> Outcome:
 
 
 def check_results(state: RunState) -> list[CheckResult]:
-    concluded = state.concluded
-    after: dict[Check, bool] = dict(zip(concluded.checks, concluded.passed, strict=True)) if concluded else {}
-    before = concluded.passed_before if concluded else state.baseline
+    before: dict[Check, bool | None] = dict(zip(state.charter.brief.checks, state.baseline, strict=False))
+    after: dict[Check, bool] = {}
+    if concluded := state.concluded:
+        before = dict(zip(concluded.checks, concluded.passed_before, strict=True))
+        after = dict(zip(concluded.checks, concluded.passed, strict=True))
     flaky = {ran.check.command for ran in state.check_runs if ran.flaky}
-    briefed = [check for agent in state.root.walk() for check in agent.brief.checks]
-    results: dict[str, CheckResult] = {}
-    for check in [*after, *briefed]:
-        command = check.command
-        before_and_after = _outcome(before.get(command)), _outcome(after.get(check))
-        results.setdefault(
-            command,
-            CheckResult(
-                command=command,
-                origin=check.origin,
-                before=before_and_after[0],
-                after=before_and_after[1],
-                flaky=command in flaky,
-            ),
+    checks: dict[str, Check] = {}
+    for check in [*after, *(check for agent in state.root.walk() for check in agent.brief.checks)]:
+        checks.setdefault(check.command, check)
+    return [
+        CheckResult(
+            command=command,
+            origin=check.origin,
+            before=_outcome(before.get(check)),
+            after=_outcome(after.get(check)),
+            flaky=command in flaky,
         )
-    return list(results.values())
+        for command, check in checks.items()
+    ]
 
 
 def verified_by(state: RunState) -> Literal["checks", "review", "nothing"]:
@@ -169,6 +171,9 @@ def result_of(state: RunState, report: str, live: bool = False) -> Result:
         ],
         reset_at=ended.reset_at if ended else None,
         out=state.charter.out or None,
+        phase=state.phase,
+        team=state.charter.team.name if state.charter.team else None,
+        topology=state.topology,
     )
 
 

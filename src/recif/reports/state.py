@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from recif.core.brief import ROOT, Brief, Charter, parent_of
 from recif.core.plan import Plan
 from recif.core.session import SessionResult, Usage
 from recif.core.text import dollars
+from recif.reports.phases import Phase, next_phase
 
 _DOING = {"plan": "planning", "work": "working", "resolve": "resolving", "review": "reviewing"}
 
@@ -25,6 +27,13 @@ class SessionState:
     def result(self) -> SessionResult | None:
         return self.ended.result if self.ended else None
 
+    @property
+    def may_have_cost(self) -> bool:
+        """One that was cut short before its first reply cost nothing."""
+        return self.usage != Usage() or bool(
+            self.result and (self.result.reply or self.result.ending == "done")
+        )
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -36,14 +45,7 @@ class Cost:
 
     @classmethod
     def of(cls, sessions: Iterable[SessionState]) -> Cost:
-        # A session that was cut short before its first reply cost nothing.
-        used = [
-            each.usage
-            for each in sessions
-            if each.usage != Usage()
-            or (each.result and each.result.reply)
-            or (each.result and each.result.ending == "done")
-        ]
+        used = [session.usage for session in sessions if session.may_have_cost]
         total, unknown = sum(used, Usage()), [usage for usage in used if usage.cost_usd is None]
         unpriced = any(usage.tokens for usage in unknown)
         return cls(total, None if unpriced else total.cost_usd if used else 0.0, not unknown)
@@ -141,8 +143,10 @@ class RunState:
         """Time with a coordinator at work."""
         self.agents = {ROOT: AgentState(self.charter.brief)}
         self.head = self.charter.base
-        self.baseline: dict[str, bool] = {}
+        self.baseline: list[bool] = []
         self.check_runs: list[e.CheckRan] = []
+        self.phase: Phase = "forming"
+        self.phase_seconds: dict[Phase, float] = defaultdict(float)
         self.notes: list[e.Noted] = []
         self.questions: dict[str, e.Asked] = {}
         """Those still waiting for an answer."""
@@ -156,6 +160,14 @@ class RunState:
         return self.agents[ROOT]
 
     @property
+    def topology(self) -> str:
+        """Of the root: `solo` for one agent, and `graph` for tasks that simply follow their needs."""
+        plan = self.root.plan
+        if plan and (plan.tasks or plan.topology == "debate"):
+            return "graph" if plan.topology == "auto" else plan.topology
+        return "solo"
+
+    @property
     def sessions(self) -> list[SessionState]:
         return [session for agent in self.agents.values() for session in agent.sessions.values()]
 
@@ -165,8 +177,10 @@ class RunState:
 
     def apply(self, event: e.Event) -> None:
         if event.at:
-            self.seconds += 0 if isinstance(event, e.RunResumed) else event.at - self.updated
-            self.updated = event.at
+            elapsed = 0 if isinstance(event, e.RunResumed) else event.at - self.updated
+            self.seconds, self.updated = self.seconds + elapsed, event.at
+            self.phase_seconds[self.phase] += elapsed
+        self.phase = next_phase(self.phase, event)
         if isinstance(event, e.AgentCreated) and event.agent != ROOT:
             self.agents[event.agent] = AgentState(event.brief)
             self.agents[parent_of(event.agent)].children.append(self.agents[event.agent])

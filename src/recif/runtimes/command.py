@@ -50,7 +50,11 @@ class CommandAdapter(Adapter):
         self._lines: deque[str] = deque()
         self._size = 0
         task = {name: getattr(spec, name) for name in _TASK_FIELDS}
-        task |= {"model": spec.runtime.model or None, "writes": spec.permissions.writes}
+        task |= {
+            "model": spec.runtime.model or None,
+            "writes": spec.permissions.writes,
+            "web": spec.permissions.web,
+        }
         task_file = self.scratch / "task.json"
         task_file.write_text(json.dumps(task))
         prompt = f"{spec.instructions}\n\n{spec.prompt}".lstrip()

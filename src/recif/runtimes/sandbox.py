@@ -68,7 +68,7 @@ def wrap(argv: list[str], worktree: str, permissions: Permissions, *, temp: str 
     return argv
 
 
-def _caches(permissions: Permissions) -> list[Path]:
+def toolchain_caches(permissions: Permissions) -> list[Path]:
     """Toolchains fail outright when they cannot write to these."""
     places = [Path.home() / name for name in _CACHES.split()]
     places += [
@@ -77,7 +77,7 @@ def _caches(permissions: Permissions) -> list[Path]:
     return [place.resolve() for place in places if permissions.writes and place.is_dir()]
 
 
-def _missing_caches(temp: str, kept: list[Path]) -> dict[str, str]:
+def missing_caches(temp: str, kept: list[Path]) -> dict[str, str]:
     """Sends toolchains to the temporary folder where their usual cache is not writable."""
     usual = {"XDG_CACHE_HOME": os.getenv("XDG_CACHE_HOME") or "~/.cache", "npm_config_cache": "~/.npm"}
     absent = [name for name, place in usual.items() if Path(place).expanduser().resolve() not in kept]
@@ -103,7 +103,7 @@ def _bubblewrap(worktree: Path, permissions: Permissions, temp: str) -> list[str
     # A read-only mount does not stop a connection to a socket, and these lead out of the sandbox.
     if (session := Path(f"/run/user/{os.getuid()}")).is_dir():
         argv += ["--tmpfs", str(session)]
-    caches = _caches(permissions)
+    caches = toolchain_caches(permissions)
     mounts = [
         *(("--ro-bind-try", place) for place in sorted(_needed_from_temp(worktree))),
         *(("--bind", place) for place in caches),
@@ -114,7 +114,7 @@ def _bubblewrap(worktree: Path, permissions: Permissions, temp: str) -> list[str
         argv += [option, str(place), str(place)]
     if os.path.exists("/run/docker.sock") and not permissions.network:
         argv += ["--ro-bind", "/dev/null", os.path.realpath("/run/docker.sock")]
-    for name, value in {"TMPDIR": _PRIVATE_TEMP, **_missing_caches(_PRIVATE_TEMP, caches)}.items():
+    for name, value in {"TMPDIR": _PRIVATE_TEMP, **missing_caches(_PRIVATE_TEMP, caches)}.items():
         argv += ["--setenv", name, value]
     return argv
 
@@ -125,7 +125,7 @@ def _seatbelt(worktree: Path, permissions: Permissions, temp: str) -> list[str]:
 
     # With no mounts there is no private /tmp: the user's own temporary folder stands in.
     temp = os.path.realpath(temp or os.getenv("TMPDIR") or _TEMP)
-    caches = _caches(permissions)
+    caches = toolchain_caches(permissions)
     rules = [
         "(version 1)(allow default)(deny file-write*)",
         f"(allow file-write* {under('/dev')} {under(temp)} {' '.join(map(under, caches))})",
@@ -138,6 +138,6 @@ def _seatbelt(worktree: Path, permissions: Permissions, temp: str) -> list[str]:
             rules.append('(allow network-bind network-inbound (local ip "localhost:*"))')
             rules.append('(allow network-outbound (remote ip "localhost:*"))')
     variables = [
-        f"{name}={value}" for name, value in {"TMPDIR": temp, **_missing_caches(temp, caches)}.items()
+        f"{name}={value}" for name, value in {"TMPDIR": temp, **missing_caches(temp, caches)}.items()
     ]
     return ["/usr/bin/sandbox-exec", "-p", "\n".join(rules), "/usr/bin/env", *variables]

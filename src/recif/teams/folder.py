@@ -104,7 +104,7 @@ def load(folder: Path) -> Team:
     skills = [
         Skill(name=file.parent.name, description=description, body=body)
         for file in sorted(folder.glob("skills/*/*"))
-        if file.name.lower() == "skill.md"
+        if file.name.lower() == "skill.md" and "generated-by" not in frontmatter.split(read_text(file))[0]
         for description, body in [_markdown(file)]
     ]
     instructions = read_text(folder / "AGENTS.md").strip() if (folder / "AGENTS.md").exists() else ""

@@ -24,7 +24,7 @@ from recif.core.prompts import render
 from recif.core.replies import last_json_object
 from recif.core.session import SessionSpec
 from recif.runtimes.api.tools import offered
-from recif.runtimes.clis.notes import project_notes
+from recif.runtimes.notes import project_notes
 
 _RELATIVE_PATH = {"type": "string", "pattern": '^[^/~"][^"]*$'}
 """Small models invent absolute paths, and go on doing so when told not to."""

@@ -14,7 +14,7 @@ from pydantic_ai.settings import ModelSettings, ThinkingEffort
 from recif.core.session import Ending, SessionSpec, Usage
 from recif.runtimes.api.channel import Report
 from recif.runtimes.api.endpoint import Endpoint
-from recif.runtimes.clis.failures import classify, reset_time
+from recif.runtimes.failures import classify, reset_time
 from recif.runtimes.pricing import priced
 
 if TYPE_CHECKING:

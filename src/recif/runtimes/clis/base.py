@@ -19,11 +19,11 @@ from recif.core.session import Runtime, SessionSpec, Usage
 from recif.runtimes import sandbox
 from recif.runtimes.adapter import Adapter, Launch, Probe
 from recif.runtimes.clis.events import Event, Transcript, deliver
-from recif.runtimes.clis.failures import Failure, classify, reset_time
 from recif.runtimes.clis.gate import Gate
-from recif.runtimes.clis.notes import project_notes
 from recif.runtimes.environment import inherited
+from recif.runtimes.failures import Failure, classify, reset_time
 from recif.runtimes.guard.hook import install
+from recif.runtimes.notes import project_notes
 from recif.runtimes.pricing import priced
 
 HOOK_SECONDS = 2_000_000
@@ -53,10 +53,10 @@ class CliAdapter(Adapter):
         self.model = spec.runtime.model or self.models.get(spec.profile, "")
         self.lean = spec.runtime.context != "native"
         self.temporary = scratch / "tmp"
-        caches = sandbox._caches(spec.permissions)
+        caches = sandbox.toolchain_caches(spec.permissions)
         self.writable = [str(place) for place in (self.temporary, *caches)]
         """Where commands may write, besides the worktree."""
-        self._cache_variables = sandbox._missing_caches(str(self.temporary), caches)
+        self._cache_variables = sandbox.missing_caches(str(self.temporary), caches)
         self.transcript: Transcript | None = None
         self.running: set[str] = set()
         """The tool calls that have no result yet."""

@@ -15,9 +15,9 @@ from recif.core.session import Denial, Runtime, SessionSpec, Usage
 from recif.runtimes.clis.base import CliAdapter
 from recif.runtimes.clis.claude_sandbox import Placeholders, sandbox_settings
 from recif.runtimes.clis.events import Event, read_settings
-from recif.runtimes.clis.failures import Failure
 from recif.runtimes.clis.schemas import rooted
 from recif.runtimes.environment import selected
+from recif.runtimes.failures import Failure
 from recif.runtimes.pricing import priced
 
 _ANSWER_TOOL = "StructuredOutput"

@@ -1,0 +1,56 @@
+"""Finds out which runtimes this machine can use, and chooses among them."""
+
+from __future__ import annotations
+
+from recif.core.config import PROFILES, Config
+from recif.core.errors import PreflightError, suggestion
+from recif.core.session import Runtime
+from recif.runtimes import registry
+
+HOW_TO_GET_ONE = """Install one of these and log in:
+  Claude Code   npm install -g @anthropic-ai/claude-code
+  Codex         npm install -g @openai/codex
+  Gemini CLI    npm install -g @google/gemini-cli
+or set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY. `recif demo` needs none."""
+
+
+def candidates(config: Config) -> list[str]:
+    """Every runtime that could be used, in the order of preference."""
+    return list(dict.fromkeys([*config.runtimes, *(kind for kind in registry.BUILT_IN if kind != "command")]))
+
+
+def why_unusable(config: Config, name: str, runtime: Runtime | None = None) -> str | None:
+    runtime = (
+        runtime or config.model_copy(update={"runtime": name, "profiles": {}}).runtimes_for("build")[name]
+    )
+    if runtime.kind not in registry.BUILT_IN and runtime.kind not in registry.kinds():
+        if name not in config.runtimes:
+            return f"There is no such runtime. {suggestion(name, {*candidates(config), *registry.kinds()})}"
+        return f"Its `kind` cannot be '{runtime.kind}'. {suggestion(runtime.kind, registry.kinds())}"
+    try:
+        return registry.adapter_for(runtime.kind).missing(runtime)
+    except Exception as error:  # It may come from another package.
+        return f"Its adapter failed to load: {error}"
+
+
+def with_runtime(config: Config) -> tuple[Config, list[str]]:
+    """The configuration with a usable runtime for every profile, and a notice if one was chosen."""
+    notices = []
+    if not config.runtime:
+        found = next((name for name in candidates(config) if not why_unusable(config, name)), None)
+        if not found:
+            raise PreflightError("No agent runtime was found on this machine.", HOW_TO_GET_ONE)
+        config = config.model_copy(update={"runtime": found})
+        notices.append(f"No runtime was named, so this run uses {found}. Choose another with --runtime.")
+    for profile in PROFILES:
+        for name, runtime in config.runtimes_for(profile).items():
+            if problem := why_unusable(config, name, runtime):
+                raise PreflightError(f"The runtime '{name}' cannot be used.", problem)
+    return config, notices
+
+
+def vendors(config: Config) -> list[str]:
+    """For a panel of reviewers: the runtimes that the user named or, failing that, all that are here."""
+    named = [profile.runtime for profile in config.profiles.values()]
+    pool = [config.runtime, *named, *config.runtimes] if config.runtime else candidates(config)
+    return [name for name in dict.fromkeys(filter(None, pool)) if not why_unusable(config, name)]

@@ -1,0 +1,87 @@
+"""Asks a model one question outside any run: a read-only session with a small budget of its own."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from recif.app.choosing import with_runtime
+from recif.app.options import Options, StrPath
+from recif.app.project import project_root, refuse_agents, working_folder
+from recif.app.settings import load_config
+from recif.core.brief import ROOT
+from recif.core.errors import InputError, RecifError
+from recif.core.processes import kill_marked
+from recif.core.prompts import render
+from recif.core.roles import PLANNER
+from recif.core.session import Allowance, SessionSpec, Usage
+from recif.kernel.agent import ASKS, structured_answer
+from recif.runtimes.folder import SessionFolder
+from recif.runtimes.watch import watch
+
+M = TypeVar("M", bound=BaseModel)
+_MOST = Allowance(usd=2, tokens=400_000)
+
+
+@dataclass
+class _FixedMeter:
+    limit: Allowance
+    stopping: bool = False
+
+    def record(self, usage: Usage, action: str) -> None:
+        pass
+
+    def allowance(self) -> Allowance:
+        return self.limit
+
+    async def top_up(self) -> bool:
+        return False
+
+
+async def consult(
+    step: str, prompt: str, kind: type[M], project_dir: StrPath | None = None, options: Options | None = None
+) -> M:
+    """Raises `PreflightError` if there is no runtime, and `RecifError` if there is no usable reply."""
+    refuse_agents()
+    start = working_folder(project_dir)
+    config, _ = with_runtime(load_config(project_root(start), start, options or {}))
+    role = config.role(PLANNER).model_copy(update={"writes": False})
+    permissions, runtime = config.permissions(role), next(iter(config.runtimes_for(role.profile).values()))
+    left = Allowance(min(_MOST.usd, config.budget_usd), min(_MOST.tokens, config.max_tokens))
+    feedback, reason, mark = None, "", f"consult-{os.urandom(6).hex()}"
+    for attempt in range(1, ASKS + 1):
+        with TemporaryDirectory() as desk, TemporaryDirectory() as logs:
+            spec = SessionSpec(
+                mark,
+                ROOT,
+                step,
+                attempt,
+                prompt,
+                prompt=f"{prompt}\n\n{feedback}" if feedback else prompt,
+                instructions=render("instructions", role=role, permissions=permissions),
+                feedback=feedback,
+                schema=kind.model_json_schema(),
+                profile=role.profile or "design",
+                runtime=runtime,
+                permissions=permissions,
+                caps=config.session,
+                worktree=str(Path(desk).resolve()),
+                mark=mark,
+            )
+            try:
+                result = await watch(SessionFolder(Path(logs)), spec, _FixedMeter(left))
+            finally:
+                kill_marked(mark)
+        try:
+            return structured_answer(result, kind)
+        except InputError as error:
+            reason, feedback = str(error), render("unusable", reason=str(error), reply=result.reply)
+        left = Allowance(left.usd - (result.usage.cost_usd or 0), left.tokens - result.usage.tokens)
+        if result.ending in ("refused", "usage_limit") or not left.covers(Usage()):
+            break
+    raise RecifError(f"The model gave no usable {step} reply. {reason}")

@@ -1,0 +1,59 @@
+"""The circuit breaker: how retries change when sessions break, and what follows the last attempt."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+
+from recif.core.events import AgentEnded
+from recif.core.prompts import render
+from recif.kernel.agent import Agent
+from recif.kernel.hooks import Module, Request, Setback, Work
+from recif.kernel.signals import Pause
+from recif.modules.reviewer import is_rival
+
+_LADDER = ("adjust", "narrow", "partial")
+
+
+class CircuitBreaker(Module):
+    """After broken sessions it adjusts the prompt, then narrows the scope, then asks for a partial result."""
+
+    def __init__(self) -> None:
+        self._broken: Counter[str] = Counter()
+        self._earlier_rounds: dict[str, int] = {}
+
+    async def on_failure(self, agent: Agent, setback: Setback) -> Work | AgentEnded | None:
+        circuit = agent.run.config.circuit
+        if setback.attempt - self._earlier_rounds.get(agent.path, 0) >= circuit.attempts:
+            return None if is_rival(agent) else await self._fall_back(agent, setback)
+        if setback.verdict.judge != "session":  # A failed check or review never narrows the scope.
+            return setback.work
+        rung = _LADDER[min(self._broken[agent.path], len(_LADDER) - 1)]
+        self._broken[agent.path] += 1
+        if rung != "adjust":
+            agent.shortfall = "Its sessions kept breaking, so it was asked for only part of its goal."
+        return replace(setback.work, feedback=render(f"breaker/{rung}", reason=setback.verdict.feedback))
+
+    async def on_brief(self, agent: Agent, request: Request) -> None:
+        if agent.shortfall and request.step == "review":
+            request.sections.append(render("breaker/review"))
+
+    async def _fall_back(self, agent: Agent, setback: Setback) -> Work | AgentEnded:
+        run, circuit, reason = agent.run, agent.run.config.circuit, setback.verdict.feedback
+        if circuit.fallback == "escalate":
+            title = f"{agent.path} has failed {setback.attempt} times. Should it try again?"
+            answer = await agent.ask_person("escalation", title, reason, wants_text=True, halt=circuit.halt)
+            if answer.approved:
+                self._earlier_rounds[agent.path], self._broken[agent.path] = setback.attempt, 0
+                agent.shortfall = ""
+                return replace(
+                    setback.work, feedback=render("breaker/again", reason=reason, advice=answer.text)
+                )
+        if circuit.halt and agent.parent:
+            run.halt(
+                Pause(
+                    "failed",
+                    f"{agent.path} failed, and the breaker halts the run. `resume` goes on without it.",
+                )
+            )
+        return agent.ending("skipped" if circuit.fallback == "skip" else "failed", reason)

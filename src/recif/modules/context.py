@@ -1,0 +1,96 @@
+"""Gives each working session the hand-offs, skills and files that bear on it, within a size budget."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from recif.core import globs
+from recif.core.brief import Skill, parent_of
+from recif.core.prompts import clip, fenced, render
+from recif.core.replies import without_memory_events, working_note
+from recif.core.text import headline
+from recif.core.threads import in_thread
+from recif.kernel.agent import Agent
+from recif.kernel.hooks import Module, Request
+from recif.memory.words import terms
+
+_MATCHED_SKILLS = 2  # More than two or three skills at once have been measured to help less.
+_MOST_FILES = 8
+_PATH = re.compile(r"(?<![\w./-])\w[\w./-]*\.\w+")
+
+
+def _hand_offs(agent: Agent) -> Iterator[str]:
+    """From the tasks that it needs, the nearest first, then from those that its ancestors needed."""
+    run = agent.run
+    paths = [f"{parent_of(each.path)}/{need}" for each in agent.lineage() for need in each.brief.needs]
+    for path in paths:
+        earlier = (f"{parent_of(path)}/{need}" for need in run.agents[path].brief.needs)
+        paths += [each for each in earlier if each not in paths]
+        if ended := run.outcome(path):
+            said = clip(without_memory_events(ended.summary), 6000)
+            yield f"### Hand-off from {ended.agent}\n\n{fenced(said)}"
+
+
+def _skills(agent: Agent, request: Request) -> Iterator[str]:
+    team, own = agent.run.charter.team, agent.role(request.role).skills
+    skills, goal = team.skills if team else [], terms(agent.brief.goal[:20_000])
+
+    def shared(skill: Skill) -> int:
+        return 2 * len(goal & terms(skill.name)) + len(goal & terms(skill.description))
+
+    fitting = [skill for skill in skills if skill.name not in own and shared(skill) > 1 and request.writes]
+    matched = sorted(fitting, key=shared, reverse=True)[:_MATCHED_SKILLS]
+    for skill in [*(skill for skill in skills if skill.name in own), *matched]:
+        yield f"### Skill: {skill.name}\n\n{skill.body}"
+
+
+def _files(agent: Agent, commit: str, room: int) -> Iterator[str]:
+    """Those that the goal names, then those that the task owns."""
+    brief, repository = agent.brief, agent.run.repository
+    named = list(dict.fromkeys(_PATH.findall(brief.goal[:20_000])))[:50]
+    folders = [re.sub(r"[^/]*[*?\[].*", "", globs.anchored(pattern)).lstrip("/") for pattern in brief.owns]
+    places = [place for place in (*named, *folders) if place and ".." not in place]
+    entries = repository.git.paths("ls-tree", "-r", "--long", commit, "--", *places) if places else []
+    sizes = {path: details.split()[3] for details, _, path in (entry.partition("\t") for entry in entries)}
+    small = [path for path, size in sizes.items() if size.isdigit() and 0 < int(size) < room]
+    wanted = [path for path in small if path in named or globs.owned(brief.owns, path)]
+    for path in sorted(wanted, key=lambda path: path not in named)[:_MOST_FILES]:
+        if "\0" not in (text := repository.read(commit, path) or "\0"):
+            yield f"### File: {path}\n\n{fenced(text.encode(errors='replace').decode())}"
+
+
+def _assemble(agent: Agent, request: Request) -> list[str]:
+    room, chosen = agent.run.config.modules.context_budget, []
+    parts = [*_skills(agent, request)]
+    if request.step in ("plan", "work"):
+        parts = [*_hand_offs(agent), *parts]
+    if request.step == "work" and room:
+        parts += _files(agent, request.commit, room)
+    for part in parts:
+        if len(part) <= room:
+            chosen.append(part)
+            room -= len(part)
+    return chosen
+
+
+class ContextAssembly(Module):
+    """Adds the hand-offs, skills and files that bear on a session."""
+
+    async def on_brief(self, agent: Agent, request: Request) -> None:
+        if parts := await in_thread(_assemble, agent, request):
+            request.sections.append("\n\n".join(["## Context", *parts]))
+
+
+class WorkingMemory(Module):
+    """Carries what an agent said from one of its sessions to the next: its last note, or a journal of all."""
+
+    async def on_brief(self, agent: Agent, request: Request) -> None:
+        if request.writes:
+            replies = agent.run.replies(agent.path)
+            journal = [(ended.session, headline(ended.result.reply, 200)) for ended in replies[-40:]]
+            kept = agent.run.config.modules.working_memory
+            note = working_note(replies[-1].result.reply) if replies else ""
+            request.sections.append(
+                render("working_memory", note=note, journal=journal if kept == "journal" else [])
+            )

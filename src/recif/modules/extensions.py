@@ -1,0 +1,104 @@
+"""A project's own modules, in `.recif/modules/`: Markdown for rules, Python for behaviour."""
+
+from __future__ import annotations
+
+import sys
+from inspect import iscoroutinefunction
+from pathlib import Path
+from traceback import extract_tb
+from types import ModuleType
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
+
+from recif.core import documents, frontmatter
+from recif.core.brief import Extension
+from recif.core.errors import InputError, suggestion
+from recif.core.files import read_text
+from recif.core.model import AnyCase, Document, Texts, as_list
+from recif.kernel.agent import Agent
+from recif.kernel.hooks import Module, Request
+
+FOLDER = Path(".recif", "modules")
+Step = Annotated[
+    Literal[
+        "all", "plan", "work", "resolve", "review", "propose", "critique", "revise", "judge", "vote", "answer"
+    ],
+    AnyCase,
+]
+_HOOKS = [name for name in vars(Module) if not name.startswith("_")]
+
+
+class RuleHeader(Document):
+    name: str = ""
+    description: str = ""
+    hook: Annotated[list[Step], BeforeValidator(as_list)] = ["all"]
+    roles: Texts = []
+    requires: Texts = []
+    conflicts: Texts = []
+
+
+class Rule(Module):
+    """Gives its text to agents at the steps that its header names."""
+
+    def __init__(self, extension: Extension) -> None:
+        fields, self.text = frontmatter.read(extension.text, extension.file)
+        self.header = documents.validate(RuleHeader, fields, extension.file, extension.text)
+        self.requires, self.conflicts = self.header.requires, self.header.conflicts
+        self.__doc__ = self.header.description or self.text
+
+    async def on_brief(self, agent: Agent, request: Request) -> None:
+        holder = next(
+            (role for duty, role in agent.run.config.staff.items() if duty == request.role), request.role
+        )
+        if {"all", request.step} & set(self.header.hook) and (
+            not self.header.roles or {holder, request.role} & set(self.header.roles)
+        ):
+            request.sections.append(self.text)
+
+
+def _python(extension: Extension) -> list[Module]:
+    name = f"recif_module_{Path(extension.file).stem}"
+    namespace = sys.modules[name] = ModuleType(name)
+    try:
+        exec(compile(extension.text, extension.file, "exec"), vars(namespace))
+        kinds = [
+            kind
+            for kind in vars(namespace).values()
+            if isinstance(kind, type) and issubclass(kind, Module) and kind.__module__ == name
+        ]
+        modules = [kind() for kind in kinds]
+    except Exception as error:
+        lines = [
+            frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == extension.file
+        ]
+        place = f", line {lines[-1]}" if lines else ""
+        raise InputError(
+            f"{extension.file}{place}: {type(error).__name__}: {error}",
+            "Correct it, or list it in `modules.off`.",
+        ) from None
+    if not modules:
+        raise InputError(f"{extension.file}: it defines no module.", "Add a subclass of recif.Module.")
+    for kind in kinds:
+        for method in vars(kind):
+            if method.startswith("on_") and method not in _HOOKS:
+                raise InputError(
+                    f"{extension.file}: there is no hook named '{method}'.", suggestion(method, _HOOKS)
+                )
+            if method in _HOOKS and not iscoroutinefunction(getattr(kind, method)):
+                raise InputError(
+                    f"{extension.file}: the hook '{method}' is not async.", f"Write: async def {method}"
+                )
+    return modules
+
+
+def load(extension: Extension) -> list[Module]:
+    return _python(extension) if extension.file.endswith(".py") else [Rule(extension)]
+
+
+def find(project: Path) -> list[Extension]:
+    files = [file for file in sorted((project / FOLDER).glob("*.*")) if file.suffix.lower() in (".md", ".py")]
+    wanted = [
+        file for file in files if not file.name.startswith((".", "_")) and file.stem.lower() != "readme"
+    ]
+    return [Extension(file=str(FOLDER / file.name), text=read_text(file)) for file in wanted]

@@ -1,0 +1,140 @@
+"""A run's two ends: Hackman's five conditions before it spends, and a reserve for adjourning."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from recif.core import globs
+from recif.core.brief import Charter
+from recif.core.errors import PreflightError, suggestion
+from recif.core.events import RunEnded
+from recif.core.plan import Task, walk
+from recif.core.roles import DUTIES, REVIEWER, WORKER
+from recif.kernel.hooks import Module
+from recif.kernel.run import Run
+
+Unmet = Iterator[tuple[str, str]]
+"""Each problem with its fix."""
+_ADJOURNING_SHARE = 0.01
+
+
+def _tasks(charter: Charter) -> list[Task]:
+    return list(walk(charter.brief.plan.tasks)) if charter.brief.plan else []
+
+
+def _real_team(charter: Charter, _: Path) -> Unmet:
+    config, plan = charter.config, charter.brief.plan
+    known = {*config.roles, *DUTIES, *(each.name for each in (plan.specialists if plan else []))}
+    if charter.team and not config.roles:
+        yield f"The team {charter.team.name} has no roles.", "Add one as agents/NAME.md."
+    for duty, holder in config.staff.items():
+        if holder not in config.roles:
+            yield f"'staff.{duty}' is '{holder}', which is not a role.", suggestion(holder, config.roles)
+    for task in _tasks(charter):
+        if charter.team and task.role and task.role not in known:
+            yield (
+                f"Task '{task.name}' is for '{task.role}', who is not in the team.",
+                suggestion(task.role, known),
+            )
+        if task.owns and all(
+            globs.matches(config.protect, pattern.strip("/").replace("**", "*")) for pattern in task.owns
+        ):
+            yield f"All that task '{task.name}' owns is protected.", "Give it paths that it may change."
+
+
+def _direction(charter: Charter, _: Path) -> Unmet:
+    config = charter.config
+    for goal in (charter.brief.goal, *(task.goal for task in _tasks(charter))):
+        if not any(map(str.isalnum, goal)) or goal.strip(" .<>[]").upper() in ("TODO", "TBD"):
+            yield f"{goal!r:.40} does not say what is wanted.", "Describe the result in a sentence."
+    if config.threshold == 0 and config.quality != "standard" and not charter.brief.checks:
+        yield (
+            "With no check and a threshold of 0, anything would succeed.",
+            "Add a --check, or raise `threshold`.",
+        )
+    if {"*", "**", "**/*", "."} & set(config.protect) and not any(
+        each.startswith("!") for each in config.protect
+    ):
+        yield "Every path is protected, so there can be no deliverable.", "Protect only what must not change."
+
+
+def _structure(charter: Charter, _: Path) -> Unmet:
+    config = charter.config
+    if not config.role(WORKER).writes:
+        yield "The default worker may not write.", "Name a role that may as `staff.worker`."
+    if config.role(REVIEWER).writes:
+        yield "The reviewer is allowed to write.", "Remove `writes` from its role."
+    for task in _tasks(charter):
+        if task.owns and not config.role(task.role).writes:
+            yield (
+                f"Task '{task.name}' owns files, and '{task.role}' may not write.",
+                "Give it to another role.",
+            )
+    for name, role in config.roles.items():
+        for other in sorted(set(role.hands_to) - set(config.roles)):
+            yield (
+                f"The role '{name}' hands its work to '{other}', which is not a role.",
+                suggestion(other, config.roles),
+            )
+
+
+def _context(charter: Charter, project: Path) -> Unmet:
+    skills = {skill.name for skill in charter.team.skills} if charter.team else set()
+    for name, role in charter.config.roles.items():
+        for skill in sorted(set(role.skills) - skills):
+            yield (
+                f"The role '{name}' needs the skill '{skill}', which is missing.",
+                f"Add skills/{skill}/SKILL.md to the team.",
+            )
+    memory = project / ".recif" / "memory"
+    if os.path.lexists(memory) and not (memory.is_dir() and os.access(memory, os.R_OK | os.X_OK)):
+        yield f"The project's memory, {memory}, cannot be read as a folder.", "Mend it or move it away."
+
+
+def _coaching(charter: Charter, _: Path) -> Unmet:
+    config = charter.config
+    if (
+        config.topology in ("pipeline", "parallel", "orchestrator")
+        and min(config.max_agents, config.max_depth) < 2
+    ):
+        problem = (
+            f"The {config.topology} topology needs a coordinator and a team, and the limits allow one agent."
+        )
+        yield problem, "Raise --max-agents and --max-depth, or leave --topology out."
+    if config.circuit.fallback == "escalate" and "escalation" not in config.modules.conflicts:
+        yield (
+            "Failures are to be escalated, and there is no way to escalate.",
+            'Add "escalation" to `modules.conflicts`.',
+        )
+    if config.topology == "pipeline" and config.quality != "standard" and config.threshold == 0:
+        yield "With a threshold of 0, a pipeline's gates give no feedback.", "Raise `threshold`."
+
+
+_CONDITIONS: dict[str, Callable[[Charter, Path], Unmet]] = {
+    "a real team": _real_team,
+    "a direction": _direction,
+    "structure": _structure,
+    "context": _context,
+    "coaching": _coaching,
+}
+
+
+def preflight(charter: Charter, project: Path) -> None:
+    for condition, unmet in _CONDITIONS.items():
+        for problem, fix in unmet(charter, project):
+            raise PreflightError(f"Pre-flight: the run lacks {condition}. {problem}", fix)
+
+
+class Lifecycle(Module):
+    """Keeps a little of the budget back, so that a run that used it all can still adjourn."""
+
+    _give_back: Callable[[], None] | None = None
+
+    async def on_run_start(self, run: Run) -> None:
+        self._give_back = run.budget.keep_back(_ADJOURNING_SHARE)
+
+    async def on_run_end(self, run: Run, ended: RunEnded) -> None:
+        if self._give_back:
+            self._give_back()

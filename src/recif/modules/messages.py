@@ -1,0 +1,172 @@
+"""Typed messages between agents. A question climbs the tree until someone answers it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from recif.core.brief import lineage, parent_of
+from recif.core.events import PERSON, MessageKind, Sent, SessionEnded, Succession
+from recif.core.model import AnyCase, Document, Text
+from recif.core.prompts import render
+from recif.core.replies import section, working_note
+from recif.core.roles import PLANNER
+from recif.kernel.agent import Agent
+from recif.kernel.hooks import Module, Request
+from recif.kernel.signals import Ended, Failure
+
+_MESSAGE = re.compile(
+    r"(?ims)^[-*] +\W{0,2}(blocker|clarification|proposal|alert)(?: +to +`?([\w/-]+))?\W{0,3}:\**"
+    r"\s*(.+?)(?=^[-*] |\Z)"
+)
+_MOST_MESSAGES = 5
+
+
+class Response(Document):
+    model_config = Document.model_config | {"extra": "ignore"}
+
+    action: Annotated[Literal["answer", "escalate", "retire"], AnyCase] = "answer"
+    text: Text = Field(description="The answer, the reason to escalate, or the hand-over note.")
+    successor_role: str = Field("", description="When retiring: the successor's role, if it should differ.")
+
+
+@dataclass(frozen=True)
+class Message:
+    kind: MessageKind
+    text: str
+    other: str = ""
+    """The agent that it is in dispute with."""
+
+
+def _read(agent: Agent, reply: str) -> Iterator[Message]:
+    for kind, name, text in _MESSAGE.findall(section(reply, "messages") or "")[:_MOST_MESSAGES]:
+        paths = (name, *(f"{above}/{name}" for above in lineage(parent_of(agent.path))))
+        other = next((path for path in paths if name and agent.run.journal.has(f"{path}:created")), "")
+        yield Message(kind.lower(), text.strip()[:8000], "" if other in lineage(agent.path) else other)
+
+
+def _send(about: Agent, sender: str, kind: MessageKind, to: str, text: str) -> None:
+    about.run.journal.once(about.next_key("message"), Sent(agent=sender, kind=kind, to=to, text=text))
+
+
+class Messages(Module):
+    """A question goes to the parent, a dispute to the nearest common ancestor, the root's to the person."""
+
+    async def on_brief(self, agent: Agent, request: Request) -> None:
+        if request.step in ("work", "resolve"):
+            request.instructions.append(render("messages/how"))
+            if inbox := [sent for sent in agent.run.journal.all(Sent) if sent.to == agent.path]:
+                request.sections.append(render("messages/inbox", inbox=inbox[-20:]))
+
+    async def on_session_end(self, agent: Agent, request: Request, ended: SessionEnded) -> Request | None:
+        answers = []
+        for message in _read(agent, ended.result.reply) if request.step in ("work", "resolve") else ():
+            if message.kind == "alert" or (message.kind == "proposal" and not message.other):
+                _send(
+                    agent,
+                    agent.path,
+                    message.kind,
+                    message.other or parent_of(agent.path) or PERSON,
+                    message.text,
+                )
+                agent.note(
+                    "warning" if message.kind == "alert" else "notice",
+                    f"{message.kind.capitalize()} from {agent.path}: {message.text}",
+                )
+            else:
+                answers.append((message, await self._settle(agent, message, ended)))
+        if not answers:
+            return None
+        return replace(
+            request, feedback=render("messages/answered", answers=answers, earlier=request.feedback)
+        )
+
+    async def _settle(self, agent: Agent, message: Message, ended: SessionEnded) -> str:
+        above = [
+            each
+            for each in list(agent.lineage())[1:]
+            if not message.other or each.path in lineage(message.other)
+        ]
+        sender, text = agent.path, message.text
+        for arbiter in above:
+            _send(agent, sender, message.kind, arbiter.path, text)
+            response = await self._consult(arbiter, agent, replace(message, text=text), ended)
+            if response.action == "retire":
+                raise Ended(
+                    agent.ending("retired", response.text).model_copy(
+                        update={"succession": self._succession(agent, response, ended)}
+                    )
+                )
+            if response.action == "answer":
+                return self._respond(agent, message, arbiter.path, response.text)
+            sender, text = arbiter.path, f"{text}\n\n{arbiter.path} adds: {response.text}"
+        _send(agent, sender, message.kind, PERSON, text)
+        answer = await agent.ask_person(
+            "question", f"{agent.path} needs an answer ({message.kind}).", text, wants_text=True
+        )
+        if not answer.approved:
+            raise Failure(f"It asked: {message.text}\nA person stopped it. {answer.text}".strip())
+        return self._respond(agent, message, PERSON, answer.text or "Use your own judgement.")
+
+    def _respond(self, agent: Agent, message: Message, sender: str, text: str) -> str:
+        _send(agent, sender, "response", agent.path, text)
+        if message.other:
+            _send(
+                agent,
+                sender,
+                "response",
+                message.other,
+                f"On a dispute raised by {agent.path} ({message.text}): {text}",
+            )
+        return text
+
+    async def _consult(self, arbiter: Agent, agent: Agent, message: Message, ended: SessionEnded) -> Response:
+        run = agent.run
+        may_retire = (
+            arbiter is agent.parent
+            and "graveyard" in run.config.modules.conflicts
+            and arbiter.plan.copies == 1
+        )
+
+        def problems(response: Response) -> list[str]:
+            if response.action == "retire" and not (
+                may_retire and run.budget.agents.within_reach(agent.path) >= 1
+            ):
+                return ["This agent cannot be retired. Answer or escalate."]
+            return []
+
+        prompt = arbiter.prompt("messages/answer", asker=agent, message=message, may_retire=may_retire)
+        request = Request(
+            "answer",
+            prompt,
+            ended.commit,
+            PLANNER,
+            agent.path.removeprefix(f"{arbiter.path}/").replace("/", "."),
+        )
+        try:
+            return await arbiter.ask(request, Response, problems)
+        except Failure:
+            return Response(action="escalate", text="I could not answer this.")
+
+    def _succession(self, agent: Agent, response: Response, ended: SessionEnded) -> Succession:
+        first = re.sub(r"-successor(-\d+)?$", "", agent.path)
+        names = (f"{first}-successor{f'-{number}' if number > 1 else ''}" for number in count(1))
+        path = next(name for name in names if not agent.run.journal.has(f"{name}:created"))
+        role = (
+            response.successor_role if response.successor_role in agent.run.config.roles else agent.brief.role
+        )
+        brief = agent.brief.model_copy(
+            update={"path": path, "role": role, "split": False, "plan": None, "topology": "auto"}
+        )
+        note = render(
+            "messages/hand_over",
+            retired=agent.path,
+            note=response.text,
+            last_words=working_note(ended.result.reply),
+        )
+        return Succession(brief=brief, base=agent.base, commit=ended.commit, note=note)

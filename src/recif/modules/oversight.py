@@ -1,0 +1,56 @@
+"""Puts a person in the loop: before spending, at the plan, and at each delivery if they wish."""
+
+from __future__ import annotations
+
+from recif.core.events import Judged
+from recif.core.plan import Plan
+from recif.core.prompts import render
+from recif.core.threads import in_thread
+from recif.kernel.agent import Agent
+from recif.kernel.hooks import Module, Work
+from recif.kernel.planning import ask_for_plan
+from recif.kernel.run import Run
+from recif.kernel.signals import Declined
+from recif.modules.reviewer import describe_change, is_rival
+
+
+class Checkpoints(Module):
+    """A person approves the limits before any spending, then the team and its plan."""
+
+    async def on_run_start(self, run: Run) -> None:
+        answer = await run.root.ask_person("limits", "Start within these limits?", str(run.limits))
+        if not answer.approved:
+            raise Declined(f"The limits were not approved. {answer.text}".strip())
+
+    async def propose(self, agent: Agent, plan: Plan) -> Plan:
+        while plan.tasks and (
+            not agent.parent or (agent.run.config.oversight == "supervised" and not agent.brief.plan)
+        ):
+            title = f"Go ahead with this team and plan{f' for {agent.path}' if agent.parent else ''}?"
+            answer = await agent.ask_person("plan", title, render("checkpoint", plan=plan), plan=plan)
+            if answer.approved:
+                return await self._reshaped(agent, answer.plan) if answer.plan else plan
+            feedback = render(
+                "plan_rejected", plan=plan.model_dump_json(exclude_defaults=True), comment=answer.text
+            )
+            plan = await self._reshaped(agent, await ask_for_plan(agent, feedback))
+        return plan
+
+    async def _reshaped(self, agent: Agent, plan: Plan) -> Plan:
+        """A new plan goes through the modules that came before this one."""
+        modules = agent.run.modules
+        for module in modules[: modules.index(self)]:
+            plan = await module.propose(agent, plan)
+        return plan
+
+
+class Supervision(Module):
+    """A person approves each delivery, with its diff."""
+
+    async def judge(self, agent: Agent, work: Work) -> Judged | None:
+        if is_rival(agent):
+            return None
+        change = await in_thread(describe_change, agent, work)
+        answer = await agent.ask_person("delivery", f"Accept the work of {agent.path}?", change)
+        feedback = "" if answer.approved else f"A person rejected this work. {answer.text}".strip()
+        return agent.verdict("person", work.commit, answer.approved, feedback)
