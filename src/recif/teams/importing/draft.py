@@ -1,0 +1,67 @@
+"""The team that an import is putting together, and the account of what it did."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from recif.core.leaks import find_leaks, without_leaks
+from recif.core.roles import Role
+from recif.core.text import inert
+from recif.teams import headers
+from recif.teams.tree import Files
+
+Action = Literal["imported", "repaired", "renamed", "left out"]
+
+
+@dataclass(frozen=True)
+class Note:
+    path: str
+    """In the source."""
+    action: Action
+    detail: str
+
+
+@dataclass
+class Draft:
+    settings: dict[str, Any] = field(default_factory=dict)
+    instructions: list[str] = field(default_factory=list)
+    roles: dict[str, Role] = field(default_factory=dict)
+    skills: set[str] = field(default_factory=set)
+    files: Files = field(default_factory=dict)
+    """The skills' folders, and whatever else is carried over as it is."""
+    tickets: list[str] = field(default_factory=list)
+    """Ledgers in the source, for memory to read."""
+    notes: list[Note] = field(default_factory=list)
+    _originals: dict[object, str] = field(default_factory=dict)
+
+    def note(self, path: str, action: Action, *details: str) -> None:
+        self.notes += [Note(inert(path), action, " ".join(inert(detail).split())[:400]) for detail in details]
+
+    def left_out(self, path: str, why: str) -> None:
+        self.note(path, "left out", why)
+
+    def cleaned(self, path: str, text: str) -> str:
+        """Without secrets and machine paths."""
+        leaks = find_leaks(text)
+        self.note(
+            path, "left out", *(f"line {leak.line}: a {leak.kind} was masked ({leak.rule})" for leak in leaks)
+        )
+        return without_leaks(text) if leaks else text
+
+    def is_copy(self, path: str, content: object) -> bool:
+        original = self._originals.setdefault(content, path)
+        if original != path:
+            self.left_out(path, f"the same as {original}")
+        return original != path
+
+    def name_for(self, path: str, given: str, own: str, taken: Container[str], fallback: str) -> str:
+        """A legal name that nothing else has: from the header if it gives one, or else from the file."""
+        wanted = headers.slug(given) or headers.slug(own) or fallback
+        name = headers.unused(wanted, taken)
+        if name != wanted:
+            self.note(path, "renamed", f"'{wanted}' was taken, so it is '{name}'")
+        elif former := next((each for each in (given, own) if each and each != name), ""):
+            self.note(path, "renamed", f"'{former}' is now '{name}'")
+        return name

@@ -1,0 +1,47 @@
+"""What a team would run, or let its agents do, on the machine of whoever installs it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from recif.teams import headers
+from recif.teams.package import Package
+
+_SCRIPT = re.compile(r"(?i).*\.(sh|bash|zsh|py|[mc]?js|ts|rb|pl|php|ps1|bat|cmd)")
+_INLINE_COMMAND = re.compile(r"(?s)!`([^`\n]+)`|```!\s*\n(.*?)```")
+
+
+@dataclass(frozen=True)
+class Power:
+    what: str
+    command: str
+
+
+def _of_settings(package: Package) -> Iterator[Power]:
+    rules = package.team.manifest
+    yield from (Power("runs as a check", check) for check in rules.checks)
+    if rules.setup:
+        yield Power("runs as set-up", rules.setup)
+    yield from (Power("lets every role run", command) for command in rules.allow_commands)
+    for name, role in package.team.roles.items():
+        yield from (Power(f"lets {name} run", command) for command in role.commands)
+        if role.network:
+            yield Power(f"lets {name} run", "commands that reach the network")
+
+
+def _of_files(package: Package) -> Iterator[Power]:
+    for path, file in package.files.items():
+        if file.kind == "executable" or _SCRIPT.fullmatch(path) or file.data.startswith(b"#!"):
+            yield Power("ships the script", path)
+        elif path.endswith("/SKILL.md"):
+            page = headers.read(file.text or "")
+            for inline, fenced in _INLINE_COMMAND.findall(page.body):
+                yield Power(f"runs on opening {path}", inline or fenced.strip())
+            if page.text("allowed-tools"):
+                yield Power(f"approves in {path}", page.text("allowed-tools"))
+
+
+def powers(package: Package) -> list[Power]:
+    return [*_of_settings(package), *_of_files(package)]
