@@ -10,7 +10,7 @@ demo: .venv/core.done  ## Run the demo. It needs no account.
 demo-local: .venv/core.done  ## Deliver a small goal on a small local model. The first run takes a while.
 	sh scripts/demo-local.sh
 
-setup: .venv/dev.done .venv/agents.done  ## Install all extras, the development tools and the agent CLIs.
+setup: .venv/dev.done .venv/agents.done .venv/tools.done  ## Install all extras, the development tools and the agent CLIs.
 
 lint: .venv/dev.done  ## Style, types and layers.
 	$(BIN)/ruff check .
@@ -50,4 +50,8 @@ $(BIN)/uv:
 
 .venv/agents.done: scripts/install-agents.sh requirements-agents.txt | $(BIN)/uv
 	sh scripts/install-agents.sh
+	@touch $@
+
+.venv/tools.done: scripts/install-tools.sh | $(BIN)/uv
+	sh scripts/install-tools.sh
 	@touch $@

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
-
 from recif.app.intake import Order
 from recif.app.project import Project
 from recif.core.brief import ROOT, Brief, Charter, Check, TeamBrief
@@ -41,15 +39,6 @@ def _refuse_what_cannot_work(project: Project, base: str) -> None:
         raise PreflightError(
             f"A branch named '{name}' leaves git no room for {name}/RUN.",
             f"Rename it: git branch -m {name} {name}-old",
-        )
-    uses_lfs = "filter=lfs" in (repository.read(base, ".gitattributes") or "")
-    if (
-        uses_lfs
-        and repository.git.maybe("config", "--get-regexp", r"^filter\.lfs\.")
-        and not shutil.which("git-lfs")
-    ):
-        raise PreflightError(
-            "This repository uses Git LFS, and git-lfs is not installed.", "Install git-lfs."
         )
 
 

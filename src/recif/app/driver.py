@@ -8,8 +8,10 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from recif.app.announcing import Announcer
 from recif.app.audit import Audit
 from recif.app.drafts import write_draft
+from recif.app.executors import executor_for
 from recif.app.outputs import write_outputs
 from recif.app.project import Project
 from recif.app.wiring import modules_for
@@ -21,7 +23,6 @@ from recif.kernel.coordinator import coordinate
 from recif.kernel.folder import RunFolder
 from recif.kernel.hooks import Module
 from recif.kernel.journal import Journal, Listener, inbox, read
-from recif.kernel.local import LocalExecutor
 from recif.kernel.run import Run, current_limits
 from recif.kernel.signals import Pause
 from recif.reports.result import Result
@@ -62,8 +63,8 @@ class Driver:
             os.close(self._lock)
             raise
         self.state = RunState(events)
-        self._audit = Audit(project.repository, events)
-        self.journal.listeners += [self.state.apply, self._audit.add]
+        self._audit, self._announcer = Audit(project.repository, events), Announcer(folder, self.state)
+        self.journal.listeners += [self.state.apply, self._audit.add, self._announcer.add]
         if show := attendance.on_event:
             self.journal.listeners.append(show)
             for event in events:
@@ -103,7 +104,9 @@ class Driver:
     def finish(self) -> Result:
         self._audit.write()
         write_draft(self.folder, self.state)
-        return write_outputs(self.project, self.folder, self.state)
+        result = write_outputs(self.project, self.folder, self.state)
+        self._announcer.finish(result)
+        return result
 
     async def _stretch(self) -> RunEnded:
         charter, repository = self.journal.all(RunStarted)[0].charter, self.project.repository
@@ -113,7 +116,7 @@ class Driver:
             repository,
             self.folder,
             self.journal,
-            LocalExecutor(repository, self.folder, charter),
+            executor_for(self.project, self.folder, charter),
             modules,
         )
         task, auditing = asyncio.create_task(coordinate(run)), asyncio.create_task(self._audit.keep_up())

@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from recif.app.choosing import vendors, with_runtime
+from recif.app.choosing import vendors
+from recif.app.executors import ready
 from recif.app.options import Options, StrPath, listed
 from recif.app.project import Project, state_of, working_folder
 from recif.app.settings import resolve
@@ -163,7 +164,7 @@ def take_order(goal: str | None, options: Options) -> Order:
     context = _context([_path(start, path) for path in listed(options.get("context"))])
     extensions = project_extensions(root, config, plan)
     panel = vendors(config) if config.quality == "debate" else []
-    config, notices = with_runtime(config)
+    config, notices = ready(config)
     return Order(
         goal=goal,
         plan=plan,

@@ -46,6 +46,8 @@ class Options(LimitOptions, total=False):
     from_run: str | None
     context: Sequence[StrPath] | None
     out: StrPath | None
+    temporal: str | None
+    remote: str | None
     detach: bool
     wait: bool
     dry_run: bool

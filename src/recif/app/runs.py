@@ -13,8 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from recif.app.charter import draw_up
-from recif.app.choosing import with_runtime
 from recif.app.driver import Attendance, Driver
+from recif.app.executors import ready
 from recif.app.intake import Order, take_order
 from recif.app.options import LimitOptions, Options, StrPath
 from recif.app.outputs import current_result
@@ -146,7 +146,7 @@ async def resume(
         state, folder = driver.state, driver.folder
         if state.ended and state.ended.final:
             return current_result(folder) if folder.summary.exists() else driver.finish()
-        with_runtime(state.charter.config)
+        ready(state.charter.config)
         folder.cancel.unlink(missing_ok=True)
         wanted = state.limits.model_validate(state.limits.model_dump() | given)
         if not detached:

@@ -84,6 +84,8 @@ def _flags(options: Options) -> dict[str, Any]:
     flags = {name: given[name] for name in _PLAIN_FLAGS if given.get(name) is not None}
     flags |= {"oversight": "autonomous"} if options.get("yes") else {}
     flags |= {"protect": listed(options["protect"])} if options.get("protect") else {}
+    cluster = {name: given[name] for name in ("temporal", "remote") if given.get(name)}
+    flags |= {"cluster": cluster} if cluster else {}
     check_flags(flags)
     return flags
 

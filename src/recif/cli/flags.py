@@ -36,5 +36,7 @@ Oversight = Annotated[
     str | None, flag("--oversight", "autonomous, checkpoints (the default) or supervised.", "O")
 ]
 Sector = Annotated[str | None, flag("--sector", "The field of work, such as software or finance.", "S")]
+Temporal = Annotated[str | None, flag("--temporal", "The Temporal server that queues the work.", "HOST:PORT")]
+Remote = Annotated[str | None, flag("--remote", "The git remote that all machines can reach.", "GIT_URL")]
 ASK = "?"
 """Stands for the value of a flag that was given without one."""

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import recif
-from recif.cli import memory, results, running, setup, sharing, teams
+from recif.cli import comparing, memory, results, running, setup, sharing, teams, watching, worker
 from recif.cli.flags import ASK
 from recif.cli.output import at_terminal, say
 from recif.core.errors import RecifError
@@ -22,7 +22,7 @@ app = typer.Typer(
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (running, results, setup, teams, memory, sharing):
+for commands in (running, results, watching, setup, teams, memory, sharing, comparing, worker):
     app.add_typer(commands.app)
 
 

@@ -63,6 +63,8 @@ def run(
         list[str] | None, flag("--context", "Source material: a file or folder. Repeatable.", "PATH")
     ] = None,
     out: Annotated[str | None, flag("--out", "The goal is a document: put the result here.", "DIR")] = None,
+    temporal: flags.Temporal = None,
+    remote: flags.Remote = None,
     detach: flags.Detach = False,
     wait: flags.Wait = False,
     dry_run: Annotated[bool, flag("--dry-run", "Show what would be used, and start nothing.")] = False,

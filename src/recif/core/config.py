@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
 from recif.core.breakers import BREAKERS, Breaker, BreakerName, Fallback
+from recif.core.cluster_settings import ClusterSettings
 from recif.core.memory_settings import MemorySettings
 from recif.core.model import AnyCase, Document, Texts
 from recif.core.module_choices import ModuleChoices
@@ -127,6 +128,13 @@ class Config(Rules):
     )
     sandbox: Annotated[Literal["auto", "required", "off"], AnyCase] = Field(
         "auto", description="Whether agents' commands run in an OS sandbox."
+    )
+    notify: str = Field("", description="A command to run when a run ends or needs a person.")
+    otel: Annotated[Literal["auto", "off", "prompts"], AnyCase] = Field(
+        "auto", description="Traces go to the OTEL_EXPORTER_OTLP_ENDPOINT, if set. `prompts` adds their text."
+    )
+    cluster: ClusterSettings = Field(
+        ClusterSettings(), description="Where sessions and checks run, if not here."
     )
     profiles: dict[ProfileName, Profile] = Field(
         {}, description="The runtime, model and effort of each profile."

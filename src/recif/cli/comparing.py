@@ -1,0 +1,5 @@
+"""`recif compare`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`recif worker`."""
+
+import typer
+
+app = typer.Typer()
