@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import pytest
-
 from support.project import task
 
 LOCAL = ("-c", "protocol.file.allow=always")

@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from support.project import RECIF, eventually, task
 
 import recif
 from recif.app.applying import ApplyError
-from support.project import RECIF, eventually, task
 
 ALONE = ("--quality", "standard", "--max-agents", 1)
 

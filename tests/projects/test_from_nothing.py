@@ -1,7 +1,6 @@
 """A project that does not exist yet, and goals whose result is a document."""
 
 import pytest
-
 from support.terminal import Terminal
 
 NEW_API = """

@@ -3,11 +3,11 @@
 import json
 
 import pytest
+from support.project import task
 
 from recif.workspace.failures import newly_failing
 from recif.workspace.repository import Repository
 from recif.workspace.runners import originals
-from support.project import task
 
 CHECKED = ("Make double() right", "--max-agents", 1, "--check", "python -m unittest")
 FIXED = "def double(n):\n    return 2 * n\n"

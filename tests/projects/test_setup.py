@@ -3,11 +3,11 @@
 import json
 
 import pytest
+from support.project import task
 
 from recif.workspace.listing import Listing
 from recif.workspace.repository import Repository
 from recif.workspace.toolchains import infer
-from support.project import task
 
 PACKAGE = '[build-system]\n[project]\nname = "reef"\ndependencies = ["kelp"]\n'
 TESTED = json.dumps({"scripts": {"test": "node --test"}})
@@ -54,6 +54,22 @@ def test_plain_unittest_needs_nothing_installed(project, monkeypatch):
 
     assert inferred.setup == ""
     assert inferred.tests in (["python3 -m unittest discover -s tests"], ["python3 -m pytest -q"])
+
+
+def test_an_editable_install_that_built_a_module_is_made_again_in_the_worktree(
+    project, monkeypatch, tmp_path
+):
+    site = tmp_path / "venv/lib/python3/site-packages"
+    (site / "kelp-1.0.dist-info").mkdir(parents=True)
+    (site / "reef.pth").write_text(str(project.root / "src"))
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "venv"))
+    project.commit({"pyproject.toml": PACKAGE, "src/reef/__init__.py": "", ".gitignore": "_version.py"})
+    listing = Listing(Repository.find(project.root), "HEAD")
+    assert infer(listing).setup == ""
+
+    project.write({"src/reef/_version.py": ""})
+
+    assert infer(listing).setup.endswith("-e .")
 
 
 def test_configuration_overrides_what_would_be_inferred(project):

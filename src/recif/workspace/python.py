@@ -8,10 +8,12 @@ import shlex
 import shutil
 import sys
 from collections.abc import Container, Iterator
+from pathlib import Path
 from typing import Any
 
 from recif.workspace import environments
 from recif.workspace.listing import Listing, section
+from recif.workspace.repository import Repository
 
 _MANIFESTS = {"pyproject.toml", "setup.py", "requirements.txt"}
 _TEST_SETS = ("test", "tests", "testing", "dev")
@@ -39,6 +41,13 @@ def _group(groups: dict[str, Any], name: str, seen: tuple[str, ...] = ()) -> Ite
             yield from _group(groups, entry.get("include-group", ""), (*seen, name))
         else:
             yield str(entry)
+
+
+def _has_built_modules(repository: Repository, roots: list[Path]) -> bool:
+    """Such as a _version.py or an extension: installing made them in the checkout, and no commit has them."""
+    options = "--others", "--ignored", "--exclude-standard", "--directory"
+    ignored = repository.git.paths("ls-files", *options, "--", *map(str, roots))
+    return any("/" in path and path.endswith((".py", ".so")) for path in ignored)
 
 
 class _Project:
@@ -72,7 +81,8 @@ class _Project:
     def is_provided_for(self) -> bool:
         """Whether the user's environment has all that it needs. Only running a setup.py would tell."""
         listing = self.listing
-        if "setup.py" in listing and not environments.editable_roots(listing.repository.root):
+        roots = environments.editable_roots(listing.repository.root)
+        if _has_built_modules(listing.repository, roots) if roots else "setup.py" in listing:
             return False
         needed = [*self.dependencies, *self.runner, *listing.text("requirements.txt").splitlines()]
         for name in ("test", "tests", "testing"):
@@ -126,4 +136,4 @@ def commands(listing: Listing) -> tuple[str, str]:
         return "", test
     if not arguments and (runner := project.machine_runner()):
         return "", runner
-    return _pip_setup(arguments + project.runner), test
+    return _pip_setup(arguments + [name for name in project.runner if name not in arguments]), test
