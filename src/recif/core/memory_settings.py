@@ -1,7 +1,35 @@
 """The `[memory]` table."""
 
-from recif.core.model import Document
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from recif.core.model import AnyCase, Document, Texts
 
 
 class MemorySettings(Document):
-    pass
+    recall: bool = Field(True, description="Whether sessions are told what earlier runs learned.")
+    save: bool = Field(True, description="Whether a run files tickets.")
+    recall_entries: NonNegativeInt = Field(6, description="The most entries that one session gets.")
+    recall_tokens: NonNegativeInt = Field(600, description="The most tokens that those entries may take.")
+    embeddings: bool | str = Field(
+        False, description="Also search by meaning: `true` for a multilingual model, or a model's name."
+    )
+    approve_team: Annotated[Literal["person", "verified"], AnyCase] = Field(
+        "person", description="`verified` lets in team-wide memory whose evidence was checked."
+    )
+    on_conflict: Annotated[Literal["person", "verified", "keep"], AnyCase] = Field(
+        "person", description="`verified` prefers a new claim with checked evidence; `keep`, the old entry."
+    )
+    promote: Annotated[Literal["person", "gain"], AnyCase] = Field(
+        "person", description="`gain` promotes a skill as soon as its trial and its review allow."
+    )
+    refresh: bool = Field(False, description="Re-examine stale and dated entries when a run adjourns.")
+    refresh_days: PositiveFloat = Field(90, description="The age at which an entry or a source is dated.")
+    sources: Texts = Field([], description="Addresses, paths or topics that a refresh looks into.")
+    trials: bool = Field(False, description="Try a candidate skill on past tasks when a run adjourns.")
+    trial_tasks: PositiveInt = Field(3, description="How many past tasks a trial replays.")
+    loop_budget_usd: PositiveFloat = Field(2, description="Dollars for one refresh, or one whole trial.")
+    loop_max_tokens: PositiveInt = Field(1_000_000, description="Tokens for the same.")
+    loop_max_time: PositiveFloat = Field(1800, description="Seconds for the same.")
+    candidate: str = Field("", description="A candidate skill for the run to use. Trials set this.")

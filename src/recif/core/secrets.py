@@ -64,8 +64,14 @@ _PREFIXES = (
     r"|xai-|pplx-|r8_|nvapi-|tvly-|npm_|pypi-|AIza|ya29\.|GOCSPX-|do[opr]_v1_|shp(?:at|ss|ca|pa)_|lin_api_"
     r"|dckr_pat_|hv[sb]\.|ntn_|sbp_|ocm_|glsa_|dp\.(?:pt|st)\.|AGE-SECRET-KEY-|PMAK-|sq0(?:atp|csp)-|ATATT3"
 )
-_OF = r"(?: (?:for|of|to|on|du|de|des|pour|d['\u2019]\w{1,20}|admin\w{0,10}|root)(?: [\w.@'\u2019-]{1,30}){0,4}?)?"
-_IS = r"(?:\\?[\"'*`]{0,2}[ \u00a0]{0,4}(?:=>|:=|[=:])|,? (?:is|was|est|était|c['\u2019]est|sera)(?: now)?(?: ?:)?)"
+_OF = (
+    r"(?: (?:for|of|to|on|du|de|des|pour|d['\u2019]\w{1,20}|admin\w{0,10}|root)"
+    r"(?: [\w.@'\u2019-]{1,30}){0,4}?)?"
+)
+_IS = (
+    r"(?:\\?[\"'*`]{0,2}[ \u00a0]{0,4}(?:=>|:=|[=:])"
+    r"|,? (?:is|was|est|était|c['\u2019]est|sera)(?: now)?(?: ?:)?)"
+)
 _GAP = r"[ \t\u00a0]{0,8}"
 _OPEN = r"\\?[\"'`«“][ \u00a0]?"
 PASSWORD_IS = rf"(?i:(?:pass(?:word|wd|phrase)|mots? de passe|\bmdp|[_.]pass|_pwd){_OF}{_IS}){_GAP}"
@@ -77,7 +83,8 @@ _RULES: dict[str, tuple[str, Callable[[str], bool]]] = {
     "private-key": (
         r"(-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
         r"(?:(?:Proc-Type|DEK-Info|Version): [\w,. -]{1,80}|[A-Za-z0-9+/=]{16,}|\s|\\{1,2}[nr])*+"
-        r"(?:[A-Za-z0-9+/=]{0,16}(?:\s|\\{1,2}[nr]){0,9}-----END [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----)?)",
+        r"(?:[A-Za-z0-9+/=]{0,16}(?:\s|\\{1,2}[nr]){0,9}"
+        r"-----END [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----)?)",
         bool,
     ),
     "token": (

@@ -1,1 +1,1 @@
-"""From tickets to recall. Knows nothing of runs."""
+"""From tickets to recall. It knows nothing of runs, and is handed git and a model as functions."""

@@ -1,0 +1,70 @@
+"""The project's files, at a commit or as they are on disk."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+from recif.core.files import decode
+from recif.memory.records import digest
+
+Git = Callable[..., str | None]
+"""Runs git in the project and gives its output, or None if it failed."""
+_LARGEST_FILE = 5_000_000
+_MOST_FILES = 50
+_OWN_FOLDER = ".recif"
+
+
+def fingerprint(lines: list[str]) -> str:
+    """Indentation is left out, since lines that move often change it."""
+    return digest(*(" ".join(line.split()) for line in lines))
+
+
+class Code:
+    def __init__(self, root: Path, git: Git, commit: str = "") -> None:
+        self.root, self.git, self.commit = root, git, commit
+        self._files: dict[str, list[str] | None] = {}
+
+    def at(self, commit: str) -> Code:
+        return Code(self.root, self.git, commit)
+
+    def lines(self, path: str) -> list[str] | None:
+        if path not in self._files:
+            text = decode(data) if (data := self._bytes(path)) is not None else None
+            self._files[path] = None if text is None else text.removesuffix("\n").split("\n")
+        return self._files[path]
+
+    def _bytes(self, path: str) -> bytes | None:
+        parts = PurePosixPath(path).parts
+        if not parts or parts[0] in ("/", ".git", _OWN_FOLDER) or ".." in parts or "\0" in path:
+            return None
+        if self.commit:
+            blob = self.git("cat-file", "blob", f"{self.commit}:{path}")
+            return None if blob is None else os.fsencode(blob)
+        try:
+            file = (self.root / path).resolve()
+            usable = file.is_relative_to(self.root) and file.is_file() and file.stat().st_size < _LARGEST_FILE
+            return file.read_bytes() if usable else None
+        except (OSError, RuntimeError):
+            return None
+
+    def starts(self, path: str, length: int, wanted: str) -> list[int]:
+        """The lines, from 1, at which a stretch with this fingerprint begins."""
+        lines = self.lines(path) or []
+        return [
+            at + 1 for at in range(len(lines) - length + 1) if fingerprint(lines[at : at + length]) == wanted
+        ]
+
+    def files_with(self, text: str) -> list[str]:
+        where = [self.commit] if self.commit else ["--untracked"]
+        search = ("grep", "-lzIF", "-e", text, *where, "--", ".", f":!{_OWN_FOLDER}")
+        found = (self.git(*search) or "").split("\0")[:-1] if text else []
+        return [path.removeprefix(f"{self.commit}:") for path in found[:_MOST_FILES]]
+
+    def has_commit(self, commit: str) -> bool:
+        return is_hash(commit) and self.git("cat-file", "-e", f"{commit}^{{commit}}") is not None
+
+
+def is_hash(text: str) -> bool:
+    return 7 <= len(text) <= 64 and all(character in "0123456789abcdef" for character in text)

@@ -1,0 +1,142 @@
+"""Checks that what a ticket cites exists, and bears on its claim."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from recif.memory.code import Code
+from recif.memory.decay import pin
+from recif.memory.records import Lines, Proposal, Trust
+from recif.memory.words import identifiers, numbers, terms, words
+
+JOURNAL = "journal"
+JOURNAL_KINDS = ("decision", "lesson", "error", "outcome", "intent", "open-loop")
+"""What happened in a run is for its journal to show. A fact needs more."""
+_LONGEST_STRETCH = 200
+_PLACE = re.compile(
+    r"(?:file: ?)?(.+?)(?:(?::L?|#L|,? lines? )(\d{1,9})(?:(?:[-\u2013]|\.\.)L?(\d{1,9}))?(?:[: ].*)?)?"
+)
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """What a ticket is checked against."""
+
+    code: Code
+    base: Code | None = None
+    """The code that the run started from."""
+    checks: Mapping[str, str] = field(default_factory=dict)
+    """The output of each check that ran, by command."""
+    journal: str = ""
+    """What happened to the agent: its goal, its change, and why work was sent back."""
+    prompt: str = ""
+    rejected: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    cited: str
+    problem: str = ""
+    """Why it is no evidence at all."""
+    shown: str = ""
+    """What was found there."""
+    bears: bool = False
+    lines: Lines | None = None
+
+
+@dataclass(frozen=True)
+class Support:
+    findings: list[Finding]
+
+    @property
+    def found(self) -> list[Finding]:
+        return [finding for finding in self.findings if not finding.problem]
+
+    @property
+    def clear(self) -> bool:
+        return any(finding.bears for finding in self.found)
+
+    @property
+    def lines(self) -> list[Lines]:
+        return [finding.lines for finding in self.found if finding.lines]
+
+    @property
+    def trust(self) -> Trust:
+        """For a claim that was accepted on this evidence."""
+        decisive = [finding for finding in self.found if finding.bears] or self.found
+        return "reported" if all(finding.cited == JOURNAL for finding in decisive) else "verified"
+
+    @property
+    def problems(self) -> str:
+        found = [f"{finding.cited}: {finding.problem}." for finding in self.findings if finding.problem]
+        return " ".join(found) or "It cites no evidence."
+
+
+def _shares(claim: str, shown: str, name: str = "") -> bool:
+    claimed = terms(claim)
+    shared = {term for term in claimed & terms(shown) if not term.isdigit()}
+    if identifiers(claim) & set(words(shown)) or any(
+        len(value) > 2 for value in numbers(claim) & numbers(shown)
+    ):
+        return True
+    more = len(claimed & terms(name) - shared) + len(numbers(claim) & numbers(shown))
+    return bool(shared) and (len(shared) + more > 1 or len(claimed) <= 4)
+
+
+def _lines(claim: str, cited: str, grounds: Grounds) -> Finding:
+    place = _PLACE.fullmatch(cited)
+    path = place[1].strip("`").replace("\\", "/").removeprefix("./") if place else ""
+    if not place or (lines := grounds.code.lines(path)) is None:
+        return Finding(cited, "there is no such file, commit or check in the accepted work")
+    if place[2]:
+        first, last = int(place[2]), int(place[3] or place[2])
+    else:  # The line that has most to do with the claim stands for the file.
+        claimed = terms(claim)
+        first = last = 1 + max(range(len(lines)), key=lambda at: len(claimed & terms(lines[at][:500])))
+    shown = "\n".join(lines[first - 1 : last])
+    if not 1 <= first <= last <= len(lines) or not shown.strip():
+        return Finding(cited, "those lines are empty or do not exist")
+    if last - first >= _LONGEST_STRETCH:
+        return Finding(cited, f"more than {_LONGEST_STRETCH} lines are too many to check")
+    pinned = pin(grounds.code, path, first, last, grounds.base)
+    return Finding(str(pinned), shown=shown, bears=_shares(claim, shown, path), lines=pinned)
+
+
+def _journal(proposal: Proposal, grounds: Grounds, least: int = 1) -> Finding:
+    if proposal.kind not in JOURNAL_KINDS:
+        return Finding(JOURNAL, f"a {proposal.kind} needs code, a commit or a check")
+    if not grounds.journal:
+        return Finding(JOURNAL, "it comes from no run")
+    shared = terms(proposal.text) & terms(grounds.journal)
+    return Finding(JOURNAL, shown=grounds.journal, bears=len(shared) >= least)
+
+
+def _find(proposal: Proposal, cited: str, grounds: Grounds) -> Finding:
+    claim, bare = proposal.text, cited.strip("` ")
+    if re.fullmatch(r"(?i)(?:the |run[ :]?)?journal(?:\.jsonl)?(?:[:# ].*)?|run(?::.*)?", bare):
+        return _journal(proposal, grounds)
+    if re.match(r"https?://", bare):
+        return Finding(cited, "an address cannot be checked")
+    command = re.sub(r"(?i)^(?:check|command|cmd|\$)[: ] ?", "", bare).strip("` ")
+    if command in grounds.checks:
+        shown = f"$ {command}\n{grounds.checks[command]}"
+        return Finding(f"check: {command}", shown=shown, bears=command in claim or _shares(claim, shown))
+    if grounds.code.has_commit(commit := re.sub(r"(?i)^commit[: ] ?", "", bare).lower()):
+        shown = (grounds.code.git("show", "--format=%B", "-U0", "--no-ext-diff", commit) or "")[:20_000]
+        return Finding(f"commit {commit[:12]}", shown=shown, bears=_shares(claim, shown))
+    return _lines(claim, bare, grounds)
+
+
+def weigh(proposal: Proposal, grounds: Grounds) -> Support:
+    findings = [_find(proposal, cited, grounds) for cited in proposal.evidence]
+    if not findings and (unprompted := _journal(proposal, grounds, least=2)).bears:
+        findings = [unprompted]
+    # "Port 9090" shares a word with `PORT = 8080`, and is not borne out by it.
+    seen = numbers(
+        " ".join(f"{finding.cited} {finding.shown}" for finding in findings if not finding.problem)
+    )
+    if proposal.kind not in JOURNAL_KINDS and not numbers(proposal.text) <= seen:
+        findings = [Finding(each.cited, each.problem, each.shown, False, each.lines) for each in findings]
+    return Support(findings)

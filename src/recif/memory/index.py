@@ -1,0 +1,105 @@
+"""A shelf's entries in SQLite, for search. It is a cache, and any doubt about it is settled by rebuilding."""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from recif.memory.records import Entry, digest
+from recif.memory.words import root, telling, wording, words
+
+_SCHEMA = """
+pragma journal_mode = wal;
+pragma synchronous = off;
+create table if not exists pages (
+    number integer primary key, path text unique, stamp text, damage text,
+    id text, retired integer, kind text, wording text, topic text, after text, entry text
+);
+create index if not exists by_id on pages (id);
+create index if not exists by_wording on pages (wording);
+create index if not exists by_topic on pages (topic);
+create index if not exists by_kind on pages (kind);
+create index if not exists by_damage on pages (damage) where damage is not null;
+create table if not exists links (number integer, target text);
+create index if not exists by_target on links (target);
+create index if not exists by_number on links (number);
+create table if not exists uses (id text primary key, time real);
+create table if not exists vectors (model text, wording text, vector blob, primary key (model, wording));
+create virtual table if not exists search using fts5 (words, roots, tokenize = 'porter unicode61');
+"""
+VERSION = 1
+_MOST_TERMS = 48
+
+
+def topic_of(subject: str) -> str:
+    """The same for "API port" and for "port of the api", which are one subject."""
+    return " ".join(sorted({root(word) for word in telling(subject.replace("_", " "))}))
+
+
+def _expression(query: str) -> str:
+    """Every term is quoted and holds only letters and digits, so no query is ever FTS5 syntax."""
+    query = query[:20_000]
+    chosen = list(dict.fromkeys(telling(query) or words(query)))[:_MOST_TERMS]
+    forms = {f'words:"{word}"' for word in chosen} | {f'roots:"{root(word)}"' for word in chosen}
+    return " OR ".join(sorted(forms))
+
+
+class Index:
+    def __init__(self, file: Path | str) -> None:
+        self.db = sqlite3.connect(file, timeout=120, check_same_thread=False, isolation_level=None)
+        self.db.executescript(_SCHEMA)
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        return self.db.execute(query, values).fetchall()
+
+    def entries(self, where: str = "1", *values: object) -> list[Entry]:
+        found = self.rows(f"select entry from pages where entry is not null and {where}", *values)
+        return [Entry.model_validate_json(entry) for (entry,) in found]
+
+    def replace(self, gone: Iterable[str], pages: Iterable[tuple[str, str, Entry | str]]) -> None:
+        """Each page is a path, a stamp, and its entry or what is wrong with it."""
+        self.db.execute("begin immediate")
+        with self.db:
+            for path in gone:
+                self._remove(path)
+            for path, stamp, entry in pages:
+                self._remove(path)
+                if isinstance(entry, str):
+                    self.rows("insert into pages (path, stamp, damage) values (?, ?, ?)", path, stamp, entry)
+                else:
+                    self._insert(path, stamp, entry)
+
+    def _remove(self, path: str) -> None:
+        for (number,) in self.rows("delete from pages where path = ? returning number", path):
+            self.rows("delete from search where rowid = ?", number)
+            self.rows("delete from links where number = ?", number)
+
+    def _insert(self, path: str, stamp: str, entry: Entry) -> None:
+        keys = digest(wording(entry.text)), topic_of(entry.subject), entry.after
+        values = entry.id, entry.status != "active", entry.kind, *keys, entry.model_dump_json()
+        insert = "insert into pages values (null, ?, ?, null, ?, ?, ?, ?, ?, ?, ?) returning number"
+        ((number,),) = self.rows(insert, path, stamp, *values)
+        found = words(" ".join([entry.text, entry.subject, *(lines.path for lines in entry.lines)]))
+        columns = " ".join(found), " ".join(map(root, found))
+        self.rows("insert into search (rowid, words, roots) values (?, ?, ?)", number, *columns)
+        for target in [*entry.supersedes, *(f"file:{lines.path}" for lines in entry.lines)]:
+            self.rows("insert into links values (?, ?)", number, target)
+
+    def matches(self, query: str, limit: int) -> list[tuple[str, str, float]]:
+        """The id, the id before it and the BM25 score of the best matches."""
+        if not (expression := _expression(query)):
+            return []
+        best = "select rowid, -rank as score from search where search match ? order by rank limit ?"
+        return self.rows(
+            f"select id, after, score from ({best}) b join pages on number = b.rowid", expression, limit
+        )
+
+    def mark_used(self, ids: Sequence[str]) -> None:
+        self.db.executemany("replace into uses values (?, ?)", [(each, time.time()) for each in ids])
+
+    def version(self) -> object:
+        """Changes whenever this process or another writes."""
+        return self.db.total_changes, self.rows("pragma data_version")

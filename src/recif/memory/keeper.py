@@ -1,0 +1,217 @@
+"""Everything that can be done to memory. Each change goes through the curator, under the store's lock."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from recif.core.errors import InputError, suggestion
+from recif.core.files import write_atomic
+from recif.memory import recall, routing
+from recif.memory.curator import Curator
+from recif.memory.evidence import Grounds, weigh
+from recif.memory.proposals import KINDS, SCOPES, memory_events, proposal_of
+from recif.memory.reader import Reader
+from recif.memory.records import (
+    DEPRECATION,
+    MALFORMED,
+    PERSON,
+    TYPE_OF_KIND,
+    Entry,
+    Proposal,
+    Source,
+    Ticket,
+    now,
+)
+from recif.memory.rulings import Judge
+from recif.memory.store import Audience
+from recif.memory.verdicts import BATCH, Case, Verdict, Verdicts, question
+
+Ask = Callable[[str], Awaitable[Verdicts]]
+"""Puts a prompt to a model."""
+
+
+def checked(item: Mapping[str, Any]) -> Proposal:
+    """A person is told of a slip that an agent would be forgiven."""
+    for key, known in (("type", KINDS), ("kind", KINDS), ("scope", SCOPES)):
+        if item.get(key) and str(item[key]).strip().lower().replace("_", "-") not in known:
+            choices = {"scope": set(SCOPES.values())}.get(key) or {*TYPE_OF_KIND, *TYPE_OF_KIND.values()}
+            raise InputError(
+                f"There is no {key} named {item[key]!r:.60}.", suggestion(str(item[key]), choices)
+            )
+    try:
+        return proposal_of(item)
+    except ValueError:
+        raise InputError("The text is empty.", "Say what to remember.") from None
+
+
+class Keeper(Reader):
+    def grounds_of(self, ticket: Ticket) -> Grounds | None:
+        """What to check a ticket against. None puts it off. Here, the project's files as they are."""
+        return Grounds(self.code())
+
+    def require_person(self) -> None:
+        """Called before whatever only a person may do."""
+
+    def _curator(self) -> Curator:
+        return Curator(self.store, Judge(self.store, lambda: self._search, self.settings), self.grounds_of)
+
+    @contextmanager
+    def curating(self) -> Iterator[Curator]:
+        """Holds the lock, and leaves the derived files up to date."""
+        with self.store.writing():
+            yield self._curator()
+            if self.store.shelves:
+                page = recall.soul_page(recall.soul(self.store, self.code(), Audience()))
+                write_atomic(self.store.folder / "soul.md", page)
+            routing.write_routes(self.store)
+
+    def _tickets(self, ids: Sequence[str]) -> list[Ticket]:
+        tickets = {ticket.id: ticket for ticket in self.store.tickets()}
+        return [tickets[each] for each in ids]
+
+    def file(self, proposals: Sequence[Proposal], source: Source | str) -> list[Ticket]:
+        """Files tickets and lets nothing in. They are on disk when this returns."""
+        if not proposals:
+            return []
+        source = Source(agent=source) if isinstance(source, str) else source
+        with self.store.writing():
+            ids = self._curator().file((source, proposal) for proposal in proposals)
+        return self._tickets(ids)
+
+    def propose(self, item: Mapping[str, Any], source: Source | str) -> Ticket:
+        """`item` has `text`, and may have `kind`, `subject`, `scope` and `evidence`, or Agentlas's names."""
+        try:
+            return self.file([proposal_of(item)], source)[0]
+        except ValueError:
+            raise InputError("The text is empty.", "Say what to remember.") from None
+
+    def capture(self, reply: str, source: Source | str) -> list[Ticket]:
+        """Files the reply's `## Memory Events`. Capturing the same reply again adds nothing."""
+        return self.file(memory_events(reply), source)
+
+    def settle(self, run: str | None = None) -> list[Case]:
+        """Has the rules decide what they can, with no model. Gives the cases that remain unclear."""
+        if not self.store.ticket_ledger.path.exists():
+            return []
+        with self.curating() as curator:
+            return curator.settle(run)
+
+    def hear(self, cases: Sequence[Case], verdicts: Sequence[Verdict]) -> None:
+        with self.curating() as curator:
+            curator.hear(cases, verdicts)
+
+    async def curate(self, ask: Ask) -> None:
+        """The rules, then one model call for each batch of unclear tickets."""
+        cases = self.settle()
+        for batch in (cases[start : start + BATCH] for start in range(0, len(cases), BATCH)):
+            self.hear(batch, (await ask(question(batch))).verdicts)
+
+    def add_all(self, proposals: Sequence[Proposal], team: str = "", role: str = "") -> list[Ticket]:
+        """A person's own entries, approved at once. A secret or a machine path is still refused."""
+        self.require_person()
+        grounds = Grounds(self.code())
+        for proposal in proposals:
+            if proposal.evidence and not (support := weigh(proposal, grounds)).found:
+                raise InputError(
+                    support.problems, "Cite a file and its lines, such as app/config.py:12, or nothing."
+                )
+        replaced = [[self.entry(each) for each in proposal.replaces] for proposal in proposals]
+        source = Source(agent=PERSON, session=now(), team=team, role=role)
+        with self.curating() as curator:
+            ids = curator.file((source, proposal) for proposal in proposals)
+            filed = {ticket.id: ticket for ticket in self._tickets(ids) if ticket.status == "open"}
+            curator.approve(list(filed.values()), dict(zip(ids, replaced, strict=True)), grounds, own=True)
+        return self._tickets(ids)
+
+    def add(self, type: str, text: str, *, team: str = "", role: str = "", **fields: Any) -> Ticket:
+        """`fields` are `subject`, `scope`, `evidence` and `replaces`. It replaces what has its subject."""
+        proposal = checked({"type": type, "text": text, **fields})
+        self.store.sync()
+        audience = Audience.of(proposal.scope, role, team)
+        same = [entry.id for entry in self.store.about(proposal.subject) if audience.sees(entry)]
+        return self.add_all(
+            [proposal.model_copy(update={"replaces": proposal.replaces or same})], team, role
+        )[0]
+
+    def confirm(self, entry_id: str, evidence: Sequence[str] = ()) -> Ticket:
+        """A person says that an entry is true of the code as it is now, and over any rival."""
+        entry, code = self.entry(entry_id), self.code()
+        fields = entry.model_dump(include={"kind", "text", "subject", "scope"})
+        replaces = [each.id for each in (entry, *self.store.rivals(entry, code))]
+        # Its line numbers may mean something else by now, so each file is searched afresh.
+        cited = evidence or [lines.path for lines in entry.lines if code.lines(lines.path)]
+        return self.add_all(
+            [Proposal(**fields, evidence=list(cited), replaces=replaces)], entry.team, entry.role
+        )[0]
+
+    def _undecided(self, ticket_id: str, allowed: Iterable[str]) -> Ticket:
+        self.require_person()
+        if (ticket := self.ticket(ticket_id)).status not in allowed:
+            raise InputError(
+                f"Ticket {ticket.id} is already {ticket.status}.", f"See: recif memory why {ticket.id}"
+            )
+        return ticket
+
+    def replaced_by(self, ticket: Ticket) -> list[Entry]:
+        """What approval would supersede: the entries that it contradicts, or shares a subject with."""
+        self.store.sync()
+        ruling, audience = (
+            self.store.rulings().get(ticket.id),
+            Audience.of(ticket.scope, ticket.source.role, ticket.source.team),
+        )
+        judged = ticket.similar if ruling and ruling.rule in ("conflict", "team-scope", DEPRECATION) else []
+        found = [entry for each in judged for entry in self.store.entries("id = ? and not retired", each)]
+        return list(
+            {
+                entry.id: entry
+                for entry in (*found, *self.store.about(ticket.subject))
+                if audience.sees(entry)
+            }.values()
+        )
+
+    def approve(self, ticket_id: str, replaces: Sequence[str] | None = None) -> Ticket:
+        """`replaces` names the entries that it supersedes, in place of those that `replaced_by` gives."""
+        ticket = self._undecided(ticket_id, ("open", "pending", "rejected"))
+        if ticket.status == "open":
+            self.settle(ticket.source.run)
+            ticket = self.ticket(ticket.id)
+        ruling = self.store.rulings().get(ticket.id)
+        if ruling and ruling.rule in ("secret", "machine-path", MALFORMED):
+            raise InputError(
+                f"Ticket {ticket.id} cannot be approved. {ticket.reason}",
+                "Write it yourself: recif memory add",
+            )
+        if ticket.status in ("accepted", "duplicate"):
+            return ticket
+        replaced = self.replaced_by(ticket) if replaces is None else [self.entry(each) for each in replaces]
+        with self.curating() as curator:
+            curator.approve([ticket], {ticket.id: replaced}, Grounds(self.code()), own=False)
+        return self.ticket(ticket.id)
+
+    def reject(self, ticket_id: str, reason: str = "") -> Ticket:
+        ticket = self._undecided(ticket_id, ("open", "pending"))
+        with self.curating() as curator:
+            curator.reject(ticket, reason)
+        return self.ticket(ticket.id)
+
+    def forget(self, entry_id: str) -> Entry:
+        """It is never recalled again, and stays in `forgotten/` for the record."""
+        self.require_person()
+        entry = self.entry(entry_id)
+        with self.curating() as curator:
+            curator.forget([entry], "A person removed it.")
+        return entry
+
+    def clear(self, type: str | None = None) -> list[Entry]:
+        """Forgets every entry of one type, or of all."""
+        self.require_person()
+        if entries := [
+            each
+            for each in self.entries(type, everything=True)
+            if each.status not in ("forgotten", "superseded")
+        ]:
+            with self.curating() as curator:
+                curator.forget(entries, f"A person cleared {type or 'all'} memory.")
+        return entries

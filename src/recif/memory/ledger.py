@@ -1,0 +1,90 @@
+"""An append-only JSON Lines file that people may edit, and that git merges by union."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel
+
+from recif.core.documents import refuse_newer
+from recif.core.errors import InputError
+from recif.core.files import decode, write_atomic
+from recif.memory.records import FORMAT
+
+R = TypeVar("R", bound=BaseModel)
+_WIDE = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+def _lines(data: bytes) -> list[str]:
+    """Decoded one by one, so that a line cut in mid-character spoils no other."""
+    if data.startswith(_WIDE) and (text := decode(data)):
+        return text.split("\n")
+    return [decode(line) or line.decode(errors="replace") for line in data.splitlines()]
+
+
+class Ledger(Generic[R]):
+    def __init__(self, path: Path, read: Callable[[dict[str, Any]], R]) -> None:
+        self.path, self._read = path, read
+        self._records: list[R] = []
+        self._damage: list[str] = []
+        self._stamp: tuple[int, int] | None = None
+
+    def _current_stamp(self) -> tuple[int, int] | None:
+        try:
+            status = self.path.stat()
+        except FileNotFoundError:
+            return None
+        return status.st_size, status.st_mtime_ns
+
+    def records(self) -> list[R]:
+        if (stamp := self._current_stamp()) != self._stamp:
+            self._records, self._damage, self._stamp = [], [], stamp
+            for number, line in enumerate(_lines(self.path.read_bytes()) if stamp else (), 1):
+                if line.strip():
+                    self._take(line, f"{self.path}, line {number}")
+        return self._records
+
+    def damage(self) -> list[str]:
+        """Names each line that was passed over. It stays in the file."""
+        self.records()
+        return self._damage
+
+    def _take(self, line: str, place: str) -> None:
+        try:
+            data = json.loads(line)
+            refuse_newer(data.get("v"), FORMAT, place)
+            self._records.append(self._read(data))
+        except InputError as error:
+            self._damage.append(f"{error.problem} {error.fix}")
+        except (ValueError, AttributeError, RecursionError):
+            self._damage.append(f"{place}: this line is damaged and was passed over. Mend or delete it.")
+
+    def append(self, records: Sequence[R]) -> None:
+        """On disk when it returns. Call it holding the store's lock."""
+        if not records:
+            return
+        self._make_appendable()
+        lines = (json.dumps(record.model_dump(mode="json"), ensure_ascii=False) for record in records)
+        data = "".join(f"{line}\n" for line in lines).encode(errors="replace")
+        known = self._stamp if self._stamp == self._current_stamp() else None
+        with self.path.open("a+b") as file:
+            size = file.tell()
+            if size and os.pread(file.fileno(), 1, size - 1) != b"\n":  # A crash or an editor left it open.
+                data = b"\n" + data
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if known and (stamp := self._current_stamp()) and stamp[0] == known[0] + len(data):
+            self._records, self._stamp = [*self._records, *records], stamp
+
+    def _make_appendable(self) -> None:
+        if self.path.exists():
+            with self.path.open("rb") as file:
+                wide = file.read(2) in _WIDE
+            if wide and (text := decode(self.path.read_bytes())):
+                write_atomic(self.path, text, durable=True)

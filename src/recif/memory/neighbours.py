@@ -1,0 +1,64 @@
+"""Shortlists the entries that a ticket may repeat or contradict. It decides nothing."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from recif.memory.code import Code
+from recif.memory.index import topic_of
+from recif.memory.records import Entry
+from recif.memory.search import Search
+from recif.memory.store import Audience, Store
+from recif.memory.words import terms
+
+_MOST = 5
+_SEARCHED = 30
+_NEAR_COSINE = 0.6
+
+
+def _same_lines(one: Entry, other: Entry) -> bool:
+    return any(
+        ours.path == theirs.path and ours.first <= theirs.last and theirs.first <= ours.last
+        for ours in one.lines
+        for theirs in other.lines
+    )
+
+
+def _plainly_apart(one: Entry, other: Entry) -> bool:
+    """Each names a subject that the other never mentions, and stands on code of its own."""
+
+    def own(entry: Entry, rival: Entry) -> set[str]:
+        return terms(entry.subject) & terms(entry.text) - terms(f"{rival.subject} {rival.text}")
+
+    return bool(one.lines and other.lines and own(one, other) and own(other, one))
+
+
+def are_near(one: Entry, other: Entry, cosine: float = 0) -> bool:
+    if (topic := topic_of(one.subject)) and topic == topic_of(other.subject):
+        return True
+    if _same_lines(one, other):
+        return True
+    ours, theirs = ({term for term in terms(entry.text) if not term.isdigit()} for entry in (one, other))
+    shared, fewest = len(ours & theirs), min(len(ours), len(theirs))
+    alike = cosine >= _NEAR_COSINE or (shared >= max(1, min(2, fewest)) and shared >= 0.4 * fewest)
+    return alike and not _plainly_apart(one, other)
+
+
+def neighbours(draft: Entry, named: list[Entry], store: Store, search: Search, code: Code) -> list[Entry]:
+    """Those that hold, or may yet. `named` are those that the ticket itself says it replaces."""
+    audience = Audience.of(draft.scope, draft.role, draft.team)
+    cited = [entry for lines in draft.lines for entry in store.linked_to(f"file:{lines.path}")]
+    near = [
+        *named,
+        *store.about(draft.subject),
+        *(entry for entry in cited if _same_lines(draft, entry)),
+        *(hit.entry for hit in search.hits(draft.text, _SEARCHED) if are_near(draft, hit.entry, hit.cosine)),
+    ]
+    standing = (
+        entry
+        for entry in {entry.id: entry for entry in near}.values()
+        if entry.id != draft.id
+        and audience.sees(entry)
+        and store.status(entry, code) in ("active", "waiting", "disputed")
+    )
+    return list(islice(standing, _MOST))

@@ -1,0 +1,45 @@
+"""A record as a Markdown file: its fields in a header, and its text below."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from recif.core import documents, frontmatter
+from recif.core.errors import InputError
+from recif.core.files import read_text, write_atomic
+from recif.memory.records import FORMAT
+
+R = TypeVar("R", bound=BaseModel)
+
+
+def _header(text: str, path: Path) -> dict[str, Any]:
+    """Récif writes each value as JSON, which is YAML too and is read a hundred times faster."""
+    try:
+        lines = (line.partition(": ") for line in frontmatter.split(text)[0].split("\n") if line)
+        return {key: json.loads(value) for key, _, value in lines}
+    except ValueError:
+        return {
+            key: value for key, value in frontmatter.read(text, str(path))[0].items() if value is not None
+        }
+
+
+def read_page(kind: type[R], path: Path, /, **defaults: object) -> R:
+    text = read_text(path)
+    header, body = _header(text, path), frontmatter.split(text)[1]
+    documents.refuse_newer(header.get("version"), FORMAT, path)
+    if not body or body.startswith("---") or "\n=======\n" in text:
+        raise InputError(f"{path}: this file is damaged and was passed over.", "Mend or delete it.")
+    return documents.validate(kind, defaults | header | {"id": path.stem, "text": body}, str(path))
+
+
+def write_page(path: Path, record: BaseModel, always: set[str]) -> None:
+    fields = record.model_dump(mode="json", include=always) | record.model_dump(
+        mode="json", exclude_defaults=True, exclude={"id", "type", "status"}
+    )
+    text = fields.pop("text")
+    header = (f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
+    write_atomic(path, f"---\nversion: {FORMAT}\n{''.join(header)}---\n\n{text}\n")

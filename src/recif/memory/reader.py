@@ -1,0 +1,150 @@
+"""Everything that can be asked of memory. Nothing here writes to the project."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from recif.core.errors import InputError, suggestion
+from recif.core.memory_settings import MemorySettings
+from recif.core.secrets import Masker
+from recif.memory import recall
+from recif.memory.code import Code, Git
+from recif.memory.embeddings import embedder
+from recif.memory.records import TRACK_RECORD, TYPES, Decision, Entry, Ticket
+from recif.memory.rules import made_safe
+from recif.memory.search import Search
+from recif.memory.store import Audience, Store
+
+
+@dataclass(frozen=True)
+class Trace:
+    """How something came to be in memory, or failed to."""
+
+    entry: Entry | None
+    ticket: Ticket | None
+    decisions: list[Decision]
+
+
+def check_type(name: str) -> str:
+    if (tidy := name.strip().lower()) not in TYPES:
+        raise InputError(f"There is no type of memory named '{name}'.", suggestion(name, TYPES))
+    return tidy
+
+
+def one_of(prefix: str, ids: Sequence[str], noun: str, listing: str) -> str:
+    """The id that is given whole, or by its start."""
+    found = sorted({each for each in ids if prefix and each.startswith(prefix)})
+    if prefix in found or len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(f"Several ids start with '{prefix}'.", f"Choose from: {', '.join(found[:8])}.")
+    raise InputError(f"There is no {noun} '{prefix}'.", f"See them all: {listing}")
+
+
+class Reader:
+    def __init__(
+        self, root: Path, git: Git, settings: MemorySettings, teams: Mapping[str, Path] | None = None
+    ) -> None:
+        self.root, self.git, self.settings = root, git, settings
+        self.store = Store(root, teams)
+        self.notices: list[str] = []
+
+    @cached_property
+    def _search(self) -> Search:
+        try:
+            return Search(self.store, embedder(self.settings.embeddings))
+        except InputError as error:
+            self.notices.append(f"{error.problem} Only words are searched. {error.fix}")
+            return Search(self.store)
+
+    def code(self, commit: str = "") -> Code:
+        """At a commit, or as the files are now."""
+        return Code(self.root, self.git, commit)
+
+    def search(self, query: str, limit: int = 10, *, everything: bool = False) -> list[Entry]:
+        """The active entries that best match any text. `everything` adds the stale, waiting and retired."""
+        self.store.sync()
+        if not self.store.shelves:
+            return []
+        hits = self._search.told(query, self.code(), Audience(), everything)
+        return [hit.entry for hit in islice(hits, max(0, limit))]
+
+    def entries(self, type: str | None = None, *, everything: bool = False) -> list[Entry]:
+        """The active entries of one type or of all, oldest first."""
+        self.store.sync()
+        code, wanted = self.code(), type and check_type(type)
+        stored = (entry for entry in self.store.entries() if not wanted or entry.type == wanted)
+        found = (entry.model_copy(update={"status": self.store.status(entry, code)}) for entry in stored)
+        return sorted(
+            (each for each in found if everything or each.status == "active"), key=lambda each: each.time
+        )
+
+    def entry(self, prefix: str) -> Entry:
+        self.store.sync()
+        found = {entry.id: entry for entry in self.store.entries("substr(id, 1, ?) = ?", len(prefix), prefix)}
+        entry = found[one_of(prefix, list(found), "entry", "recif memory show --all")]
+        return entry.model_copy(update={"status": self.store.status(entry, self.code())})
+
+    def tickets(self) -> list[Ticket]:
+        """In the order filed, each with the status, trust and reason of the last decision on it."""
+        masker = Masker()
+        return [
+            # Récif wrote its own lines safely. One that was appended by hand may hold anything.
+            ticket.model_copy(update=dict(made_safe(ticket, masker)[0])) if ticket.by_hand else ticket
+            for ticket in self.store.tickets()
+            if ticket.kind != TRACK_RECORD
+        ]
+
+    def ticket(self, prefix: str) -> Ticket:
+        tickets = {ticket.id: ticket for ticket in self.tickets()}
+        return tickets[one_of(prefix, list(tickets), "ticket", "recif memory tickets")]
+
+    def queue(self) -> list[Ticket]:
+        """What waits for a person (`pending`), or has not met the curator yet (`open`)."""
+        return [ticket for ticket in self.tickets() if ticket.status in ("open", "pending")]
+
+    def why(self, prefix: str) -> Trace:
+        """Takes the id of an entry or of a ticket."""
+        self.store.sync()
+        entries, tickets = self.store.entries(), {ticket.id: ticket for ticket in self.tickets()}
+        known = [*(entry.id for entry in entries), *tickets]
+        chosen = one_of(prefix, known, "entry or ticket", "recif memory tickets")
+        entry = next((self.entry(each.id) for each in entries if chosen in (each.id, each.ticket)), None)
+        ticket, ids = tickets.get(entry.ticket if entry else chosen), {chosen, entry.id if entry else chosen}
+        decisions = [
+            decision
+            for decision in self.store.decisions()
+            if (ticket and decision.ticket == ticket.id)
+            or decision.entry in ids
+            or (decision.action in ("update", "note") and ids & set(decision.others))
+        ]
+        return Trace(entry, ticket, decisions)
+
+    def soul(self) -> str:
+        self.store.sync()
+        return recall.soul_page(recall.soul(self.store, self.code(), Audience()))
+
+    def briefing(
+        self, query: str, audience: Audience, commit: str = "", soul: bool = False
+    ) -> tuple[str, list[str]]:
+        """What to tell a session, as Markdown, and the ids of the entries in it."""
+        self.store.sync()
+        if not self.store.shelves:
+            return "", []
+        code = self.code(commit)
+        core = recall.soul(self.store, code, audience) if soul else []
+        entries = recall.relevant(query, self._search, code, audience, self.settings, core)
+        for shelf in self.store.shelves.values():
+            shelf.ask(lambda index: index.mark_used([entry.id for entry in entries]))
+        ids = [entry.id for entry in (*core, *entries)]
+        return recall.section(core, entries) if ids else "", ids
+
+    def damage(self, ledgers: bool = True) -> list[str]:
+        """Names each line and file that could not be read. They are left as they are."""
+        self.store.sync()
+        lines = [*self.store.ticket_ledger.damage(), *self.store.decision_ledger.damage()] if ledgers else []
+        return [*lines, *self.store.damaged_entries(), *self.notices]

@@ -1,0 +1,161 @@
+"""What memory stores: tickets, the decisions on them, and the entries that those let in."""
+
+from __future__ import annotations
+
+import hashlib
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from recif.core.model import AnyCase, Record, Texts
+
+FORMAT = 1
+PERSON = "person"
+ADJOURNING = "adjourning"
+"""In place of a session, for what Récif itself files when a run ends."""
+
+EntryType = Literal["episodic", "semantic", "procedural"]
+Scope = Annotated[Literal["session", "agent", "project", "team"], AnyCase]
+Trust = Annotated[Literal["person", "approved", "verified", "reported", "unverified"], AnyCase]
+"""`verified` evidence is code, a commit or a check; `reported` evidence is a run's journal."""
+TicketStatus = Literal["open", "pending", "accepted", "duplicate", "rejected"]
+EntryStatus = Literal["active", "stale", "waiting", "disputed", "superseded", "forgotten"]
+Action = Literal[
+    "accept", "update", "note", "hold", "duplicate", "reject", "forget", "review", "promote", "rollback"
+]
+
+TYPES: tuple[EntryType, ...] = ("episodic", "semantic", "procedural")
+TYPE_OF_KIND: dict[str, EntryType] = {
+    "fact": "semantic",
+    "decision": "semantic",
+    "preference": "semantic",
+    "intent": "semantic",
+    "lesson": "episodic",
+    "error": "episodic",
+    "outcome": "episodic",
+    "open-loop": "episodic",
+    "procedure": "procedural",
+}
+KIND_OF_TYPE = {"semantic": "fact", "episodic": "lesson", "procedural": "procedure"}
+CHANGES = ("skill", "role")
+"""Kinds of ticket that become a candidate to try, not an entry."""
+DEPRECATION, TRACK_RECORD, MALFORMED = "deprecation", "track-record", "malformed"
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def days_since(time: str) -> float:
+    try:
+        return (datetime.now(UTC) - datetime.fromisoformat(time).astimezone(UTC)).total_seconds() / 86400
+    except ValueError:
+        return 0
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:12]
+
+
+class Source(Record):
+    """Who proposes something. Récif fills this in, never the agent."""
+
+    agent: str
+    run: str = ""
+    session: str = ""
+    role: str = ""
+    team: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.agent} in run {self.run}" if self.run else self.agent
+
+
+class Proposal(Record):
+    """All that an agent may say of what it wants remembered."""
+
+    kind: str = "fact"
+    text: str
+    subject: str = ""
+    """A key such as "api port". A new text under a known subject is a proposed update."""
+    scope: Scope = "project"
+    evidence: Texts = []
+    replaces: Texts = []
+    data: dict[str, Any] = {}
+    """What only some kinds have, such as a skill's description."""
+
+
+class Ticket(Proposal):
+    v: int = FORMAT
+    id: str
+    time: str = ""
+    source: Source
+    trust: Trust = "unverified"
+    status: TicketStatus = "open"
+    reason: str = ""
+    similar: list[str] = []
+    """The entries that the last decision weighed it against."""
+    by_hand: bool = Field(False, exclude=True)
+
+
+class Lines(Record):
+    """Enough to know cited lines again, wherever they move."""
+
+    path: str
+    first: int
+    last: int
+    digest: str
+    quote: str = ""
+    """The most telling of them, to search other files by."""
+    here: int = 1
+    copies: int = 1
+    """How often they stood in this file, and in the whole project. A copy must not stand in for them."""
+    new: bool = False
+    """Whether the run that cited them also wrote them."""
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.first}" + (f"-{self.last}" if self.last > self.first else "")
+
+
+class Decision(Record):
+    v: int = FORMAT
+    time: str
+    ticket: str
+    action: Action
+    rule: str
+    reason: str
+    by: str = "rules"
+    """`rules`, `model`, `policy` or `person`."""
+    trust: Trust = "unverified"
+    entry: str = ""
+    """What it created, or acted on."""
+    others: list[str] = []
+    """The entries that it replaces, repeats or waits on."""
+    data: dict[str, Any] = {}
+
+
+class Entry(Record):
+    id: str
+    kind: str = "fact"
+    text: str
+    subject: str = ""
+    scope: Scope = "project"
+    role: str = ""
+    team: str = ""
+    trust: Trust = "person"
+    source: str = PERSON
+    time: str = ""
+    ticket: str = ""
+    evidence: Texts = []
+    lines: list[Lines] = []
+    commit: str = ""
+    base: str = ""
+    """With `commit`, the work that the evidence was checked on."""
+    supersedes: Texts = []
+    beside: Texts = []
+    """Entries on the same subject that it was judged to agree with."""
+    after: str = ""
+    """The entry that was written just before it, in the same reply or file."""
+    type: EntryType = "semantic"
+    status: EntryStatus = "active"
+    """Neither is stored: the folder gives the type, and the code as it is now gives the status."""

@@ -1,0 +1,181 @@
+"""A project's memory on disk: its ledgers, its shelf of entries, and the shelves of its teams."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from recif.core.files import write_atomic
+from recif.core.locks import locked
+from recif.memory.code import Code
+from recif.memory.decay import standing
+from recif.memory.index import Index, topic_of
+from recif.memory.ledger import Ledger
+from recif.memory.proposals import proposal_of
+from recif.memory.records import Decision, Entry, EntryStatus, Source, Ticket, TicketStatus, digest
+from recif.memory.shelf import Retired, Shelf, shelf_at
+from recif.memory.words import wording
+
+FOLDER = Path(".recif", "memory")
+_GIT_FILES = {".gitattributes": "*.jsonl merge=union\n", ".gitignore": ".lock\nsoul.md\nrouting.json\n"}
+_STATUS: dict[str, TicketStatus] = {
+    "accept": "accepted",
+    "update": "accepted",
+    "note": "accepted",
+    "hold": "pending",
+    "duplicate": "duplicate",
+    "reject": "rejected",
+}
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Whom an entry is for. None stands for any role, or any team."""
+
+    role: str | None = None
+    team: str | None = None
+
+    def sees(self, entry: Entry) -> bool:
+        mine = self.team is None or entry.team in ("", self.team)
+        return mine and (entry.scope != "agent" or self.role is None or entry.role in ("", self.role))
+
+    @classmethod
+    def of(cls, scope: str, role: str, team: str) -> Audience:
+        """All those who would be told something of this scope."""
+        return cls(role or None if scope == "agent" else None, team or None if scope != "project" else None)
+
+
+def _ticket(data: dict[str, Any]) -> Ticket:
+    """A line that a person or a skill appended may have no more than a text."""
+    if "v" in data and isinstance(data.get("source"), dict):
+        return Ticket.model_validate(data)
+    proposal = proposal_of(data)
+    source = Source(
+        agent=str(data.get("source") or data.get("sourceAgent") or data.get("agent") or "by hand")
+    )
+    time = str(data.get("time") or data.get("timestamp") or "")
+    return Ticket(
+        **proposal.model_dump(), id=digest(source, proposal), time=time, source=source, by_hand=True
+    )
+
+
+def decided(ticket: Ticket, decision: Decision | None) -> Ticket:
+    """Only a decision gives a ticket a status or a trust label, whatever its own line says."""
+    if decision is None:
+        return ticket.model_copy(
+            update={"status": "open", "trust": "unverified", "reason": "", "similar": []}
+        )
+    outcome = {"status": _STATUS[decision.action], "trust": decision.trust, "reason": decision.reason}
+    return ticket.model_copy(update=outcome | {"similar": decision.others})
+
+
+class Store:
+    def __init__(self, project: Path, teams: Mapping[str, Path] | None = None) -> None:
+        """`teams` gives the folders of those that keep their own memory, by name."""
+        self.folder = project / FOLDER
+        self.ticket_ledger = Ledger(self.folder / "memory-tickets.jsonl", _ticket)
+        self.decision_ledger = Ledger(self.folder / "curator-decisions.jsonl", Decision.model_validate)
+        self._shelves = {name: shelf_at(folder / "memory") for name, folder in (teams or {}).items()}
+        self._shelves[""] = shelf_at(self.folder)
+        self.shelves: dict[str, Shelf] = {}
+        """Those that hold something, as of the last `sync`, by team."""
+
+    @property
+    def has_entries(self) -> bool:
+        return any(shelf.exists for shelf in self._shelves.values())
+
+    def sync(self) -> None:
+        self.shelves = {team: shelf for team, shelf in self._shelves.items() if shelf.exists}
+        for shelf in self.shelves.values():
+            shelf.sync()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One writer at a time, among threads and processes. Not to be nested."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with locked(self.folder / ".lock"):
+            for name, text in _GIT_FILES.items():
+                if not (self.folder / name).exists():
+                    write_atomic(self.folder / name, text)
+            self.sync()
+            yield
+
+    def decisions(self) -> list[Decision]:
+        """By time, since a merge leaves the lines of two branches in either order."""
+        return sorted(self.decision_ledger.records(), key=lambda decision: decision.time)
+
+    def rulings(self) -> dict[str, Decision]:
+        """The decision that stands, by ticket."""
+        return {decision.ticket: decision for decision in self.decisions() if decision.action in _STATUS}
+
+    def tickets(self) -> list[Ticket]:
+        rulings, once = self.rulings(), {ticket.id: ticket for ticket in self.ticket_ledger.records()}
+        return [decided(ticket, rulings.get(ticket.id)) for ticket in once.values()]
+
+    def entries(self, where: str = "1", *values: object) -> list[Entry]:
+        """Their status is only what their folder says: `status` also asks the code."""
+        query = partial(_select, where, values)
+        return [
+            entry.model_copy(update={"team": team}) if team else entry
+            for team, shelf in self.shelves.items()
+            for entry in shelf.ask(query)
+        ]
+
+    def worded(self, text: str) -> list[Entry]:
+        return self.entries("wording = ?", digest(wording(text)))
+
+    def about(self, subject: str) -> list[Entry]:
+        return self.entries("topic = ? and not retired", topic) if (topic := topic_of(subject)) else []
+
+    def linked_to(self, target: str) -> list[Entry]:
+        """Those that supersede an id, or that cite a `file:PATH`."""
+        return self.entries("number in (select number from links where target = ?)", target)
+
+    def status(self, entry: Entry, code: Code) -> EntryStatus:
+        if entry.status == "forgotten":
+            return "forgotten"
+        heirs = self.linked_to(entry.id)
+        if heirs or entry.status == "superseded":
+            # It goes on being true until the code of its successor arrives.
+            early = heirs and all(standing(heir, code) == "waiting" for heir in heirs)
+            return "active" if early and standing(entry, code) == "active" else "superseded"
+        if (status := standing(entry, code)) != "active":
+            return status
+        return "disputed" if self.rivals(entry, code) else "active"
+
+    def rivals(self, entry: Entry, code: Code) -> list[Entry]:
+        """Entries on its subject that were never weighed against it, as when two branches are merged."""
+        audience = Audience.of(entry.scope, entry.role, entry.team)
+        others = self.about(entry.subject) + [
+            heir for old in entry.supersedes for heir in self.linked_to(old)
+        ]
+        return [
+            other
+            for other in {other.id: other for other in others}.values()
+            if other.status == "active"
+            and other.id not in (*entry.beside, *entry.supersedes)
+            and entry.id not in (*other.beside, *other.supersedes)
+            and audience.sees(other)
+            and wording(other.text) != wording(entry.text)
+            and standing(other, code) == "active"
+        ]
+
+    def put(self, entry: Entry) -> None:
+        team = entry.team if entry.team in self._shelves else ""
+        self._shelves[team].put(entry)
+        self.shelves[team] = self._shelves[team]
+
+    def retire(self, entry_id: str, how: Retired) -> None:
+        for shelf in self.shelves.values():
+            shelf.retire(entry_id, how)
+
+    def damaged_entries(self) -> list[str]:
+        return [damage for shelf in self.shelves.values() for damage in shelf.damage()]
+
+
+def _select(where: str, values: tuple[object, ...], index: Index) -> list[Entry]:
+    return index.entries(where, *values)

@@ -1,0 +1,85 @@
+"""Reads English, French and code identifiers into terms that can be compared."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_STOP_WORDS = """
+a about after all also am an and any are as at be because been before being both but by can could did do does
+doing each for from had has have having he her here hers him his how i if in into is it its just may me might
+more most much must my no nor not of off on once only onto or other our out over own per s shall she should so
+some such t than that the their them then there these they this those through to too under until up us very
+via was we were what when where which while who whom whose why will with would you your d ll m re ve
+au aux avec c ce ces cet cette chaque comme comment dans de des doit doivent donc dont du elle elles en entre
+est et etait ete etre faut il ils j je l la le les leur leurs lui mais mes moi mon n ne ni nos notre nous ont
+ou par pas peut pour pourquoi qu quand que quel quelle quelles quels qui quoi sa sans se ses si sont sur tous
+tout toute toutes tu un une vos votre vous y
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+_TOKEN = re.compile(r"\w+")
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
+_ACCENT = re.compile(r"[\u0300-\u036f]")
+_ENDING = re.compile(
+    r"(?<=\w{3})(?:issement|issant|issons|issent|ement|ation|ateur|atrice|aient|erait|eront|ing|ion|ment|ance"
+    r"|ence|euse|eur|ait|ant|ent|era|ez|ee|er|ed|ir|li|on|e)$"
+)
+_LEAD_IN = re.compile(
+    r"^(?:as (?:noted|recalled|remembered|before)|according to memory|from memory|remember(?: that)?"
+    r"|note that|reminder|confirmed|note|rappel|pour m[ée]moire|d'après la mémoire)"
+    r"(?:\s*[,:]|(?<=that))\s+"
+)
+
+
+def _unaccented(text: str) -> str:
+    if text.isascii():
+        return text
+    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text.replace("œ", "oe")))
+    return _UNSPACED.sub(r" \g<0> ", bare)
+
+
+def words(text: str) -> list[str]:
+    """In lower case and without accents. An identifier gives its parts, then itself."""
+    found = []
+    for token in _TOKEN.findall(_unaccented(text)):
+        parts = _PART.findall(token) if token.isascii() and not (token.isalpha() and token.islower()) else []
+        found += [*parts, token] if len(parts) > 1 else [token]
+    return [word for token in found if (word := token.replace("_", "").lower())]
+
+
+@lru_cache(1 << 16)
+def root(word: str) -> str:
+    """A rough stem for both languages, so that `déployons` meets `déploiement`, and `journaux` `journal`."""
+    if not word.isalpha() or len(word) < 4:
+        return word
+    word = re.sub(r"(?<=[^e])aux$", "al", word).replace("y", "i")
+    word = _ENDING.sub("", re.sub(r"(?<=[^s])s$|(?<=u)x$", "", word))
+    return re.sub(r"(?<=\w\w)(\w)\1$", r"\1", _ENDING.sub("", word) if len(word) > 6 else word)
+
+
+def telling(text: str) -> list[str]:
+    return [word for word in words(text) if word not in STOP_WORDS]
+
+
+def terms(text: str) -> set[str]:
+    return {root(word) for word in telling(text)}
+
+
+def numbers(text: str) -> set[str]:
+    return set(re.findall(r"\d+(?:\.\d+)*", re.sub(r"(?<=\d)[_,\u202f\u00a0](?=\d{3}\b)", "", text)))
+
+
+def identifiers(text: str) -> set[str]:
+    """What can only be a name from code."""
+    shaped = re.findall(r"`(\w+)|\b(\w+)\(|\b([^\W_]+_\w+|[A-Za-z][a-z]+[A-Z]\w*)", text)
+    return {"".join(groups).replace("_", "").lower() for groups in shaped}
+
+
+def wording(text: str) -> str:
+    """The same for two texts only if they say the same words and signs in the same order."""
+    plain = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
+    plain = " ".join(re.sub(r"[`\"“”«»]|\*\*", "", plain).split())
+    return _LEAD_IN.sub("", plain).rstrip(" .!;")

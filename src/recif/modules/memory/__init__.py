@@ -1,0 +1,1 @@
+"""Memory's part in a run: recall before each session, and tickets when it adjourns."""

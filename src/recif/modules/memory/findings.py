@@ -1,0 +1,89 @@
+"""What a run has to propose: its agents' Memory Events, and what Récif saw for itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from recif.core.brief import ROOT
+from recif.core.events import CheckRan, SessionEnded, SessionStarted
+from recif.core.leaks import find_leaks
+from recif.core.roles import WORKER
+from recif.core.secrets import MASK
+from recif.core.text import headline
+from recif.kernel.agent import Agent
+from recif.kernel.run import Run
+from recif.memory.evidence import JOURNAL
+from recif.memory.proposals import memory_events
+from recif.memory.records import ADJOURNING, Proposal, Source, digest
+from recif.memory.routing import domains_of, track_record
+from recif.memory.words import terms
+from recif.modules.memory.history import History
+
+Finding = tuple[Source, Proposal]
+CURATE = "curate"
+_MOST = 5
+
+
+def _source(run: Run, agent: str, session: str, role: str) -> Source:
+    team = run.charter.team.name if run.charter.team else ""
+    return Source(agent=agent, run=run.charter.run, session=session, role=role, team=team)
+
+
+def said(run: Run) -> Iterator[Finding]:
+    begun = {(started.agent, started.session): started for started in run.journal.all(SessionStarted)}
+    for ended in run.journal.all(SessionEnded):
+        started = begun.get((ended.agent, ended.session))
+        if started and started.step != CURATE and ended.result.ending in ("done", "handover"):
+            source = _source(run, ended.agent, ended.session, started.role)
+            yield from ((source, proposal) for proposal in memory_events(ended.result.reply))
+
+
+def loop_subject(goal: str) -> str:
+    return f"goal {int(digest(goal), 16)}"
+
+
+def _open_loop(agent: Agent, reason: str) -> Proposal:
+    why = headline(reason, 200)
+    text = f"Not delivered: {headline(agent.brief.goal, 300)}"
+    text += "" if MASK in why or find_leaks(why) else f" ({why})"
+    return Proposal(kind="open-loop", text=text, subject=loop_subject(agent.brief.goal), evidence=[JOURNAL])
+
+
+def _track_record(agent: Agent, history: History) -> Proposal | None:
+    run, brief = agent.run, agent.brief
+    passed = agent.path in history.merged
+    failed = any(not ran.passed for ran in history.all(CheckRan, agent.path)) and not passed
+    if (
+        brief.role == WORKER
+        or agent.children
+        or not (failed or (passed and (agent.checks or run.root.checks)))
+    ):
+        return None
+    commit = history.merged[agent.path].commit if passed else ""
+    changed = history.code.git("show", "--format=", "--name-only", commit) if commit else ""
+    words = {
+        domain for domain in agent.role().domains if terms(domain) and terms(domain) <= terms(brief.goal)
+    }
+    domains = words | domains_of([*(changed or "").splitlines(), *brief.owns])
+    return track_record(brief.role, domains, passed) if domains else None
+
+
+def observed(run: Run, history: History) -> Iterator[Finding]:
+    """The planner's decisions, the tasks that were left undone, and how each role did."""
+    root, found = run.root, list[tuple[Agent, Proposal]]()
+    if history.accepted(ROOT) and not root.brief.plan:
+        found += [
+            (root, Proposal(kind="decision", text=text, evidence=[JOURNAL]))
+            for text in root.plan.decisions[:_MOST]
+        ]
+    undone = [
+        (agent, ended.reason)
+        for agent in run.agents.values()
+        if not agent.children and (ended := run.outcome(agent.path)) and ended.agent == agent.path
+        if ended.status in ("failed", "blocked", "skipped")
+    ]
+    if not (root.ended and root.ended.status == "delivered"):
+        found += [(agent, _open_loop(agent, reason)) for agent, reason in undone[:_MOST]]
+    found += [(agent, record) for agent in run.agents.values() if (record := _track_record(agent, history))]
+    for agent, proposal in found:
+        yield _source(run, agent.path, ADJOURNING, agent.brief.role), proposal
