@@ -1,5 +1,204 @@
-"""Commands for memory and skills."""
+"""Commands for memory. Those that decide on tickets, and those for skills, are in files beside this."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from recif.cli import flags, memory_queue, skills
+from recif.cli.flags import flag
+from recif.cli.memory_queue import Id, Team, open_memory
+from recif.cli.memory_views import entry_lines, ticket_lines, trace_text
+from recif.cli.output import at_terminal, columns, say, say_json
+from recif.core.errors import InputError
+from recif.core.text import counted
+
+if TYPE_CHECKING:
+    from recif.app.memory import Entry, Ticket
+
+commands = typer.Typer(help="See and manage what the project has learned.", no_args_is_help=True)
+commands.add_typer(memory_queue.commands)
 app = typer.Typer()
+app.add_typer(commands, name="memory")
+app.add_typer(skills.commands, name="skill")
+
+Everything = Annotated[bool, flag("--all", "Also what agents are not told: stale, waiting or retired.")]
+Evidence = Annotated[
+    list[str] | None, flag("--evidence", "Tie it to lines of code. Repeatable.", "PATH:LINE")
+]
+
+
+def _list(entries: Sequence[Entry], everything: bool, json: bool, nothing: str) -> None:
+    if json:
+        say_json(entries)
+    else:
+        say(entry_lines(entries, everything) or nothing)
+
+
+@commands.command()
+def show(
+    type: Annotated[
+        str | None, typer.Argument(metavar="[TYPE]", help="episodic, semantic, procedural, soul or routing.")
+    ] = None,
+    everything: Everything = False,
+    team: Team = None,
+    json: flags.Json = False,
+) -> None:
+    """List what agents would be told."""
+    from recif.app.memory import learned_routes
+
+    with open_memory(team=team) as memory:
+        if type == "soul":
+            return say_json({"soul": memory.soul()}) if json else say(memory.soul().rstrip())
+        if type == "routing":
+            routes = learned_routes(memory.root)
+            rows = columns((domain, ", ".join(roles)) for domain, roles in routes.items())
+            return say_json(routes) if json else say(rows or "No role has a track record yet.")
+        entries = memory.entries(type, everything=True)
+        shown = [entry for entry in entries if everything or entry.status == "active"]
+        _list(shown, everything, json, "There is nothing that agents would be told.")
+        held = [entry for entry in entries if entry.status in ("stale", "waiting", "disputed")]
+        if held and not everything and not json:
+            say(f"Stale, disputed or waiting for their code: {len(held)}. See: recif memory show --all")
+    return None
+
+
+@commands.command(context_settings={"ignore_unknown_options": True})
+def search(
+    query: Annotated[list[str], typer.Argument(metavar="QUERY", help="Any text.")],
+    limit: Annotated[int, typer.Option("--limit", min=0, metavar="N", help="The most entries to give.")] = 10,
+    everything: Everything = False,
+    team: Team = None,
+    json: flags.Json = False,
+) -> None:
+    """Find entries, in English, in French or by identifier."""
+    with open_memory(team=team) as memory:
+        _list(
+            memory.search(" ".join(query), limit, everything=everything), everything, json, "Nothing matches."
+        )
+
+
+def _report(ticket: Ticket, entry: Entry | None, json: bool) -> None:
+    if ticket.status == "rejected":
+        raise InputError(f"It was not added. {ticket.reason}", "Say it without that.")
+    if json:
+        say_json(entry or ticket)
+    elif entry:
+        say(f"Added {entry.id}." + "".join(f" It supersedes {old}." for old in entry.supersedes))
+    else:
+        say(ticket.reason)
+
+
+@commands.command()
+def add(
+    type: Annotated[
+        str, typer.Argument(help="episodic, semantic or procedural; or a kind, such as decision.")
+    ],
+    text: Annotated[str, typer.Argument(help="What to remember.")],
+    subject: Annotated[str, flag("--subject", "A key. It replaces an entry with the same.", "TEXT")] = "",
+    evidence: Evidence = None,
+    replaces: Annotated[list[str] | None, flag("--replaces", "An entry that it supersedes.", "ID")] = None,
+    role: Annotated[str, flag("--role", "Tell only this role.", "NAME")] = "",
+    team: Team = None,
+    json: flags.Json = False,
+) -> None:
+    """Add an entry of your own. It is recorded like any other, and approved at once."""
+    with open_memory(team=team) as memory:
+        scope = "agent" if role else "team" if team else "project"
+        fields = {"subject": subject, "evidence": evidence, "replaces": replaces, "scope": scope}
+        ticket = memory.add(type, text, team=memory.team if team else "", role=role, **fields)
+        _report(ticket, memory.why(ticket.id).entry, json)
+
+
+@commands.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(help='JSON Lines, each like {"text": "...", "type": "semantic"}.')],
+    json: flags.Json = False,
+) -> None:
+    """Add many entries of your own."""
+    from recif.app.memory_files import read_proposals
+
+    places, proposals = zip(*read_proposals(file), strict=True)
+    with open_memory() as memory:
+        tickets = memory.add_all(proposals)
+    for place, ticket in zip(places, tickets, strict=True):
+        if ticket.status == "rejected":
+            say(f"{place}: refused. {ticket.reason}", error=True)
+    added = len({ticket.id for ticket in tickets if ticket.status == "accepted"})
+    refused = sum(ticket.status == "rejected" for ticket in tickets)
+    counts = {"added": added, "already_known": len(tickets) - added - refused, "refused": refused}
+    summary = ", ".join(f"{number:,} {name.replace('_', ' ')}" for name, number in counts.items())
+    return say_json(counts) if json else say(f"{summary}.")
+
+
+@commands.command()
+def confirm(id: Id, evidence: Evidence = None, team: Team = None, json: flags.Json = False) -> None:
+    """Say that a stale or disputed entry is true of the code as it is now."""
+    with open_memory(team=team) as memory:
+        ticket = memory.confirm(id, evidence or ())
+        _report(ticket, memory.why(ticket.id).entry, json)
+
+
+@commands.command()
+def tickets(
+    status: Annotated[
+        str | None, flag("--status", "open, pending, accepted, duplicate or rejected.", "S")
+    ] = None,
+    json: flags.Json = False,
+) -> None:
+    """List what was proposed, and what became of it."""
+    known = ("open", "pending", "accepted", "duplicate", "rejected")
+    if status and status not in known:
+        raise InputError(f"No ticket can be '{status}'.", f"Choose from: {', '.join(known)}.")
+    with open_memory() as memory:
+        found = [ticket for ticket in memory.tickets() if status in (None, ticket.status)]
+        return say_json(found) if json else say(ticket_lines(found) or "There is no ticket.")
+
+
+@commands.command()
+def why(id: Id, team: Team = None, json: flags.Json = False) -> None:
+    """Trace an entry to its ticket, its evidence and the decisions on it."""
+    with open_memory(team=team) as memory:
+        trace = memory.why(id)
+        return say_json(trace) if json else say(trace_text(trace))
+
+
+@commands.command()
+def forget(id: Id, team: Team = None) -> None:
+    """Stop recalling an entry. It stays in the history."""
+    with open_memory(team=team) as memory:
+        say(f"Forgot {memory.forget(id).id}.")
+
+
+@commands.command()
+def clear(
+    type: Annotated[str, typer.Argument(help="episodic, semantic, procedural or all.")],
+    yes: Annotated[bool, flag("--yes", "Do not ask.")] = False,
+) -> None:
+    """Forget every entry of one type."""
+    with open_memory() as memory:
+        chosen = None if type == "all" else type
+        doomed = counted(len(found := memory.live(chosen)), "item")
+        if found and not yes and not at_terminal():
+            raise InputError(f"This would forget {doomed}.", f"To go ahead: recif memory clear {type} --yes")
+        if not found or yes or typer.confirm(f"Forget {doomed}?", err=True):
+            say(f"Forgot {counted(len(memory.clear(chosen)), 'item')}.")
+
+
+@commands.command()
+def export(
+    out: Annotated[Path | None, flag("--out", "Write this file, not standard output.", "FILE")] = None,
+    everything: Everything = False,
+    team: Team = None,
+) -> None:
+    """Write memory as one Markdown page."""
+    from recif.app import memory_files
+
+    with open_memory(team=team) as memory:
+        page = memory_files.export(memory.entries(everything=everything))
+    if out:
+        out.write_text(page, encoding="utf-8")
+    say(f"Wrote {out}." if out else page.rstrip())

@@ -156,20 +156,11 @@ class Keeper(Reader):
 
     def replaced_by(self, ticket: Ticket) -> list[Entry]:
         """What approval would supersede: the entries that it contradicts, or shares a subject with."""
-        self.store.sync()
-        ruling, audience = (
-            self.store.rulings().get(ticket.id),
-            Audience.of(ticket.scope, ticket.source.role, ticket.source.team),
-        )
-        judged = ticket.similar if ruling and ruling.rule in ("conflict", "team-scope", DEPRECATION) else []
-        found = [entry for each in judged for entry in self.store.entries("id = ? and not retired", each)]
-        return list(
-            {
-                entry.id: entry
-                for entry in (*found, *self.store.about(ticket.subject))
-                if audience.sees(entry)
-            }.values()
-        )
+        ruling, similar = self.store.rulings().get(ticket.id), self.similar_to(ticket)
+        judged = similar if ruling and ruling.rule in ("conflict", "team-scope", DEPRECATION) else []
+        audience = Audience.of(ticket.scope, ticket.source.role, ticket.source.team)
+        same = [entry for entry in self.store.about(ticket.subject) if entry not in judged]
+        return [entry for entry in (*judged, *same) if audience.sees(entry)]
 
     def approve(self, ticket_id: str, replaces: Sequence[str] | None = None) -> Ticket:
         """`replaces` names the entries that it supersedes, in place of those that `replaced_by` gives."""
@@ -207,11 +198,7 @@ class Keeper(Reader):
     def clear(self, type: str | None = None) -> list[Entry]:
         """Forgets every entry of one type, or of all."""
         self.require_person()
-        if entries := [
-            each
-            for each in self.entries(type, everything=True)
-            if each.status not in ("forgotten", "superseded")
-        ]:
+        if entries := self.live(type):
             with self.curating() as curator:
                 curator.forget(entries, f"A person cleared {type or 'all'} memory.")
         return entries

@@ -83,6 +83,18 @@ class Reader:
             (each for each in found if everything or each.status == "active"), key=lambda each: each.time
         )
 
+    def live(self, type: str | None = None) -> list[Entry]:
+        """All but the history."""
+        entries = self.entries(type, everything=True)
+        return [entry for entry in entries if entry.status not in ("forgotten", "superseded")]
+
+    def similar_to(self, ticket: Ticket) -> list[Entry]:
+        """The entries that the curator last weighed a ticket against."""
+        self.store.sync()
+        return [
+            entry for each in ticket.similar for entry in self.store.entries("id = ? and not retired", each)
+        ]
+
     def entry(self, prefix: str) -> Entry:
         self.store.sync()
         found = {entry.id: entry for entry in self.store.entries("substr(id, 1, ?) = ?", len(prefix), prefix)}
