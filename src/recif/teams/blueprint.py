@@ -20,7 +20,7 @@ from recif.teams.folder import Team
 
 COORDINATOR, JUDGE, QA_GATE = "coordinator", "judge", "qa-gate"
 STANDING = {
-    COORDINATOR: Role(belbin="coordinator", writes=False),
+    COORDINATOR: Role(belbin="coordinator"),
     "soul-keeper": Role(belbin="teamworker", writes=False, hands_to=["memory-curator"]),
     "memory-curator": Role(belbin="monitor-evaluator", hands_to=["policy-gate"]),
     "policy-gate": Role(belbin="monitor-evaluator", hands_to=[COORDINATOR]),

@@ -24,6 +24,8 @@ _NEVER_SHARED = {
 }
 _PATTERNS = {why: re.compile(pattern) for why, pattern in _NEVER_SHARED.items()}
 _SOURCE = re.compile(r"(?i)team\.toml|AGENTS\.md|agents(/[^/]+\.md)?|skills(/[^/.]+(/skill\.md)?)?")
+TICKETS = "memory/memory-tickets.jsonl"
+"""What an imported team proposes. They are installed with it, and never published."""
 _LEDGER = re.compile(r"memory/[^/]+\.(jsonl?|md|lock|sqlite)")
 
 
@@ -55,7 +57,7 @@ def _skill(file: File, name: str) -> File:
 
 
 def _unwanted(path: str) -> str:
-    if _LEDGER.fullmatch(path) or path.startswith("memory/."):
+    if (_LEDGER.fullmatch(path) and path != TICKETS) or path.startswith("memory/."):
         return "memory that is not an approved entry"
     return never_shared(path) or ("hidden" if path.startswith(".") else "")
 

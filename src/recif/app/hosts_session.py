@@ -1,0 +1,33 @@
+"""Tells whether an agent CLI that called Récif is a person's, or a session of a run."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from recif.memory.records import Source
+from recif.runtimes.environment import IN_SESSION
+
+
+@dataclass(frozen=True)
+class Session:
+    source: Source
+    project: Path | None = None
+    """Where the run's memory is. The session itself works in a worktree elsewhere."""
+
+
+def current_session() -> Session | None:
+    """A CLI may keep its environment from an MCP server, so the supervisor is looked for too."""
+    for ancestor in psutil.Process().parents():
+        with suppress(psutil.Error):
+            if (command := ancestor.cmdline())[2:4] == ["-m", "recif.runtimes.supervisor"]:
+                match Path(command[4]).parts:
+                    case (*project, ".recif", "runs", run, "logs", agent, name):
+                        source = Source(agent=agent.replace(".", "/"), run=run, session=name)
+                        return Session(source, Path(*project))
+                return Session(Source(agent="agent"))
+    return Session(Source(agent=os.environ[IN_SESSION] or "agent")) if IN_SESSION in os.environ else None

@@ -1,0 +1,164 @@
+"""Checks, imports and publishes teams."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from recif.app.options import StrPath
+from recif.app.project import project_root, working_folder
+from recif.core.errors import InputError
+from recif.core.prompts import render
+from recif.teams import adapters, catalogue, checking, headers
+from recif.teams.folder import MANIFEST, check_name, load
+from recif.teams.importing import writer
+from recif.teams.importing.draft import Note
+from recif.teams.importing.reader import Reader
+from recif.teams.package import TICKETS, package
+from recif.teams.placement import Change, Placement, Receipt, Wanted
+from recif.teams.scan import Finding, allow_list, scan, scan_files
+from recif.teams.tree import File
+from recif.teams.trust import powers
+from recif.workspace.git import Git
+
+_PUBLISHED = ".recif-package.json"
+
+
+def team_folder(name: str, project_dir: StrPath | None = None) -> Path:
+    start = working_folder(project_dir)
+    return catalogue.find(name, project_root(start), start)
+
+
+def check(name: str, project_dir: StrPath | None = None) -> list[checking.Problem]:
+    """A built-in template gets its adapters when it is installed, so it has none to drift."""
+    folder = team_folder(name, project_dir)
+    try:
+        team = load(folder)
+    except InputError as error:
+        return [checking.Problem(folder.name, error.problem, error.fix)]
+    return (
+        checking.source_problems(team)
+        if folder.parent == catalogue.BUILT_IN
+        else checking.problems(team, folder)
+    )
+
+
+def sync(name: str, project_dir: StrPath | None = None) -> list[str]:
+    folder = team_folder(name, project_dir)
+    if folder.parent == catalogue.BUILT_IN:
+        raise InputError(f"'{name}' is a built-in template.", f"Install it: recif team install {name}")
+    return adapters.sync(folder)
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """A draft, which becomes `folder` only if it is finished."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists, and is not an empty folder.", "Choose another place.")
+    missing = [parent for parent in folder.parents if not parent.exists()]
+    draft = folder.with_name(f".{folder.name}.{os.urandom(4).hex()}")
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        folder.mkdir(exist_ok=True)
+        for entry in draft.iterdir():  # It may be where the user's shell stands.
+            entry.rename(folder / entry.name)
+    finally:
+        shutil.rmtree(draft if folder.exists() or not missing else missing[-1])
+
+
+@dataclass(frozen=True)
+class Imported:
+    name: str
+    folder: Path
+    roles: list[str]
+    skills: list[str]
+    tickets: int
+    notes: list[Note]
+
+
+def import_team(source: StrPath, out: StrPath, name: str | None = None) -> Imported:
+    from recif.app.sharing_memory import import_tickets
+
+    origin, folder = Path(source).expanduser().resolve(), Path(out).expanduser().resolve()
+    if not origin.exists():
+        raise InputError(f"{source} does not exist.", "Give the folder that holds the agents.")
+    if folder.is_relative_to(origin):
+        raise InputError(
+            f"{out} is inside the source, which is never changed.", "Give --out a folder outside it."
+        )
+    name = check_name(name or headers.slug(folder.name) or "team", "team")
+    with new_folder(folder) as place:
+        draft = Reader(origin).read()
+        team = writer.write(draft, origin, place, name)
+        tickets = import_tickets(draft, origin, place, name)
+    notes = sorted(draft.notes, key=lambda note: note.path)
+    return Imported(name, folder, list(team.roles), sorted(draft.skills), tickets, notes)
+
+
+@dataclass(frozen=True)
+class Published:
+    name: str
+    folder: Path
+    findings: list[Finding]
+    """If there are any, nothing was written."""
+    changes: list[Change]
+    left_out: dict[str, str]
+
+
+def _address(folder: Path) -> str:
+    """Where the repository is pushed to, unless that would give away a credential or a path."""
+    url = Git(folder).maybe("remote", "get-url", "origin") if (folder / ".git").exists() else None
+    return url if url and url.startswith(("https://", "git@")) and "@" not in url[4:] else "GIT_URL"
+
+
+def publish(
+    name: str, out: StrPath | None = None, url: str | None = None, project_dir: StrPath | None = None
+) -> Published:
+    """A team that is a repository of its own is published where it stands. Nothing is pushed."""
+    source = team_folder(name, project_dir).resolve()
+    shipped = package(load(source), source)
+    team = shipped.team
+    usual = source if (source / ".git").exists() else Path(project_dir or ".", "dist", team.name)
+    folder = Path(out or usual).expanduser().resolve()
+    if folder != source and (folder.is_relative_to(source) or source.is_relative_to(folder)):
+        raise InputError(
+            f"{folder} and the team are one inside the other.", "Give --out a folder apart from it."
+        )
+    files, placement = dict(shipped.files), Placement(folder / _PUBLISHED, folder)
+    own = files.pop("README.md", None)
+    left_out = shipped.left_out | (
+        {TICKETS: "memory that is not approved"} if files.pop(TICKETS, None) else {}
+    )
+    about = adapters.description_of(team)
+    usage = render(
+        "teams/readme", team=team, about=about, url=url or _address(folder), powers=powers(shipped)
+    )
+    wanted = Wanted(blocks={folder / "README.md": usage})
+    if folder != source:
+        _refuse_another_team(folder, placement, team.name)
+        wanted.files = {folder / path: file for path, file in files.items()}
+    scans = [
+        scan(source, with_history=folder == source, skip_ignored=True),
+        scan_files(files | {"README.md": File.of(usage)}, allow_list(source)),
+        *([scan(folder, skip_ignored=True)] if folder != source and folder.exists() else []),
+    ]
+    if findings := list({finding.id: finding for each in scans for finding in each.findings}.values()):
+        return Published(team.name, folder, findings, [], {})
+    if own and not (folder / "README.md").exists():
+        own.write(folder / "README.md")
+    changes = placement.plan(Receipt(name=team.name, release=team.manifest.release), wanted).apply()
+    if folder == source:
+        changes += [Change(path, "updated") for path in adapters.sync(source)]
+    return Published(team.name, folder, [], changes, {} if folder == source else left_out)
+
+
+def _refuse_another_team(folder: Path, placement: Placement, name: str) -> None:
+    if (folder / MANIFEST).exists() and not (placement.receipt and placement.receipt.name == name):
+        raise InputError(
+            f"{folder} holds a team that was not published from this one.", "Choose another --out."
+        )

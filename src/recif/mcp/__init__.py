@@ -1,0 +1,1 @@
+"""Runs and memory as an MCP server."""

@@ -1,0 +1,251 @@
+"""Every kind of team, and Récif itself, inside the real Claude Code, Codex and Gemini CLI.
+
+Only the model is scripted. The CLIs start slowly, so one session is given all the teams at once.
+"""
+
+import asyncio
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from sharing.samples import BLUEPRINT, FACT, PORT, crew, events, write
+from support.agents import scripted
+from support.programs import need
+from support.project import RECIF, eventually
+
+import recif
+from recif.app import hosts, installing, sharing
+from recif.app.generation import generate
+from recif.app.memory import Memory
+from recif.app.outputs import current_result
+from recif.app.project import Project
+from recif.teams.folder import load
+
+pytestmark = pytest.mark.slow
+
+CLIS = ("claude", "codex", "gemini")
+KINDS = ("one-agent", "whole-team", "imported", "dev-squad", "marketing", "research", "finance")
+HEADLESS = {
+    "claude": ["--print", "--allowedTools", "Bash,mcp__recif", "--"],
+    "codex": ["exec"],
+    "gemini": ["--model", "gemini-3.8-flash", "--prompt"],
+}
+IMPORTED = {
+    "CLAUDE.md": "Soundings are in fathoms.\n",
+    "agents/Leadsman.md": "---\ndescription: Sounds: the depth\ntools: Read, Edit\n---\nYou heave it.\n",
+    "skills/arm_lead/skill.md": "---\ndescription: Arms the lead with tallow\nversion: 1.10\n---\nFill it.\n",
+}
+
+
+@pytest.fixture(autouse=True)
+def quiet_clis(scrubbed_environment, monkeypatch):
+    for name in ("DISABLE_TELEMETRY", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"):
+        monkeypatch.setenv(name, "1")
+    for name in ("GEMINI_CLI_NO_RELAUNCH", "GEMINI_CLI_TRUST_WORKSPACE"):
+        monkeypatch.setenv(name, "true")
+
+
+def cli(program, *arguments, cwd=None):
+    command = [need(program, "run `make setup`"), *map(str, arguments)]
+    done = subprocess.run(
+        command, cwd=cwd or Path.home(), input="", capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def converse(agent, folder, *script, prompt="Hello"):
+    """All that the model was sent."""
+    agent.play(*script or [agent.say("Hello.")])
+    offline = ["-c", "features.remote_plugin=false"] if agent.kind == "codex" else []
+    cli(agent.kind, *offline, *HEADLESS[agent.kind], prompt, cwd=folder)
+    return json.dumps([request.body for request in agent.requests], ensure_ascii=False)
+
+
+def sent(text):
+    return json.dumps(text, ensure_ascii=False)[1:-1]
+
+
+def make(project, kind):
+    """A team of that kind, as a name or a path."""
+    folder = project.desk / kind
+    if kind == "imported":
+        sharing.import_team(write(project.desk / "source", IMPORTED), folder)
+    elif kind in ("one-agent", "whole-team"):
+        skill = BLUEPRINT["skills"][0] | {"description": f"Checks the datum for {kind}."}
+        project.script(f"if step == 'design': say({BLUEPRINT | {'skills': [skill]}!r})")
+        asyncio.run(
+            generate(
+                "Tides",
+                folder,
+                single=kind == "one-agent",
+                evolve=False,
+                refresh=False,
+                options={"project_dir": project.root},
+            )
+        )
+    return str(folder) if folder.exists() else kind
+
+
+@pytest.fixture
+def packages(project):
+    published = [sharing.publish(make(project, kind), project.desk / "public" / kind) for kind in KINDS]
+    assert [each.findings for each in published] == [[]] * len(KINDS)
+    return [load(each.folder) for each in published]
+
+
+def missing(team, told, role_name=None):
+    wanted = [team.instructions, *(skill.description for skill in team.skills), f"{team.name}-memory"]
+    wanted += map(role_name, team.roles) if role_name else []
+    return [text for text in wanted if sent(text) not in told]
+
+
+def test_the_validators_pass_every_kind_of_team_and_recifs_own_plugin(packages, monkeypatch):
+    from skills_ref import validate
+
+    repository = Path(recif.__file__).parents[2]
+    with scripted("gemini", monkeypatch):
+        for folder in (*(team.folder for team in packages), hosts.PLUGIN):
+            cli("claude", "plugin", "validate", folder)
+            cli("gemini", "extensions", "validate", folder)
+            assert {skill.name: validate(skill) for skill in folder.glob("skills/*") if validate(skill)} == {}
+    cli("claude", "plugin", "validate", repository)
+    for manifest in (".claude-plugin/plugin.json", "gemini-extension.json"):
+        assert json.loads((hosts.PLUGIN / manifest).read_text())["version"] == recif.__version__
+
+
+@pytest.mark.parametrize("kind", CLIS)
+@pytest.mark.parametrize("user", [False, True], ids=["project", "user"])
+def test_installed_teams_reach_the_model(project, kind, user, monkeypatch):
+    teams = [load(sharing.team_folder(make(project, each))) for each in KINDS]
+    for team in teams:
+        installing.install(str(team.folder), lambda *_: True, user=user, project_dir=project.root)
+
+    with scripted(kind, monkeypatch) as agent:
+        if kind == "codex":
+            with (Path.home() / agent.config_file).open("a") as config:
+                config.write(f'[projects."{project.root}"]\ntrust_level = "trusted"\n')
+        told = converse(agent, project.root)
+
+    for team in teams:
+        assert missing(team, told) == []
+        assert told.count(sent(team.instructions)) == 1
+        if user or kind != "gemini":  # Gemini CLI has a person acknowledge a project's agents first.
+            assert all(
+                sent(role.description) in told and told.count(f"{team.name}-{name}") > 1
+                for name, role in team.roles.items()
+            )
+
+
+@pytest.mark.parametrize("kind", CLIS)
+def test_published_packages_install_with_each_clis_own_command(project, packages, kind, monkeypatch):
+    with scripted(kind, monkeypatch) as agent:
+        if kind == "codex":
+            config = Path.home() / agent.config_file
+            config.write_text(config.read_text().replace("features.plugins = false\n", ""))
+        for team in packages:
+            if kind == "gemini":
+                cli(kind, "extensions", "install", team.folder, "--consent")
+            else:
+                cli(kind, "plugin", "marketplace", "add", team.folder)
+                cli(kind, "plugin", "install" if kind == "claude" else "add", f"{team.name}@{team.name}")
+        # Codex loads no instructions from a plugin until its skill is named.
+        prompt = (
+            " ".join(f"${team.name}:{team.name}-team" for team in packages) if kind == "codex" else "Hello"
+        )
+        told = converse(agent, project.root, prompt=prompt)
+
+    assert [missing(team, told) for team in packages] == [[]] * len(KINDS)
+
+
+@pytest.mark.parametrize("kind", CLIS)
+def test_a_teams_folder_works_as_it_is(project, kind, monkeypatch):
+    team = load(crew(project.root))
+
+    with scripted(kind, monkeypatch) as agent:
+        assert missing(team, converse(agent, project.root)) == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_team_delivers(project, kind):
+    team = make(project, kind)
+
+    done = project.run("Write it", "--team", team, "--check", "test -f root.txt")
+
+    assert (done.status, done.verified_by) == ("delivered", "checks"), done
+    assert load(sharing.team_folder(team)).instructions in project.sessions(step="work")[0].prompt
+
+
+def test_what_one_cli_learns_the_others_know(project, monkeypatch):
+    project.commit(PORT)
+    custom, reported = "Releases are cut on the spring tide.", "The harbour master signs each release."
+    monkeypatch.setenv("PATH", str(Path(need("codex", "run `make setup`")).parent), prepend=":")
+    with (
+        scripted("claude", monkeypatch) as claude,
+        scripted("codex", monkeypatch) as codex,
+        scripted("gemini", monkeypatch) as gemini,
+    ):
+        config = (Path.home() / codex.config_file).read_text()
+        assert project.recif("install").code == 0
+
+        assert "recif-monitor" in converse(claude, project.root, claude.say(events({"text": custom})))
+        (ticket,) = Memory(project.root).queue()
+        assert custom not in converse(codex, project.root, codex.say(events(FACT)))
+        Memory(project.root).approve(ticket.id)
+
+        for told in (
+            converse(codex, project.root),
+            converse(gemini, project.root, gemini.say(events({"text": reported}))),
+            converse(claude, project.root),
+        ):
+            assert (custom in told, FACT["text"] in told, "recif-monitor" in told) == (True, True, True)
+        assert [each.text for each in Memory(project.root).queue()] == [reported]
+
+        cli("codex", "mcp", "add", "recif", "--", RECIF, "mcp")
+        assert [change for change in hosts.uninstall() if change.action == "kept"] == []
+    left = (Path.home() / codex.config_file).read_text()
+    assert (left.startswith(config), "hook" in left, "mcp_servers.recif" in left) == (True, False, True)
+
+
+def test_a_run_launched_from_claude_code_outlives_it_and_delivers(project, monkeypatch):
+    project.script("if step == 'work': wait_for('host gone')")
+    project.configure(oversight="supervised")
+    repository = Path(recif.__file__).parents[2]
+    page = (hosts.PLUGIN / "skills/recif-run/SKILL.md").read_text()
+    start, poll = re.findall(r"```sh\n *(.*)\n", page)
+
+    def status():
+        return current_result(Project.find(project.root).run())
+
+    with scripted("claude", monkeypatch) as claude:
+        cli("claude", "plugin", "marketplace", "add", repository)
+        cli("claude", "plugin", "install", "recif@recif")
+        launch = claude.shell(f"{start} --check 'test -f root.txt'")
+        told = converse(
+            claude, project.root, launch, claude.say("Started."), prompt="/recif:recif-run Write it"
+        )
+        assert sent(poll) in told
+        run = status().run
+        while eventually(lambda: status().status != "running" and status()).status == "waiting":
+            going_on = claude.shell(
+                f"{poll.replace('RUN', run)}; recif approve {run} && recif resume {run} --detach --json"
+            )
+            question = status().questions[0].title
+            assert question in converse(claude, project.root, going_on, claude.say("Approved."))
+            project.mark("host gone")
+
+    assert (status().status, status().verified_by) == ("delivered", "checks")
+
+
+def test_claude_code_uses_the_mcp_server(project, monkeypatch):
+    project.commit(PORT)
+    with scripted("claude", monkeypatch) as claude:
+        cli("claude", "mcp", "add", "recif", "--", RECIF, "mcp", cwd=project.root)
+        propose = {"tool": "mcp__recif__propose_memory", "args": FACT}
+        search = {"tool": "mcp__recif__search_memory", "args": {"query": "port"}}
+        converse(claude, project.root, propose, search, claude.say("Done."))
+
+    (entry,) = Memory(project.root).search("port")
+    assert entry.id in claude.requests[-1].text
