@@ -29,6 +29,8 @@ from recif.memory.store import Store
 from recif.modules.memory.capture import Capture
 from recif.modules.memory.history import History
 from recif.modules.memory.recall import Recall
+from recif.modules.memory.skills import LearnedSkills
+from recif.modules.memory.upkeep import Upkeep
 from recif.teams import catalogue
 from recif.workspace.git import Git
 
@@ -67,7 +69,6 @@ class _ProjectMemory(Keeper):
         self, root: Path, git: GitFunction, settings: MemorySettings, teams: Mapping[str, Path]
     ) -> None:
         super().__init__(root, git, settings, teams)
-        self.teams = teams
         self.histories: dict[str, History | None] = {}
 
     def _history(self, run: str) -> History | None:
@@ -124,7 +125,9 @@ class Memory(_ProjectMemory):
 
 def _open(run: Run) -> _ProjectMemory:
     root, team = run.folder.project, run.charter.team
-    teams = {team.name: Path(team.folder)} if team and _keeps_memory(Path(team.folder)) else {}
+    teams = (
+        {team.name: Path(team.folder)} if team and team.folder and _keeps_memory(Path(team.folder)) else {}
+    )
     return _ProjectMemory(root, run.repository.git.maybe, run.config.memory, teams)
 
 
@@ -136,10 +139,24 @@ def _open_to_adjourn(run: Run) -> _ProjectMemory:
     return memory
 
 
+async def _refresh(run: Run) -> str:
+    from recif.app.memory_upkeep import refresh_loop  # It starts runs, which are wired from here.
+
+    return await refresh_loop(_open_to_adjourn(run), run)
+
+
+async def _try_a_candidate(run: Run) -> str:
+    from recif.app.memory_upkeep import trial_loop
+
+    return await trial_loop(_open_to_adjourn(run), run)
+
+
 def modules_for(charter: Charter) -> list[Module]:
-    settings, modules = charter.config.memory, list[Module]()
+    settings, modules = charter.config.memory, list[Module]([LearnedSkills(_open)])
     modules += [Recall(_open)] if settings.recall else []
     modules += [Capture(_open_to_adjourn)] if settings.save else []
+    modules += [Upkeep("refresh", _refresh)] if settings.refresh else []
+    modules += [Upkeep("trial", _try_a_candidate)] if settings.trials else []
     return modules
 
 

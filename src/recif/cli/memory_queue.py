@@ -156,7 +156,7 @@ def refresh(
 
     with open_memory(runtime=runtime, model=model, config=config, team=team) as memory:
         memory.require_person()
-        done = asyncio.run(memory_upkeep.refresh(memory, memory.options, memory.team, every_source=True))
+        done = asyncio.run(memory_upkeep.refresh(memory, memory.options, memory.team, everything=True))
         _outcomes(
             memory,
             done.tickets if done else [],

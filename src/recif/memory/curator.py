@@ -12,7 +12,7 @@ from dataclasses import replace
 from recif.core.secrets import Masker
 from recif.memory.evidence import Grounds
 from recif.memory.neighbours import are_near
-from recif.memory.records import PERSON, Decision, Entry, Proposal, Source, Ticket, digest, now
+from recif.memory.records import CHANGES, PERSON, Decision, Entry, Proposal, Source, Ticket, digest, now
 from recif.memory.rules import made_safe
 from recif.memory.rulings import UNCLEAR, Judge, Ruling
 from recif.memory.store import Store, decided
@@ -102,6 +102,11 @@ class Curator:
         """Rules on open tickets, and again on the unclear ones of one run or of all. Gives the unclear."""
         tickets, rulings = self._store.tickets(), self._store.rulings()
         held = {wording(ticket.text): ticket.id for ticket in tickets if ticket.status == "pending"}
+        held |= {
+            wording(each.text): each.id
+            for each in tickets
+            if each.kind in CHANGES and each.status == "accepted"
+        }
         refused = {
             wording(each.text)
             for each in tickets
@@ -113,7 +118,9 @@ class Curator:
             if (said := wording(ticket.text)) in refused:
                 return Ruling("reject", "refused-before", "A person has already refused these words.")
             ruling = self._rule(ticket, grounds)
-            if ruling.action == "hold" and held.setdefault(said, ticket.id) != ticket.id:
+            if (ruling.action == "hold" or ruling.rule == "candidate") and held.setdefault(
+                said, ticket.id
+            ) != ticket.id:
                 return Ruling("duplicate", "duplicate", f"Ticket {held[said]} already asks for this.")
             if case := ruling.case:
                 # Those before it may be entries by the time that its own verdict is applied.

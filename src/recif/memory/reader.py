@@ -50,7 +50,7 @@ class Reader:
         self, root: Path, git: Git, settings: MemorySettings, teams: Mapping[str, Path] | None = None
     ) -> None:
         self.root, self.git, self.settings = root, git, settings
-        self.store = Store(root, teams)
+        self.teams, self.store = teams or {}, Store(root, teams)
         self.notices: list[str] = []
 
     @cached_property

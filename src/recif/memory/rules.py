@@ -9,7 +9,7 @@ from functools import lru_cache
 from recif.core.leaks import find_leaks, without_leaks
 from recif.core.secrets import MASK, Masker
 from recif.memory.records import CHANGES, MALFORMED, Proposal
-from recif.memory.words import telling, wording
+from recif.memory.words import slug, telling, wording
 
 WITHHELD = "(withheld)"
 _LONGEST = 1200
@@ -87,7 +87,7 @@ def junk(proposal: Proposal, prompt: str) -> Refusal | None:
     if len(said) > (_LONGEST_DOCUMENT if proposal.kind in (*CHANGES, "procedure") else _LONGEST):
         return Refusal("too-long", "It is too long to be one thing learned.")
     if proposal.kind in CHANGES:
-        return None
+        return None if slug(proposal.subject) else Refusal("unnamed", "It has no `subject` to be named by.")
     if len(telling(said)) < 2 or (_CHATTER.match(said) and not _EXPLAINS.search(said)):
         return Refusal("chatter", "It reports on the work, and teaches nothing.")
     if _echoes(said, _prompt_wording(prompt)):

@@ -57,7 +57,8 @@ def root(word: str) -> str:
         return word
     word = re.sub(r"(?<=[^e])aux$", "al", word).replace("y", "i")
     word = _ENDING.sub("", re.sub(r"(?<=[^s])s$|(?<=u)x$", "", word))
-    return re.sub(r"(?<=\w\w)(\w)\1$", r"\1", _ENDING.sub("", word) if len(word) > 6 else word)
+    word = _ENDING.sub("", word) if len(word) > 6 else word
+    return re.sub(r"(?<=\w{4})i$|(?<=\w\w(\w))\1$", "", word)
 
 
 def telling(text: str) -> list[str]:
@@ -83,3 +84,8 @@ def wording(text: str) -> str:
     plain = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
     plain = " ".join(re.sub(r"[`\"“”«»]|\*\*", "", plain).split())
     return _LEAD_IN.sub("", plain).rstrip(" .!;")
+
+
+def slug(text: str) -> str:
+    """As a skill or a role may be named."""
+    return "-".join(re.findall("[a-z0-9]+", _unaccented(text).lower()))[:64].strip("-")
