@@ -3,6 +3,7 @@
 from recif.app.api import apply, aresume, arun, cancel, resume, run
 from recif.app.applying import diff
 from recif.app.cleaning import clean
+from recif.app.memory import Memory
 from recif.app.steering import decide, tell
 from recif.core.errors import InputError, PreflightError, RecifError
 from recif.core.plan import Plan, Task
@@ -15,6 +16,7 @@ __all__ = [
     "Agent",
     "Failure",
     "InputError",
+    "Memory",
     "Module",
     "Plan",
     "PreflightError",

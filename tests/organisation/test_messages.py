@@ -100,7 +100,8 @@ def test_three_levels_with_an_escalation_and_a_successor_deliver_though_killed_w
 def test_the_trail_tells_who_decided_what_why_and_at_what_cost(project):
     project.script("""
         spend(0.25)
-        if step == "plan": say({"reason": "It is big", "decisions": ["Use tabs"], "tasks": [{"name": "a", "goal": "Go"}]})
+        if step == "plan":
+            say({"reason": "It is big", "decisions": ["Use tabs"], "tasks": [{"name": "a", "goal": "Go"}]})
         if step == "work": write("a.txt"), say("Add the first file")
     """)
     done = project.run("Goal")

@@ -55,9 +55,7 @@ def test_a_run_keeps_the_configuration_team_and_modules_it_started_with(project)
 
 def test_a_module_that_raises_stops_the_run_with_its_place(project):
     project.write(
-        {
-            ".recif/modules/bad.py": "import recif\nclass Bad(recif.Module):\n async def judge(self, agent, work):\n  1 / 0\n"
-        }
+        {".recif/modules/bad.py": "import recif\nclass B(recif.Module):\n async def judge(*_):\n  1 / 0\n"}
     )
     done = project.run("Goal")
 
@@ -145,9 +143,10 @@ def test_without_escalation_no_one_answers_and_without_a_graveyard_no_one_retire
     project, conflicts, answers
 ):
     project.configure(modules={"conflicts": conflicts})
-    project.script(
-        r'say({"action": "retire", "text": "Go"}) if step == "answer" else (write("a"), say("## Messages\n- blocker: Help"))'
-    )
+    project.script(r"""
+        if step == "answer": say({"action": "retire", "text": "Go"})
+        else: write("a"), say("## Messages\n- blocker: Help")
+    """)
     done = project.run(*project.plan(task("a")))
 
     assert (len(project.sessions(step="answer")), len(done.agents)) == (answers, 2)

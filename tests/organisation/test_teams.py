@@ -56,9 +56,10 @@ def test_a_document_team_needs_no_repository_and_is_held_to_its_rubric(empty_fol
     project = empty_folder
     project.write({"facts.md": "We sold 120 at 5 each."})
     project.script("""
-        drafts = ["Revenue: 120 * 5 = 700", "See [it](nowhere.md)", "Revenue: 120 * 5 = 600 ([source](facts.md))"]
+        drafts = ["Revenue: 120 * 5 = 700", "[It](nowhere.md)", "Revenue: 120 * 5 = 600 ([it](facts.md))"]
         if step == "work": write("report.md", drafts[min(attempt, 3) - 1])
-        if step == "review" and attempt == 1: say({"score": 9, "rubric": [{"criterion": "Sources", "score": 4}]})
+        if step == "review" and attempt == 1:
+            say({"score": 9, "rubric": [{"criterion": "Sources", "score": 4}]})
     """)
     project.configure(attempts=4)
     done = project.run("Report on sales", "--team", team, "--context", "facts.md")
@@ -69,7 +70,7 @@ def test_a_document_team_needs_no_repository_and_is_held_to_its_rubric(empty_fol
     assert "Sources: 4 out of 10" in feedback[3]
     assert "recomputes" in project.sessions(step="review")[0].prompt
     assert (done.status, done.verified_by) == ("delivered", "review")
-    assert "= 600" in (project.root / done.out / "report.md").read_text()
+    assert "= 600" in next(project.root.glob(".recif/runs/*/outputs/report.md")).read_text()
     shown = json.loads(project.recif("team", "show", team, "--json").out)
     assert shown["roles"][TEMPLATES[team]]["web"]
 
@@ -93,7 +94,8 @@ def test_a_plan_may_invent_a_specialist_with_no_more_permissions_than_its_parent
     project.script("""
         if step == "plan":
             experts = [
-                {"name": "geologist", "instructions": "Mind the limestone.", "belbin": "Resource Investigator"},
+                {"name": "geologist", "instructions": "Mind the limestone.",
+                 "belbin": "Resource Investigator"},
                 {"name": "sceptic", "instructions": "Doubt it.", "belbin": "monitor-evaluator"},
             ]
             tasks = [{"name": each["name"], "goal": "Look", "role": each["name"]} for each in experts]

@@ -22,7 +22,8 @@ def heard(session, words):
 def test_a_pipelines_gate_holds_the_next_stage_back(project):
     project.script("""
         if step == "plan":
-            say({"interdependence": "sequential", "tasks": [{"name": n, "goal": n, "owns": ["*.txt"]} for n in "ab"]})
+            tasks = [{"name": n, "goal": n, "owns": ["*.txt"]} for n in "ab"]
+            say({"interdependence": "sequential", "tasks": tasks})
         if step == "review" and (name, attempt) == ("a", 1):
             say({"score": 5})
     """)
@@ -42,7 +43,8 @@ def test_pooled_sections_run_side_by_side_and_the_run_says_why(project):
     project.script("""
         tasks = [{"name": n, "goal": n} for n in "ab"]
         if step == "plan":
-            say({"reason": "They share nothing", "sector": "law", "complexity": "medium", "interdependence": "pooled", "tasks": tasks})
+            triage = {"sector": "law", "complexity": "medium", "interdependence": "pooled"}
+            say({"reason": "They share nothing", "tasks": tasks, **triage})
         else:
             mark(name), wait_for("a", "b")
     """)
@@ -109,7 +111,7 @@ def test_complex_work_is_stormed_then_planned_anew_and_each_phase_is_costed(proj
         + """
     spend(0.01)
     if step == "plan":
-        say({"complexity": "complex", "tasks": [{"name": "first" if attempt == 1 else "second", "goal": "Go"}]})
+        say({"complexity": "complex", "tasks": [{"name": ["first", "second"][attempt - 1], "goal": "Go"}]})
     """
     )
     done = project.run("Goal", "--quality", "standard", "--jobs", 1)

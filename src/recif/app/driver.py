@@ -27,6 +27,7 @@ from recif.kernel.run import Run, current_limits
 from recif.kernel.signals import Pause
 from recif.reports.result import Result
 from recif.reports.state import RunState
+from recif.runtimes.launcher import launcher
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ class Driver:
         return self
 
     def __exit__(self, *_: object) -> None:
+        launcher.dismiss()
         os.close(self._lock)
 
     def reopen(self, limits: Limits | None = None) -> None:
@@ -109,6 +111,7 @@ class Driver:
         return result
 
     async def _stretch(self) -> RunEnded:
+        launcher.warm()  # It gets ready while the pre-flight runs.
         charter, repository = self.journal.all(RunStarted)[0].charter, self.project.repository
         modules = modules_for(charter, self._attendance.modules)
         run = Run(

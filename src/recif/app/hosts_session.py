@@ -11,6 +11,7 @@ import psutil
 
 from recif.memory.records import Source
 from recif.runtimes.environment import IN_SESSION
+from recif.runtimes.launcher import SUPERVISOR
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,8 @@ def current_session() -> Session | None:
     """A CLI may keep its environment from an MCP server, so the supervisor is looked for too."""
     for ancestor in psutil.Process().parents():
         with suppress(psutil.Error):
-            if (command := ancestor.cmdline())[2:4] == ["-m", "recif.runtimes.supervisor"]:
-                match Path(command[4]).parts:
+            if ancestor.cmdline()[2:4] == ["-m", SUPERVISOR]:
+                match Path(ancestor.cwd()).parts:
                     case (*project, ".recif", "runs", run, "logs", agent, name):
                         source = Source(agent=agent.replace(".", "/"), run=run, session=name)
                         return Session(source, Path(*project))

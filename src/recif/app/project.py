@@ -13,6 +13,7 @@ from recif.kernel import journal
 from recif.kernel.folder import RunFolder
 from recif.reports.state import RunState
 from recif.runtimes.environment import IN_SESSION
+from recif.runtimes.launcher import SUPERVISOR
 from recif.workspace.repository import OWN_FOLDER, Repository
 
 DRAFTS = f"{OWN_FOLDER}/runs/drafts"
@@ -71,7 +72,7 @@ def refuse_agents() -> None:
     inside = IN_SESSION in os.environ
     for ancestor in psutil.Process().parents():
         with suppress(psutil.Error):
-            inside |= ancestor.cmdline()[2:4] == ["-m", "recif.runtimes.supervisor"]
+            inside |= ancestor.cmdline()[2:4] == ["-m", SUPERVISOR]
     if inside:
         raise InputError(
             "An agent in a run may not start, approve or change a run.", "Say what you need in your reply."

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import sys
 from itertools import pairwise
@@ -59,6 +61,9 @@ def _arguments() -> list[str]:
 
 
 def main() -> None:
+    # Imports make many objects and no garbage: collecting as eagerly as usual, and at exit, only costs time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

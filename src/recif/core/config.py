@@ -43,9 +43,9 @@ class Limits(Document):
 class Profile(Document):
     """Which model does a kind of work."""
 
-    runtime: str = ""
-    model: str = ""
-    effort: str = ""
+    runtime: str = Field("", description="By default, the run's.")
+    model: str = Field("", description="By default, the run's or the runtime's own.")
+    effort: str = Field("", description="Reasoning effort, such as low or high.")
 
 
 class Rules(Limits):

@@ -92,7 +92,7 @@ class Caps:
     budget_usd: float | None = None
     max_tokens: int | None = None
     max_time: float = 3600
-    idle_time: float = 300
+    idle_time: float = 120
     context_tokens: int = 120_000
     """Past this size of context, the agent hands over to a fresh session."""
 

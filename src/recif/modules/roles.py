@@ -11,6 +11,8 @@ from recif.core.roles import DUTIES, WORKER, Role
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run
+from recif.memory.routing import read_routes
+from recif.memory.store import Store
 from recif.memory.words import terms
 
 
@@ -50,7 +52,7 @@ class Routing(Module):
     """Gives each task that names no role to the one whose domains fit best."""
 
     async def on_run_start(self, run: Run) -> None:
-        self._learned = dict[str, list[str]]()
+        self._learned = read_routes(Store(run.folder.project)) if run.config.roles else {}
 
     async def propose(self, agent: Agent, plan: Plan) -> Plan:
         roles = agent.run.config.roles

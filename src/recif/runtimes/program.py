@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import select
 import signal
@@ -10,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from recif.core.processes import kill_marked, signal_group
@@ -55,13 +57,14 @@ class Stream:
             log.write(self._masker.text(text) + notice)
 
 
+@cache
+def c_library() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
+
+
 def _adopt_orphans() -> bool:
     """Has Linux hand us whatever our descendants abandon, even if it drops its mark."""
-    if sys.platform != "linux":
-        return False
-    import ctypes
-
-    return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
+    return sys.platform == "linux" and not c_library().prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def _has_children() -> bool:

@@ -1,10 +1,11 @@
 """Runs one session, detached: enforces its limits and writes its result even if no one is watching.
 
-It starts once per session, so its imports stay light.
+There is one for each session, so its imports stay light.
 """
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import shutil
@@ -22,7 +23,8 @@ from recif.core.secrets import Masker
 from recif.core.session import Ending, SessionResult, SessionSpec
 from recif.runtimes.environment import IN_SESSION, inherited
 from recif.runtimes.folder import Progress, SessionFolder
-from recif.runtimes.program import Program, Stream
+from recif.runtimes.launcher import serve
+from recif.runtimes.program import Program, Stream, c_library
 from recif.runtimes.registry import adapter_for
 
 _TICK = 0.05
@@ -158,9 +160,9 @@ class Supervisor:
         return SessionResult.load(self.masker.data(asdict(result)))
 
 
-def main() -> None:
-    """Takes the session's folder as its argument and the specification on standard input."""
-    folder, spec = SessionFolder(Path(sys.argv[1])), SessionSpec.load(json.load(sys.stdin))
+def supervise() -> None:
+    """Starts in the session's folder, with the specification on standard input."""
+    folder, spec = SessionFolder(Path.cwd()), SessionSpec.load(json.load(sys.stdin))
     scratch = Path(os.environ.get("TMPDIR") or "/tmp", f"recif-{os.urandom(8).hex()}")
     scratch.mkdir(0o700)
     os.set_blocking(1, False)
@@ -174,5 +176,10 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    # Done once here, each supervisor inherits it.
+    Masker()
+    adapter_for("command")
+    c_library()
+    gc.freeze()
+    serve(supervise)
     os._exit(0)  # The watcher is waiting, and there is nothing left to flush.

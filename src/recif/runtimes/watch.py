@@ -5,8 +5,6 @@ from __future__ import annotations
 import asyncio
 import json
 import os
-import subprocess
-import sys
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Protocol
@@ -15,6 +13,7 @@ from recif.core.locks import is_locked, try_lock
 from recif.core.processes import kill_marked
 from recif.core.session import Allowance, SessionResult, SessionSpec, Usage
 from recif.runtimes.folder import Progress, SessionFolder
+from recif.runtimes.launcher import launcher
 
 _POLL = 0.1
 
@@ -38,34 +37,27 @@ def has_started(folder: SessionFolder) -> bool:
     return is_locked(folder.supervisor_lock) or folder.progress() is not None or folder.result() is not None
 
 
-def _start(folder: SessionFolder, spec: SessionSpec) -> subprocess.Popen[bytes]:
+def _start(folder: SessionFolder, spec: SessionSpec) -> int:
+    """Gives the pipe on which the supervisor says that there is news."""
     lock = try_lock(folder.supervisor_lock, patience=5)
     assert lock is not None
+    (its_input, orders), (news, its_output) = os.pipe(), os.pipe()
     try:
         with (folder.path / "supervisor.log").open("ab") as log:
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "recif.runtimes.supervisor", str(folder.path)],
-                cwd=folder.path,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                pass_fds=[lock],
-                start_new_session=True,
-            )
+            launcher.launch(str(folder.path.absolute()), [its_input, its_output, log.fileno(), lock])
     finally:
-        os.close(lock)
-    assert process.stdin
+        for descriptor in (its_input, its_output, lock):
+            os.close(descriptor)
     # A pipe rather than a file: the prompt is not masked.
-    with suppress(BrokenPipeError), process.stdin:
-        process.stdin.write(json.dumps(asdict(spec)).encode())
-    return process
+    with suppress(BrokenPipeError), open(orders, "wb") as pipe:
+        pipe.write(json.dumps(asdict(spec)).encode())
+    return news
 
 
-async def _wait_for_news(process: subprocess.Popen[bytes] | None) -> None:
-    if process is None:
+async def _wait_for_news(pipe: int | None) -> None:
+    if pipe is None:
         return await asyncio.sleep(_POLL)
-    assert process.stdout
-    loop, pipe, woken = asyncio.get_running_loop(), process.stdout.fileno(), asyncio.Event()
+    loop, woken = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(pipe, woken.set)
     try:
         with suppress(TimeoutError):
@@ -77,7 +69,7 @@ async def _wait_for_news(process: subprocess.Popen[bytes] | None) -> None:
     return None
 
 
-async def _follow(folder: SessionFolder, meter: Meter, process: subprocess.Popen[bytes] | None) -> None:
+async def _follow(folder: SessionFolder, meter: Meter, news: int | None) -> None:
     while is_locked(folder.supervisor_lock):
         progress = folder.progress() or Progress()
         meter.record(progress.usage, progress.action)
@@ -88,7 +80,7 @@ async def _follow(folder: SessionFolder, meter: Meter, process: subprocess.Popen
                 folder.save(meter.allowance())
             else:
                 folder.stop.touch()
-        await _wait_for_news(process)
+        await _wait_for_news(news)
 
 
 async def watch(folder: SessionFolder, spec: SessionSpec, meter: Meter) -> SessionResult:
@@ -96,20 +88,18 @@ async def watch(folder: SessionFolder, spec: SessionSpec, meter: Meter) -> Sessi
     folder.path.mkdir(parents=True, exist_ok=True)
     watching = try_lock(folder.watcher_lock, patience=5)
     assert watching is not None
-    process = None
+    news = None
     try:
         if progress := folder.progress():
             meter.record(progress.usage, progress.action)
         folder.save(meter.allowance())
         if not has_started(folder):
-            process = await asyncio.to_thread(_start, folder, spec)
-        await _follow(folder, meter, process)
+            news = await asyncio.to_thread(_start, folder, spec)
+        await _follow(folder, meter, news)
     finally:
         os.close(watching)
-        if process and process.stdout:
-            process.stdout.close()
-    if process:
-        process.wait()
+        if news is not None:
+            os.close(news)
     if (result := folder.result()) is None:
         await asyncio.to_thread(kill_marked, spec.mark)
         last_words = (folder.path / "supervisor.log").read_text(errors="replace")[-2000:]

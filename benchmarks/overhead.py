@@ -1,0 +1,32 @@
+"""Récif's own cost with instant agents, beside a plain git script that does the same work."""
+
+import os
+from statistics import median
+
+from rig import RECIF, report, rig, tasks
+
+PLANS = {"1 task": tasks(1), "8 independent tasks": tasks(8), "a chain of 4": tasks(4, chain=True)}
+ROUNDS = 7
+
+
+def main():
+    samples = {(name, tool): [] for name in PLANS for tool in ("recif", "plain_git")}
+    for _ in range(ROUNDS):  # Interleaved, so that a change in load falls on both alike.
+        for name, tool in samples:
+            with rig() as fresh:
+                samples[name, tool].append(getattr(fresh, tool)(PLANS[name]).seconds)
+    ours, plain = ({name: median(samples[name, tool]) for name in PLANS} for tool in ("recif", "plain_git"))
+    print(f"Medians of {ROUNDS}, each in a new repository. Load: {os.getloadavg()[0]:.1f}")
+    for name in PLANS:
+        print(f"{name:22} Récif {ours[name]:.3f} s   plain git {plain[name]:.3f} s")
+    report("8 tasks, against plain git", ours["8 independent tasks"] / plain["8 independent tasks"], "x", 8)
+    for name in ("8 independent tasks", "a chain of 4"):
+        further = (ours[name] - ours["1 task"]) / (plain[name] - plain["1 task"])
+        report(f"Each further task in {name}, against plain git", further, "x", 3)
+    with rig() as fresh:
+        report("recif --help", median(fresh.time([RECIF, "--help"]).seconds for _ in range(ROUNDS)), "s", 0.3)
+        report("The coordinator's peak memory", fresh.recif(tasks(8), memory=True).megabytes, "MB", 100)
+
+
+if __name__ == "__main__":
+    main()
