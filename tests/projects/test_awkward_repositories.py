@@ -50,6 +50,15 @@ def test_a_submodule_that_lacks_its_commit_is_refused(project, library):
     assert "git submodule update" in done.err
 
 
+@pytest.mark.parametrize(
+    "then", ["true", "git add . && git -c user.name=A -c user.email=a@b commit -qm First"]
+)
+def test_a_repository_that_a_generator_made_is_delivered_as_files(project, then):
+    project.script(f"write('a.txt'); write('app/main.py'); os.system('cd app && git init -q && {then}')")
+
+    assert project.files(deliver(project).branch) == {"README.md", "a.txt", "app/main.py"}
+
+
 @pytest.fixture
 def large_file(project, tools):
     tools("git-lfs")

@@ -42,6 +42,7 @@ def test_diff_is_a_patch_that_git_can_apply(project, shell):
     assert project.git("write-tree") == project.git("rev-parse", f"{done.branch}^{{tree}}")
 
 
+@pytest.mark.slow
 def test_from_goes_on_with_the_branch_checks_and_decisions_even_after_a_squash(project):
     project.script("""
         if step == "plan": say({"tasks": [], "decisions": ["Store it in SQLite"]})
@@ -114,6 +115,7 @@ def test_a_partial_run_is_applied_only_on_request(project):
     assert project.files("main") == {"README.md", "a.txt"}
 
 
+@pytest.mark.slow
 def test_a_detached_run_outlives_its_terminal_and_can_be_told(project):
     project.script('mark(name); name == "a" and wait_for("go")')
     plan = project.plan(task("a"), task("b", needs=["a"]), task("c", needs=["a"]))
@@ -160,6 +162,7 @@ def test_clean_shows_and_frees_the_disk_and_saves_what_was_edited_by_hand(projec
     assert recif.apply(project_dir=project.root).changed
 
 
+@pytest.mark.slow
 def test_clean_after_a_crash_keeps_the_work_and_the_run_can_go_on(project):
     project.script('write("a.txt"); mark("written"); wait_for("go")')
     running = project.start("run", *project.plan(task("a")), "--yes")

@@ -60,6 +60,7 @@ def test_init_starts_from_the_files_that_are_there(empty_folder):
     assert (project.root / "root.txt").exists()
 
 
+@pytest.mark.slow
 def test_a_document_needs_no_repository_and_can_be_revised(empty_folder):
     project = empty_folder
     project.write({"sources/survey.txt": "Reefs are shrinking.\n", "sources/.env": "private"})

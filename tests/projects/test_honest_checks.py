@@ -134,6 +134,7 @@ def test_only_the_reviewers_explicit_agreement_lets_a_change_of_tests_through(ca
         assert "The reviewer agreed" in done.warnings[0]
 
 
+@pytest.mark.slow
 def test_a_person_can_agree_where_there_is_no_reviewer(calc):
     calc.script("os.remove('test_two.py'); say('Done')")
     done, asked = calc.recif("run", *CHECKED, "--quality", "standard", "--json"), []

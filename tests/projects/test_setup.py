@@ -1,6 +1,7 @@
 """What is inferred, when the set-up runs, and what a pooled worktree keeps."""
 
 import json
+import shutil
 
 import pytest
 from support.project import task
@@ -46,14 +47,14 @@ def test_what_is_inferred(project, files, setup, tests):
     assert (setup in inferred.setup, bool(inferred.setup), inferred.tests) == (True, bool(setup), tests)
 
 
-def test_plain_unittest_needs_nothing_installed(project, monkeypatch):
+def test_plain_unittest_needs_nothing_installed(project, monkeypatch, tmp_path):
     project.commit({"tests/test_a.py": "from unittest import TestCase"})
-    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    (tmp_path / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(tmp_path))
 
     inferred = infer(Listing(Repository.find(project.root), "HEAD"))
 
-    assert inferred.setup == ""
-    assert inferred.tests in (["python3 -m unittest discover -s tests"], ["python3 -m pytest -q"])
+    assert (inferred.setup, inferred.tests) == ("", ["python3 -m unittest discover -s tests"])
 
 
 def test_an_editable_install_that_built_a_module_is_made_again_in_the_worktree(

@@ -139,7 +139,7 @@ class Repository:
     def names(self, commit: str, folder: str) -> list[str]:
         """What is directly in a folder. Nothing, if there is no such folder."""
         try:
-            return self._listed("ls-tree", "--name-only", f"{commit}:{folder}")
+            return self._listed("ls-tree", "--name-only", f"{self._trees.get(commit, commit)}:{folder}")
         except GitError:
             return []
 

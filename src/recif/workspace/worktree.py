@@ -126,10 +126,16 @@ class Worktree:
     def commit(self, parent: str, message: str) -> str:
         """The files as they stand, as one commit on `parent`; or `parent` itself if they are the same."""
         self._clear_locks()
-        git, private, excludes = self.git, [*self.state.kept, *self.state.copied], self.excludes()
-        for nested in self._nested_repositories(excludes):
-            remove_tree(self.path / nested / ".git")
-        git("-c", f"core.excludesFile={excludes}", "-c", "core.safecrlf=false", "add", "--all")
+        git, private = self.git, [*self.state.kept, *self.state.copied]
+        options = ["-c", f"core.excludesFile={self.excludes()}", "-c", "core.safecrlf=false"]
+        added = git.attempt(*options, "add", "--all")
+        if added.returncode or "embedded git repository" in added.stderr:
+            # Generators run `git init`, and git would then record a pointer instead of the files.
+            git("read-tree", parent)
+            for path in git(*options, "ls-files", "-z", "--others", "--exclude-standard").split("\0"):
+                if path.endswith("/"):
+                    remove_tree(self.path / path / ".git")
+            git(*options, "add", "--all")
         if private and (forced := self._added_among(parent, private)):
             git.feed(forced, "update-index", "--force-remove", "--stdin")
         return self._commit_index(parent, message)
@@ -145,13 +151,6 @@ class Worktree:
             if tree == self.repository.tree(parent)
             else self.repository.commit(tree, [parent], message)
         )
-
-    def _nested_repositories(self, excludes: Path) -> list[str]:
-        """Generators run `git init`, and git would then record a pointer instead of the files."""
-        new = self.git(
-            "-c", f"core.excludesFile={excludes}", "ls-files", "-z", "--others", "--exclude-standard"
-        )
-        return [path for path in new.split("\0") if path.endswith("/")]
 
     def _added_among(self, commit: str, paths: Sequence[str]) -> list[str]:
         added = self.git.paths("diff-index", "--cached", "--name-only", "--diff-filter=A", commit)
