@@ -2,19 +2,41 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import cast
+
 from recif.app.choosing import with_runtime
 from recif.app.project import Project
 from recif.core.brief import Charter
 from recif.core.config import Config
+from recif.core.errors import PreflightError
 from recif.kernel.executor import Executor
 from recif.kernel.folder import RunFolder
 from recif.kernel.local import LocalExecutor
 
 
+def require_cluster() -> None:
+    if not find_spec("temporalio"):
+        raise PreflightError(
+            "Work on several machines needs the `cluster` extra.", "Install it: pip install 'recif[cluster]'"
+        )
+
+
+def _cluster(module: str) -> ModuleType:
+    """By name, since that package builds on this one and few runs need it."""
+    require_cluster()
+    return import_module(f"recif.cluster.{module}")
+
+
 def ready(config: Config) -> tuple[Config, list[str]]:
     """The configuration with a runtime that can be used where sessions will run, and any notices."""
+    if config.cluster.temporal or config.cluster.remote:
+        return cast(tuple[Config, list[str]], _cluster("preflight").ready(config))
     return with_runtime(config)
 
 
 def executor_for(project: Project, folder: RunFolder, charter: Charter) -> Executor:
-    return LocalExecutor(project.repository, folder, charter)
+    kind = _cluster("executor").ClusterExecutor if charter.config.cluster.temporal else LocalExecutor
+    return cast(Executor, kind(project.repository, folder, charter))

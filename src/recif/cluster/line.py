@@ -1,0 +1,85 @@
+"""A running job's line to its coordinator: progress goes out in heartbeats, allowances come in as signals."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from contextlib import suppress
+
+from temporalio import activity
+from temporalio.client import AsyncActivityCancelledError
+from temporalio.service import RPCError, RPCStatusCode
+
+from recif.cluster.messages import ALLOW
+from recif.core.session import Allowance, Usage
+from recif.runtimes.folder import Progress, SessionFolder
+
+BEAT = 0.2
+_FROZEN_AT_MOST = 30
+"""Seconds. A frozen session holds a place, which those who could give funds back may be waiting for."""
+
+
+class Line:
+    """The `Meter` of a session on a worker."""
+
+    def __init__(self, allowance: Allowance | None) -> None:
+        self._allowance = allowance or Allowance(0, 0)
+        self._info = activity.info()
+        self._listening: asyncio.Task[None] | None = None
+        self._folder: SessionFolder | None = None
+        self.stopping = False
+
+    def connect(self, folder: SessionFolder) -> None:
+        folder.path.mkdir(parents=True, exist_ok=True)
+        self._folder, self._listening = folder, asyncio.create_task(self._listen(folder))
+
+    def hang_up(self) -> None:
+        if self._listening:
+            self._listening.cancel()
+
+    @property
+    def progress(self) -> Progress | None:
+        return self._folder.progress() if self._folder else None
+
+    def beat(self) -> None:
+        activity.heartbeat(self.progress)
+
+    def record(self, usage: Usage, action: str) -> None:
+        self.beat()
+
+    def allowance(self) -> Allowance:
+        return self._allowance
+
+    async def top_up(self) -> bool:
+        deadline = time.monotonic() + _FROZEN_AT_MOST
+        while (progress := self.progress) and progress.short_of == self._allowance:
+            if self.stopping or time.monotonic() > deadline:
+                return False
+            await asyncio.sleep(0.02)
+        return True
+
+    async def _listen(self, folder: SessionFolder) -> None:
+        client, info, heard = activity.client(), self._info, 0
+        job = client.get_workflow_handle(info.workflow_id or "", run_id=info.workflow_run_id)
+        while True:
+            with suppress(RPCError):
+                async for event in job.fetch_history_events(wait_new_event=True):
+                    signal = event.workflow_execution_signaled_event_attributes
+                    if signal.signal_name == ALLOW and event.event_id > heard:
+                        [self._allowance] = await client.data_converter.decode(
+                            signal.input.payloads, [Allowance]
+                        )
+                        folder.save(self._allowance)
+                        heard = event.event_id
+            await asyncio.sleep(1)
+
+    async def written_off(self) -> bool:
+        """Whether Temporal has given this attempt up, so that nobody will read its result."""
+        attempt = activity.client().get_async_activity_handle(task_token=self._info.task_token)
+        try:
+            await attempt.heartbeat(self.progress, rpc_timeout=self._info.heartbeat_timeout)
+        except RPCError as error:
+            return error.status == RPCStatusCode.NOT_FOUND
+        except AsyncActivityCancelledError:
+            pass  # Its coordinator asked it to stop, and is waiting for its work.
+        return False

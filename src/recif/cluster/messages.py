@@ -1,0 +1,65 @@
+"""What a coordinator and a worker say to each other."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, TypeVar, cast
+
+from temporalio.converter import value_to_type
+
+from recif.core.session import Allowance
+from recif.kernel.executor import CommandJob, SessionJob
+from recif.runtimes.folder import Progress
+from recif.workspace.shell import Finished
+
+T = TypeVar("T")
+
+PROTOCOL = 1
+"""Part of every queue's name, so that versions that cannot understand each other never meet."""
+PERFORM, INTRODUCE, ALLOW = "perform", "introduce", "allow"
+ORDER_FILE, RESULT_FILE = "order.json", "result.json"
+
+
+@dataclass(frozen=True)
+class Order:
+    """A job, with the run's settings that bear on it. It may be large, so it travels in a parcel."""
+
+    folder: str
+    settings: dict[str, Any]
+    session: SessionJob | None = None
+    command: CommandJob | None = None
+
+    def dump(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def load(cls, data: bytes) -> Order:
+        return typed(cls, json.loads(data))
+
+
+@dataclass(frozen=True)
+class Ticket:
+    run: str
+    parcel: str
+    runtime: str
+    queue: str
+    takeover: float
+    attempts: int = 1
+    """A session gets one. If it is lost, the kernel counts its spend and starts another, on a new ref."""
+    allowance: Allowance | None = None
+
+
+@dataclass(frozen=True)
+class Receipt:
+    status: Literal["done", "withdrawn", "lost", "failed"]
+    parcel: str = ""
+    """What came back, on top of the commit that the job left."""
+    finished: Finished | None = None
+    progress: Progress | None = None
+    """For a session that has no result, the last that was heard of it."""
+    problem: str = ""
+
+
+def typed(kind: type[T], data: object) -> T:
+    return cast(T, value_to_type(kind, data))

@@ -1,0 +1,64 @@
+"""The two Temporal workflows. Each is one activity, so neither needs Temporal's sandbox."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import cast
+
+from temporalio import exceptions, workflow
+from temporalio.common import RetryPolicy
+
+from recif.cluster.messages import ALLOW, INTRODUCE, PERFORM, Receipt, Ticket, typed
+from recif.core.session import Allowance
+from recif.runtimes.folder import Progress
+
+TASK_TIMEOUT = timedelta(seconds=2)
+"""How long a process that has just died can hold up a workflow."""
+_UNLIMITED = timedelta(days=365)  # Sessions and checks enforce their own time limits.
+
+
+@workflow.defn(name="recif.job", sandboxed=False)
+class Job:
+    """Hosted by the coordinator, so that it can be cancelled or given up when no worker is left."""
+
+    @workflow.run
+    async def run(self, ticket: Ticket) -> Receipt:
+        try:
+            receipt = await workflow.execute_activity(
+                PERFORM,
+                ticket,
+                result_type=Receipt,
+                activity_id=f"{PERFORM}:{ticket.runtime}",
+                task_queue=ticket.queue,
+                start_to_close_timeout=_UNLIMITED,
+                heartbeat_timeout=timedelta(seconds=ticket.takeover),
+                retry_policy=RetryPolicy(maximum_attempts=ticket.attempts),
+                cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+            )
+        except exceptions.ActivityError as error:
+            return _without_result(error.cause, ticket)
+        return cast(Receipt, receipt)
+
+    @workflow.signal(name=ALLOW)
+    def allow(self, allowance: Allowance) -> None:
+        """The worker reads these from the history, which works even if the coordinator has since died."""
+
+
+def _without_result(cause: BaseException | None, ticket: Ticket) -> Receipt:
+    if isinstance(cause, exceptions.CancelledError):
+        return Receipt("withdrawn")
+    if isinstance(cause, exceptions.TimeoutError):
+        last = next((typed(Progress, beat) for beat in cause.last_heartbeat_details if beat), None)
+        return Receipt("lost", progress=last, problem=f"Its worker was silent for {ticket.takeover:g} s.")
+    return Receipt("lost", problem=str(cause))
+
+
+@workflow.defn(name="recif.roll-call", sandboxed=False)
+class RollCall:
+    """Hosted by workers. Temporal's list of pollers would not do: it keeps the dead and drops the busy."""
+
+    @workflow.run
+    async def run(self) -> list[str]:
+        """The runtimes of whichever worker answers, in its order of preference."""
+        runtimes = await workflow.execute_local_activity(INTRODUCE, start_to_close_timeout=TASK_TIMEOUT)
+        return cast(list[str], runtimes)
