@@ -104,9 +104,12 @@ def _refuse_dirty(repository: Repository, run: str, old: str | None, new: str) -
 def _refuse_unfinished(folder: RunFolder, state: RunState, partial: bool) -> None:
     live = folder.live
     if (status := state.status(live)) != "delivered" and (live or not partial):
-        take_part = f"To take the part that was accepted: recif apply {folder.run} --partial"
-        problem = f"Run {folder.run} is {status}, not delivered. {_UNCHANGED}"
-        raise ApplyError(problem, "Wait for it to end." if live else take_part)
+        fix = f"To take the part that was accepted: recif apply {folder.run} --partial"
+        if live:
+            fix = "Wait for it to end."
+        elif state.head == state.charter.origin:
+            fix = f"Nothing was accepted. Its report says why: {folder.report}"
+        raise ApplyError(f"Run {folder.run} is {status}, not delivered. {_UNCHANGED}", fix)
 
 
 def _make_first_commit(repository: Repository, snapshot: str, commit: str) -> None:
