@@ -7,7 +7,9 @@ import shutil
 from itertools import count
 from pathlib import Path
 
-from recif.app.project import Project, state_of
+from recif.app.history import save_facts
+from recif.app.project import Project
+from recif.app.watching import Watch
 from recif.core.files import write_atomic
 from recif.core.secrets import Masker
 from recif.kernel.folder import RunFolder
@@ -18,8 +20,8 @@ from recif.workspace.repository import Repository
 
 
 def current_result(folder: RunFolder) -> Result:
-    live = folder.live
-    return result_of(state_of(folder), str(folder.report), live)
+    watch = Watch(folder)
+    return result_of(watch.state, str(folder.report), watch.live)
 
 
 def _place(source: Path, target: Path) -> None:
@@ -53,5 +55,6 @@ def write_outputs(project: Project, folder: RunFolder, state: RunState) -> Resul
     if state.charter.out and result.status == "delivered":
         _hand_over_documents(project, folder, state)
     write_atomic(folder.report, report_of(project.repository, state))
+    save_facts(folder, state)
     write_atomic(folder.summary, result.model_dump_json(indent=2) + "\n")
     return result

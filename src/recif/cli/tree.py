@@ -2,27 +2,39 @@
 
 from __future__ import annotations
 
-import asyncio
+import math
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
-from rich.table import Table
 from rich.text import Text
 
+from recif.cli.grid import Cell, Column, Grid, Span
 from recif.core.text import counted, dollars, duration, headline
+from recif.reports.overview import check_outcomes, working_seconds
 from recif.reports.state import AgentState, RunState
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _RESTING = {
     "delivered": ("✓", "green"),
-    "pending": ("·", "dim"),
+    **dict.fromkeys(("pending", "skipped", "retired", "outvoted"), ("·", "dim")),
     "blocked": ("·", "red"),
     "failed": ("✗", "red"),
     **dict.fromkeys(("partial", "waiting", "exhausted", "interrupted", "cancelled"), ("!", "yellow")),
 }
+_GAUGE = 10
+_COLUMNS = (
+    Column(least=20),
+    Column(spare=6, least=12),
+    Column(),
+    Column(right=True, spare=1),
+    Column(spare=3),
+    Column(spare=5),
+    Column(spare=4),
+    Column(spare=2, least=14),
+)
 
 
 def _branches(agent: AgentState, lead: str = "", indent: str = "") -> Iterator[tuple[str, AgentState]]:
@@ -32,16 +44,44 @@ def _branches(agent: AgentState, lead: str = "", indent: str = "") -> Iterator[t
         yield from _branches(child, indent + ("└─ " if last else "├─ "), indent + ("   " if last else "│  "))
 
 
-def _detail(agent: AgentState) -> str:
-    attempt = (
-        f"attempt {len(agent.rejections) + 1}"
-        if agent.rejections and not (agent.ended and agent.ended.reason)
-        else ""
-    )
-    score = "" if agent.score is None else f"review {agent.score:g}/10"
-    return headline(
-        " · ".join(filter(None, (attempt, score, agent.ended.reason if agent.ended else agent.action))), 200
-    )
+def mark_of(status: str) -> Span:
+    return _RESTING.get(status) or (_SPINNER[int(time.time() * 8) % len(_SPINNER)], "cyan")
+
+
+def _checks(outcomes: list[bool | None]) -> Cell:
+    if all(outcome is None for outcome in outcomes):
+        return ""
+    return f"checks {outcomes.count(True)}/{len(outcomes)}", "red" if False in outcomes else "dim"
+
+
+def _row(state: RunState, live: bool, lead: str, agent: AgentState, checks: list[bool | None]) -> list[Cell]:
+    status, cost, retries = state.status_of(agent, live), agent.cost, len(agent.rejections)
+    symbol, colour = mark_of(status)
+    detail = agent.ended.reason if agent.ended else agent.action if live else ""
+    return [
+        [(lead, "dim"), (f"{symbol} ", colour), (agent.path.rpartition("/")[2], "")],
+        (agent.brief.role, "dim"),
+        (status, colour),
+        str(cost) if cost.usage.cost_usd else "",
+        _checks(checks),
+        ("" if agent.score is None else f"review {agent.score:g}/10", "dim"),
+        (f"{retries} {'retry' if retries == 1 else 'retries'}" if retries else "", "yellow"),
+        (headline(detail, 200), "dim"),
+    ]
+
+
+def _totals(state: RunState, live: bool, hidden: int) -> Text:
+    spent, budget = state.cost, state.limits.budget_usd
+    filled = min(_GAUGE, math.ceil(_GAUGE * (spent.usage.cost_usd or 0) / budget))
+    totals = [
+        f"{spent} of {dollars(budget)}",
+        counted(spent.usage.tokens, "token"),
+        duration(round(working_seconds(state, live, time.time()))),
+        state.phase,
+        *([counted(hidden, "more agent")] if hidden else []),
+    ]
+    gauge = ("━" * filled, "yellow" if filled == _GAUGE else "cyan"), ("─" * (_GAUGE - filled), "dim")
+    return Text.assemble(*gauge, (f" {' · '.join(totals)}", "dim"))
 
 
 def draw(state: RunState, live: bool, height: int | None = None) -> RenderableType:
@@ -51,25 +91,9 @@ def draw(state: RunState, live: bool, height: int | None = None) -> RenderableTy
         busy = sorted(rows, key=lambda row: bool(row[1].ended) or row[1].status == "pending")[:height]
         shown = {agent.path for _, agent in busy}
         rows, hidden = [row for row in rows if row[1].path in shown], len(rows) - height
-    table = Table.grid(padding=(0, 2), expand=True)
-    for ratio in (None, None, None, 1):
-        table.add_column(no_wrap=True, overflow="ellipsis", ratio=ratio)
-    for lead, agent in rows:
-        status = state.status_of(agent, live)
-        symbol, colour = _RESTING.get(status) or (_SPINNER[int(time.time() * 8) % len(_SPINNER)], "cyan")
-        name = Text.assemble((lead, "dim"), (f"{symbol} ", colour), agent.path.rpartition("/")[2])
-        cost = str(agent.cost) if agent.cost.usage.cost_usd else ""
-        table.add_row(name, Text(status, colour), Text(cost), Text(_detail(agent), "dim"))
-    seconds = state.seconds + (time.time() - state.updated if live and not state.ended else 0)
-    spent = state.cost
-    totals = [
-        state.phase,
-        f"{spent} of {dollars(state.limits.budget_usd)}",
-        counted(spent.usage.tokens, "token"),
-        duration(round(seconds)),
-        *([counted(hidden, "more agent")] if hidden else []),
-    ]
-    return Group(table, Text(" · ".join(totals), "dim"))
+    checks = check_outcomes(state)
+    grid = Grid(_COLUMNS, [_row(state, live, lead, agent, checks[agent.path]) for lead, agent in rows])
+    return Group(grid, _totals(state, live, hidden))
 
 
 class LiveTree:
@@ -87,6 +111,8 @@ class LiveTree:
         self._refresh()
 
     def _refresh(self) -> None:
+        import asyncio
+
         with suppress(OSError):
             self._live.update(draw(self._state, True, max(3, self._live.console.height - 3)), refresh=True)
         self._timer = asyncio.get_running_loop().call_later(0.125, self._refresh)
