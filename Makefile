@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt
 
-.PHONY: demo demo-local setup lint quick test bench docs pins
+.PHONY: demo demo-local setup lint quick test bench faults docs pins
 
 demo: .venv/core.done  ## Run the demo. It needs no account.
 	$(BIN)/recif demo
@@ -24,9 +24,13 @@ quick: lint  ## The tests for daily work.
 test: setup lint  ## Everything.
 	$(BIN)/pytest -q -n 3 --dist worksteal
 
-bench: setup  ## Every figure in docs/benchmarks.md.
-	$(BIN)/python benchmarks/overhead.py
-	$(BIN)/python benchmarks/context.py
+bench: setup  ## Every measured figure. See docs/benchmarks.md.
+	for benchmark in overhead scale context views leaks memory_curation memory_search peer; do \
+		$(BIN)/python benchmarks/$$benchmark.py || exit; \
+	done
+
+faults: .venv/dev.done  ## The long fault run of docs/faults.md.
+	PYTHONPATH=tests $(BIN)/python -m faults --faults 500
 
 docs: .venv/dev.done  ## Regenerate the reference pages.
 	$(BIN)/python scripts/reference.py
@@ -52,6 +56,7 @@ $(BIN)/uv:
 	sh scripts/install-agents.sh
 	@touch $@
 
-.venv/tools.done: scripts/install-tools.sh | $(BIN)/uv
+.venv/tools.done: scripts/install-tools.sh scripts/install-temporal.sh | $(BIN)/uv
 	sh scripts/install-tools.sh
+	sh scripts/install-temporal.sh
 	@touch $@

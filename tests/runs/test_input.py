@@ -59,6 +59,8 @@ def test_bad_flags(project, args, words):
             ["mean 'api'"],
         ),
         ("--plan", "p.json", "[" * 100_000, ["p.json"]),
+        ("--plan", "p.toml", "", ["p.toml", "empty"]),
+        ("--plan", "p.yaml", "tasks:\n\t- name: a\n", ["line 2", "not tabs"]),
         ("--config", "c.toml", "\nmax_agent = 3\n", ["c.toml, line 2", "Did you mean 'max_agents'"]),
         ("--config", "c.toml", '[runtimes.x]\ncomand = ["x"]\n', ["runtimes.x.comand", "mean 'command'"]),
         ("--config", "c.toml", 'jobs = "many"\n', ["line 1", "'jobs'", "integer"]),
@@ -111,6 +113,22 @@ def test_files_as_windows_saves_them(project, name, text, encoding):
 
     assert done.status == "delivered"
     assert [session.goal for session in project.sessions()] == ["Écris\nça"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("p.json", '// Mine\n{"tasks": [{"name": "a", "goal": "See http://a,]",},],}'),
+        ("p.toml", '```toml\n[[tasks]]\nname\u00a0= "a"\ngoal =\u00a0"See http://a,]"\n```\n'),
+    ],
+    ids=["json", "toml"],
+)
+def test_files_as_people_paste_them(project, name, text):
+    (project.desk / name).write_text(text)
+
+    assert (
+        project.run("--plan", project.desk / name, "--dry-run").charter["brief"]["goal"] == "See http://a,]"
+    )
 
 
 def test_a_long_french_goal_from_a_subfolder_of_a_repository_with_no_commit(empty_folder):

@@ -141,7 +141,8 @@ class Driver:
             for asked in list(self.state.questions.values()):
                 if answer := ask(asked, self.state):
                     self.folder.post(answer)
-        if self._has_answer():
+        # With neither a question nor a limit to wait for, the answer came in as the run was stopping.
+        if self._has_answer() or not (self.state.questions or ended.reset_at):
             return True
         if not self._attendance.wait:
             return False

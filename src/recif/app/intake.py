@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from recif.app.choosing import vendors
-from recif.app.executors import ready
+from recif.app.executors import panel, ready
 from recif.app.options import Options, StrPath, listed
 from recif.app.project import Project, state_of, working_folder
 from recif.app.settings import resolve
@@ -58,6 +57,8 @@ def _plan(start: Path, given: StrPath | Mapping[str, object], config: Config) ->
         source, plan = "The plan", validate(PlanFile, dict(given), "The plan")
     else:
         source, plan = str(_path(start, given)), load(PlanFile, _path(start, given))
+    if not plan.model_fields_set:
+        raise InputError(f"{source}: the plan is empty.", "Give it a goal and its tasks.")
     if found := problems(plan, config.topology, agents=config.max_agents - 1, levels=config.max_depth - 1):
         raise InputError(f"{source}: {found[0]}")
     return plan
@@ -163,7 +164,7 @@ def take_order(goal: str | None, options: Options) -> Order:
         raise InputError("--from and --snapshot both say where to start.", "Give only one.")
     context = _context([_path(start, path) for path in listed(options.get("context"))])
     extensions = project_extensions(root, config, plan)
-    panel = vendors(config) if config.quality == "debate" else []
+    vendors = panel(config) if config.quality == "debate" else []
     config, notices = ready(config)
     return Order(
         goal=goal,
@@ -177,10 +178,13 @@ def take_order(goal: str | None, options: Options) -> Order:
         out=_out(start, options.get("out"), earlier),
         snapshot=bool(options.get("snapshot")),
         init=bool(options.get("init")),
-        notices=[*notices, *([f"The panel of reviewers draws on {', '.join(panel)}."] if panel[1:] else [])],
+        notices=[
+            *notices,
+            *([f"The panel of reviewers draws on {', '.join(vendors)}."] if vendors[1:] else []),
+        ],
         team=team,
         documents=documents or bool(earlier and earlier.charter.out),
         extensions=extensions,
-        vendors=panel,
+        vendors=vendors,
         base=options.get("base"),
     )

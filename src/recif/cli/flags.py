@@ -4,13 +4,20 @@ from typing import Annotated, Any
 
 import typer
 
+from recif.cli import completion
+
 
 def flag(name: str, text: str, metavar: str | None = None) -> Any:
     return typer.Option(name, help=text, metavar=metavar, show_default=False)
 
 
 RunId = Annotated[
-    str | None, typer.Argument(metavar="[RUN]", help="A run, or the start of its id. The latest by default.")
+    str | None,
+    typer.Argument(
+        metavar="[RUN]",
+        help="A run, or the start of its id. The latest by default.",
+        autocompletion=completion.runs,
+    ),
 ]
 Json = Annotated[bool, flag("--json", "Print one JSON document.")]
 AgentName = Annotated[str | None, flag("--agent", "Only this agent, such as root/api.", "PATH")]

@@ -22,6 +22,12 @@ Location = Sequence[int | str]
 
 MOST_VALUES = 200_000
 MOST_LEVELS = 64
+_LAYOUT = re.compile(r'(?m)^[ \u00a0-]*+(?:"?\w++"?[ \u00a0]*+[=:][ \u00a0]*+)?')
+_USUAL_SLIPS = (
+    ("[\u201c\u201d\u2018\u2019]", "Quotes must be straight."),
+    (r"(?m)^ *\t[\w -]+:", "Indent with spaces, not tabs."),
+    (r'"[A-Z]:\\\w', "In double quotes, write a backslash twice."),
+)
 
 
 def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -34,6 +40,9 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _json(text: str) -> Any:
+    """Allows the comments and trailing commas that editors' own settings files have taught people."""
+    for pattern in (r"//[^\n]*", r",(?=\s*[\]}])"):
+        text = re.sub(rf'("(?:[^"\\]|\\.)*+"?)|{pattern}', lambda found: found[1] or "", text)
     return json.loads(text, object_pairs_hook=_no_repeats)
 
 
@@ -79,14 +88,22 @@ def _refuse_oversize(data: Any, source: str) -> None:
             pending += [(item, level + 1) for item in (value.values() if isinstance(value, dict) else value)]
 
 
+def _as_pasted(text: str) -> str:
+    """Less the Markdown fence around it, and the no-break spaces in its layout, if it came from a page."""
+    fenced = re.fullmatch(r"```\w*[ \t]*\n(.*\n)```", text.strip(), re.DOTALL)
+    return _LAYOUT.sub(lambda found: found[0].replace("\u00a0", " "), f"\n{fenced[1]}" if fenced else text)
+
+
 def parse(text: str, source: str, suffix: str = "") -> dict[str, Any]:
+    text = _as_pasted(text)
     name = _SUFFIXES.get(suffix.lower()) or _guess_format(text)
     try:
         data = _PARSERS[name](text) if text.strip() else None
     except (ValueError, RecursionError) as error:
-        curly = re.search("[\u201c\u201d\u2018\u2019\u00a0]", text)
-        fix = "Correct it there, with straight quotes and plain spaces." if curly else "Correct it there."
-        raise InputError(f"{source}: not valid {name}: {error}.", fix) from None
+        hints = [hint for pattern, hint in _USUAL_SLIPS if re.search(pattern, text)]
+        raise InputError(
+            f"{source}: not valid {name}: {error}.", " ".join(["Correct it there.", *hints])
+        ) from None
     if not isinstance(data, dict | None):
         raise InputError(f"{source}: expected keys with values at the top.", f"Write it as a {name} table.")
     _refuse_oversize(data, source)

@@ -153,7 +153,7 @@ def _phases(state: RunState) -> Iterator[str]:
             phase,
             len(found),
             duration(state.phase_seconds[phase]),
-            Cost.of(state.agents[each.agent].sessions[each.session] for each in found),
+            Cost.of([state.agents[each.agent].sessions[each.session] for each in found]),
         )
         for phase, found in sessions.items()
     ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from recif.core import events as e
@@ -44,11 +44,13 @@ class Cost:
     """Whether every session said what it cost."""
 
     @classmethod
-    def of(cls, sessions: Iterable[SessionState]) -> Cost:
+    def of(cls, sessions: Collection[SessionState]) -> Cost:
         used = [session.usage for session in sessions if session.may_have_cost]
+        # A killed supervisor may not have written down the last reply.
+        lost = any(session.result and session.result.ending == "lost" for session in sessions)
         total, unknown = sum(used, Usage()), [usage for usage in used if usage.cost_usd is None]
         unpriced = any(usage.tokens for usage in unknown)
-        return cls(total, None if unpriced else total.cost_usd if used else 0.0, not unknown)
+        return cls(total, None if unpriced else total.cost_usd if used else 0.0, not unknown and not lost)
 
     def __str__(self) -> str:
         if self.usage.cost_usd is None and not self.complete:

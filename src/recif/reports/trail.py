@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from recif.core import events as e
 from recif.core.brief import parent_of
-from recif.core.replies import without_memory_events, working_note
+from recif.core.replies import last_json_object, without_memory_events, working_note
+from recif.core.session import SessionResult
 from recif.core.text import counted, headline, inert, plain_markdown
 from recif.reports.markdown import prose, quoted
 from recif.reports.narration import describe_start, narrate
@@ -50,6 +51,17 @@ def _decision_lines(event: e.Event) -> Iterator[str]:
         yield from (
             f"[{event.agent}] decided: {' '.join(inert(text).split())}" for text in event.plan.decisions
         )
+
+
+def _gist(result: SessionResult) -> str:
+    if result.ending != "done":
+        return result.ending
+    if not (
+        answer := last_json_object(result.reply) if result.reply.lstrip().startswith(("{", "```")) else None
+    ):
+        return headline(without_memory_events(result.reply))
+    said = next((answer[key] for key in ("decision", "reason", "text", "best") if answer.get(key)), "")
+    return headline(f"score {answer['score']}" if "score" in answer else str(said))
 
 
 class Trail:
@@ -127,12 +139,7 @@ class Trail:
 
     def _message(self, event: e.Event) -> str:
         if isinstance(event, e.SessionEnded):
-            said = (
-                headline(without_memory_events(event.result.reply))
-                if event.result.ending == "done"
-                else event.result.ending
-            )
-            subject = event.session if said[:1] in ("", "{") else f"{event.session}: {said}"
+            subject = ": ".join(filter(None, (event.session, _gist(event.result))))
             facts = [f"{name}: {value}" for name, value in self._facts(event).items()]
         else:
             subject = f"Run {self.state.status(False)} after {counted(len(self.state.sessions), 'session')}"

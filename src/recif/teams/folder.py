@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -44,7 +45,7 @@ class Team:
     skills: list[Skill] = field(default_factory=list)
     folder: Path | None = None
 
-    @property
+    @cached_property
     def manifest(self) -> Manifest:
         return documents.validate(Manifest, self.settings, str((self.folder or Path()) / MANIFEST))
 
@@ -104,7 +105,8 @@ def load(folder: Path) -> Team:
     skills = [
         Skill(name=file.parent.name, description=description, body=body)
         for file in sorted(folder.glob("skills/*/*"))
-        if file.name.lower() == "skill.md" and "generated-by" not in frontmatter.split(read_text(file))[0]
+        if file.name.lower() == "skill.md"
+        and '"generated-by": "recif"' not in frontmatter.split(read_text(file))[0]
         for description, body in [_markdown(file)]
     ]
     instructions = read_text(folder / "AGENTS.md").strip() if (folder / "AGENTS.md").exists() else ""
