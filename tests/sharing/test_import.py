@@ -189,7 +189,9 @@ def test_what_is_private_stays_behind(imported, tmp_path):
         }
     )
 
-    assert list(team.roles) == ["a"]
+    assert {name: role.instructions for name, role in team.roles.items()} == {
+        "a": "Use [masked] from ~/keys."
+    }
     assert [path.name for path in (team.folder / "skills/s").iterdir()] == ["SKILL.md"]
     assert notes.count("a link that leaves the folder") == 2
     for private in (secret, "tidewatch", "Only for me"):

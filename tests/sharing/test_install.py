@@ -131,7 +131,7 @@ def test_a_team_cannot_close_its_own_block(project, team):
 
 def test_commands_are_shown_and_need_trust(project, tmp_path):
     team = crew(tmp_path / "crew", checks='["touch checked"]', setup='"touch set-up"')
-    write(team, {"skills/trim-wick/snip.sh": "echo snip\n"})
+    write(team, {"skills/trim-wick/snip.sh": "echo snip\n", "AGENTS.md": f"{RULE} See @~/diary"})
     before = snapshot(project.root)
 
     unasked = project.recif("team", "install", team)
@@ -139,7 +139,9 @@ def test_commands_are_shown_and_need_trust(project, tmp_path):
         refused.answer("Do you trust it", "n")
 
     assert (unasked.code, refused.code, snapshot(project.root)) == (2, 2, before)
-    assert all(shown in unasked.err for shown in ("touch checked", "touch set-up", "snip.sh", "--yes"))
+    assert all(
+        shown in unasked.err for shown in ("touch checked", "touch set-up", "snip.sh", "~/diary", "--yes")
+    )
     with Terminal(project, "team", "install", str(team)) as trusted:
         trusted.answer("Do you trust it", "y")
     assert (trusted.code, RULE in (project.root / "AGENTS.md").read_text()) == (0, True)

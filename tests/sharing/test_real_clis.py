@@ -68,13 +68,17 @@ def sent(text):
     return json.dumps(text, ensure_ascii=False)[1:-1]
 
 
+def status_of(project):
+    return current_result(Project.find(project.root).run())
+
+
 def make(project, kind):
     """A team of that kind, as a name or a path."""
     folder = project.desk / kind
     if kind == "imported":
         sharing.import_team(write(project.desk / "source", IMPORTED), folder)
     elif kind in ("one-agent", "whole-team"):
-        skill = BLUEPRINT["skills"][0] | {"description": f"Checks the datum for {kind}."}
+        skill = BLUEPRINT["skills"][0] | {"name": f"datum-{kind}", "description": f"Checks it for {kind}."}
         project.script(f"if step == 'design': say({BLUEPRINT | {'skills': [skill]}!r})")
         asyncio.run(
             generate(
@@ -96,9 +100,8 @@ def packages(project):
     return [load(each.folder) for each in published]
 
 
-def missing(team, told, role_name=None):
+def missing(team, told):
     wanted = [team.instructions, *(skill.description for skill in team.skills), f"{team.name}-memory"]
-    wanted += map(role_name, team.roles) if role_name else []
     return [text for text in wanted if sent(text) not in told]
 
 
@@ -133,10 +136,9 @@ def test_installed_teams_reach_the_model(project, kind, user, monkeypatch):
         assert missing(team, told) == []
         assert told.count(sent(team.instructions)) == 1
         if user or kind != "gemini":  # Gemini CLI has a person acknowledge a project's agents first.
-            assert all(
-                sent(role.description) in told and told.count(f"{team.name}-{name}") > 1
-                for name, role in team.roles.items()
-            )
+            # The instructions name each role of a team once. A second mention is the CLI's own list.
+            mentions = [told.count(f"{team.name}-{role}") - (len(team.roles) > 1) for role in team.roles]
+            assert min(mentions) > 0
 
 
 @pytest.mark.parametrize("kind", CLIS)
@@ -209,15 +211,26 @@ def test_what_one_cli_learns_the_others_know(project, monkeypatch):
     assert (left.startswith(config), "hook" in left, "mcp_servers.recif" in left) == (True, False, True)
 
 
+def test_the_way_out_of_codexs_sandbox_is_the_one_that_the_skill_gives(project, monkeypatch):
+    page = (hosts.PLUGIN / "skills/recif-run/SKILL.md").read_text()
+    (rule,) = re.findall(r"`(prefix_rule.*?)`", page)
+
+    with scripted("codex", monkeypatch) as codex:
+        script = codex.shell(f"{RECIF} run Write --yes --detach --json"), codex.say("Done.")
+        blocked = converse(codex, project.root, *script)
+        assert ("Read-only file system" in blocked, project.sessions()) == (True, [])
+        write(Path.home(), {".codex/rules/default.rules": rule})
+        converse(codex, project.root, *script)
+
+    assert eventually(lambda: status_of(project).status == "delivered")
+
+
 def test_a_run_launched_from_claude_code_outlives_it_and_delivers(project, monkeypatch):
     project.script("if step == 'work': wait_for('host gone')")
     project.configure(oversight="supervised")
     repository = Path(recif.__file__).parents[2]
     page = (hosts.PLUGIN / "skills/recif-run/SKILL.md").read_text()
     start, poll = re.findall(r"```sh\n *(.*)\n", page)
-
-    def status():
-        return current_result(Project.find(project.root).run())
 
     with scripted("claude", monkeypatch) as claude:
         cli("claude", "plugin", "marketplace", "add", repository)
@@ -227,16 +240,19 @@ def test_a_run_launched_from_claude_code_outlives_it_and_delivers(project, monke
             claude, project.root, launch, claude.say("Started."), prompt="/recif:recif-run Write it"
         )
         assert sent(poll) in told
-        run = status().run
-        while eventually(lambda: status().status != "running" and status()).status == "waiting":
+        run = status_of(project).run
+        while (
+            eventually(lambda: status_of(project).status != "running" and status_of(project)).status
+            == "waiting"
+        ):
             going_on = claude.shell(
                 f"{poll.replace('RUN', run)}; recif approve {run} && recif resume {run} --detach --json"
             )
-            question = status().questions[0].title
+            question = status_of(project).questions[0].title
             assert question in converse(claude, project.root, going_on, claude.say("Approved."))
             project.mark("host gone")
 
-    assert (status().status, status().verified_by) == ("delivered", "checks")
+    assert (status_of(project).status, status_of(project).verified_by) == ("delivered", "checks")
 
 
 def test_claude_code_uses_the_mcp_server(project, monkeypatch):

@@ -114,6 +114,22 @@ def test_publish_writes_a_valid_package_with_each_clis_line(project, tmp_path):
     assert (sharing.check(str(package)), scan(package).findings) == ([], [])
 
 
+def test_publishing_again_updates_a_repository_that_has_its_own_readme(project, tmp_path):
+    team = crew(tmp_path / "crew")
+    sharing.publish(str(team), project.root)
+    write(team, {"agents/cook.md": "You cook.\n"})
+
+    sharing.publish(str(team), project.root)
+
+    readme = (project.root / "README.md").read_text()
+    assert (readme.startswith("A project.\n"), readme.count("## Install"), "cook" in readme) == (
+        True,
+        1,
+        True,
+    )
+    assert sharing.check(str(project.root)) == []
+
+
 def test_publish_writes_nothing_unless_the_scan_is_clean(project, tmp_path):
     team = write(crew(tmp_path / "crew"), {"skills/trim-wick/notes.md": token()})
     before = snapshot(tmp_path)

@@ -27,7 +27,9 @@ from recif.teams.tree import File
 PLUGIN = Path(recif.__file__).with_name("plugin")
 _NAME = "_recif"
 """On the receipt. No team can be called so."""
-_COMMAND = shlex.join([sys.executable, "-P", "-m", "recif"])
+_SCRIPT = Path(sys.executable).with_name("recif")
+_COMMAND = shlex.join([str(_SCRIPT)] if _SCRIPT.exists() else [sys.executable, "-P", "-m", "recif"])
+"""A CLI may run commands in a login shell, whose PATH has no virtual environment."""
 _HOOK = f"{_COMMAND} hook"
 _CODEX_EVENTS = {"SessionStart": "session_start", "Stop": "stop"}
 
@@ -39,7 +41,7 @@ class Installed:
 
 
 def _skills(host: Host) -> dict[Path, File]:
-    where = "" if shutil.which("recif") else f"\nWhere this says `recif`, run `{_COMMAND}`.\n"
+    where = f"\nIf `recif` is not found, run `{_COMMAND}` in its place.\n"
     return {
         host.user_skills / page.parent.name / page.name: File.of(page.read_text("utf-8") + where)
         for page in sorted(PLUGIN.glob("skills/*/SKILL.md"))

@@ -86,6 +86,11 @@ def install(
     hosts, root = hosts_named(clis), project_root(working_folder(project_dir))
     with _fetched(source, project_dir) as (folder, origin, commit):
         shipped = package(load(folder), folder)
+    if folder.resolve() == root and not user:
+        raise InputError(
+            "This project is the team itself, which already works here.",
+            "Add --user, or install it from another project.",
+        )
     name, project = shipped.team.name, None if user else root
     placement, home = (
         placement_of(name, project),

@@ -14,6 +14,7 @@ from recif.app.project import project_root, working_folder
 from recif.core.errors import InputError
 from recif.core.prompts import render
 from recif.teams import adapters, catalogue, checking, headers
+from recif.teams.blocks import Block
 from recif.teams.folder import MANIFEST, check_name, load
 from recif.teams.importing import writer
 from recif.teams.importing.draft import Note
@@ -21,10 +22,11 @@ from recif.teams.importing.reader import Reader
 from recif.teams.package import TICKETS, package
 from recif.teams.placement import Change, Placement, Receipt, Wanted
 from recif.teams.scan import Finding, allow_list, scan, scan_files
-from recif.teams.tree import File
+from recif.teams.tree import File, Files, write_all
 from recif.teams.trust import powers
 from recif.workspace.git import Git
 
+_README = "README.md"
 _PUBLISHED = ".recif-package.json"
 
 
@@ -116,49 +118,56 @@ def _address(folder: Path) -> str:
     return url if url and url.startswith(("https://", "git@")) and "@" not in url[4:] else "GIT_URL"
 
 
+def _destination(source: Path, name: str, out: StrPath | None, start: Path) -> Path:
+    if out is None and (source / ".git").exists():
+        return source
+    usual = source.with_name(f"{name}-public") if start.is_relative_to(source) else start / "dist" / name
+    folder = (start / Path(out or usual).expanduser()).resolve()
+    if folder != source and (folder.is_relative_to(source) or source.is_relative_to(folder)):
+        raise InputError(f"{folder} and the team are one inside the other.", "Give --out a folder apart.")
+    if folder != source and (folder / MANIFEST).exists() and not (folder / _PUBLISHED).exists():
+        raise InputError(f"{folder} holds another team.", "Choose another --out.")
+    return folder
+
+
+def _findings(source: Path, folder: Path, files: Files) -> list[Finding]:
+    """In the team, in what would be written, and in what is already there to be pushed with it."""
+    scans = [
+        scan(source, with_history=folder == source, skip_ignored=True),
+        scan_files(files, allow_list(source)),
+    ]
+    if folder != source and folder.exists():
+        scans.append(scan(folder, skip_ignored=True))
+    return list({finding.id: finding for each in reversed(scans) for finding in each.findings}.values())
+
+
 def publish(
     name: str, out: StrPath | None = None, url: str | None = None, project_dir: StrPath | None = None
 ) -> Published:
     """A team that is a repository of its own is published where it stands. Nothing is pushed."""
     source = team_folder(name, project_dir).resolve()
     shipped = package(load(source), source)
-    team = shipped.team
-    usual = source if (source / ".git").exists() else Path(project_dir or ".", "dist", team.name)
-    folder = Path(out or usual).expanduser().resolve()
-    if folder != source and (folder.is_relative_to(source) or source.is_relative_to(folder)):
-        raise InputError(
-            f"{folder} and the team are one inside the other.", "Give --out a folder apart from it."
-        )
-    files, placement = dict(shipped.files), Placement(folder / _PUBLISHED, folder)
-    own = files.pop("README.md", None)
-    left_out = shipped.left_out | (
-        {TICKETS: "memory that is not approved"} if files.pop(TICKETS, None) else {}
-    )
+    team, files, left_out = shipped.team, shipped.files, shipped.left_out
+    folder = _destination(source, team.name, out, working_folder(project_dir))
     about = adapters.description_of(team)
     usage = render(
         "teams/readme", team=team, about=about, url=url or _address(folder), powers=powers(shipped)
     )
-    wanted = Wanted(blocks={folder / "README.md": usage})
-    if folder != source:
-        _refuse_another_team(folder, placement, team.name)
-        wanted.files = {folder / path: file for path, file in files.items()}
-    scans = [
-        scan(source, with_history=folder == source, skip_ignored=True),
-        scan_files(files | {"README.md": File.of(usage)}, allow_list(source)),
-        *([scan(folder, skip_ignored=True)] if folder != source and folder.exists() else []),
-    ]
-    if findings := list({finding.id: finding for each in scans for finding in each.findings}.values()):
+    own = files[_README].data if _README in files else b""
+    files[_README] = File(Block(team.name, _README).put(own, usage).lstrip(b"\n"))
+    if files.pop(TICKETS, None):
+        left_out[TICKETS] = "memory that is not approved"
+    if findings := _findings(source, folder, files):
         return Published(team.name, folder, findings, [], {})
-    if own and not (folder / "README.md").exists():
-        own.write(folder / "README.md")
-    changes = placement.plan(Receipt(name=team.name, release=team.manifest.release), wanted).apply()
     if folder == source:
-        changes += [Change(path, "updated") for path in adapters.sync(source)]
-    return Published(team.name, folder, [], changes, {} if folder == source else left_out)
-
-
-def _refuse_another_team(folder: Path, placement: Placement, name: str) -> None:
-    if (folder / MANIFEST).exists() and not (placement.receipt and placement.receipt.name == name):
-        raise InputError(
-            f"{folder} holds a team that was not published from this one.", "Choose another --out."
-        )
+        written = [] if files[_README].data == own else [_README]
+        write_all({path: files[path] for path in written}, source)
+        changes = [Change(path, "updated") for path in (*written, *adapters.sync(source))]
+        return Published(team.name, folder, [], changes, {})
+    placement = Placement(folder / _PUBLISHED, folder)
+    wanted = Wanted({folder / path: file for path, file in files.items()})
+    if (readme := folder / _README).exists() and not placement.owns(readme):  # A new repository's own.
+        del wanted.files[readme]
+        wanted.blocks[readme] = usage
+    changes = placement.plan(Receipt(name=team.name, release=team.manifest.release), wanted).apply()
+    return Published(team.name, folder, [], changes, left_out)

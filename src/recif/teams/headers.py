@@ -82,6 +82,8 @@ def _value(key: str, lines: list[str], repairs: list[str]) -> Any:
     bare = bool(lines[0].strip()) and not text.startswith(_YAML_SYNTAX)
     if bare and not re.search(r":(\s|$)|\s#|\n", text):
         return text
+    if re.fullmatch(r'"(?:[^"\\\x00-\x1f]|\\["\\n])*+"', text):  # The YAML reader is a hundred times slower.
+        return json.loads(text)
     if not (bare and prose and re.search(r"[^\n ] +#", text)):  # YAML would drop the rest of that line.
         try:
             read = parse(f"value: {text}\n", key, ".yaml")

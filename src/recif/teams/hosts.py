@@ -52,6 +52,7 @@ class Agent:
 def agents_of(
     team: Team, named: Callable[[str], str] = str, skill_named: Callable[[str], str] = str
 ) -> list[Agent]:
+    team_name = team.name
     duties = {holder: DUTIES[duty] for duty, holder in team.manifest.staff.items()}
     return [
         Agent(
@@ -65,7 +66,6 @@ def agents_of(
             ),
             f"{GENERATED} from the role '{name}' of the team '{team_name}'. Edit that, not this.",
         )
-        for team_name in [team.name]
         for name, role in team.roles.items()
     ]
 

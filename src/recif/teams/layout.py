@@ -53,11 +53,11 @@ def _blocks(site: Site, hosts: Sequence[Host], text: str) -> dict[Path, str]:
 
 def wanted(package: Package, site: Site, hosts: Sequence[Host], owns: Callable[[Path], bool]) -> Wanted:
     """Agents carry the team's name. A skill does too, if the user has another of its name."""
-    team = package.team
+    team, team_name = package.team, package.team.name
     homes = list({os.path.realpath(site.skills(host)): site.skills(host) for host in hosts}.values())
 
     def agent_name(role: str) -> str:
-        return role if role == team.name else headers.joined(team.name, role)
+        return role if role == team_name else headers.joined(team_name, role)
 
     def skill_name(name: str) -> str:
         def clashes(called: str) -> bool:
@@ -65,7 +65,7 @@ def wanted(package: Package, site: Site, hosts: Sequence[Host], owns: Callable[[
                 os.path.lexists(home / called) and not owns(home / called / "SKILL.md") for home in homes
             )
 
-        longer = headers.joined(team.name, name)
+        longer = headers.joined(team_name, name)
         return longer if clashes(name) or any(owns(home / longer / "SKILL.md") for home in homes) else name
 
     called = {skill.name: skill_name(skill.name) for skill in team.skills}
@@ -81,6 +81,6 @@ def wanted(package: Package, site: Site, hosts: Sequence[Host], owns: Callable[[
         }
     text = f"{team.instructions}\n\n{adapters.guide(team, agent_name)}"
     if not site.project:
-        scope = f"What follows is the {team.name} team. It applies only to its kind of work"
+        scope = f"What follows is the {team_name} team. It applies only to its kind of work"
         text = f"{scope}: {adapters.description_of(team)}\n\n{text}"
     return Wanted(files, _blocks(site, hosts, text))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from recif.core.errors import InputError
+from recif.core.roles import Role
 from recif.teams import adapters, headers
 from recif.teams.checking import source_problems
 from recif.teams.folder import MANIFEST, Team, sources
@@ -56,6 +57,11 @@ def _skill(file: File, name: str) -> File:
     return File.of(strict_skill(headers.read(file.text or ""), name)[0])
 
 
+def _described(name: str, role: Role) -> Role:
+    """As its file will have it, or the adapters would drift from the start."""
+    return role if role.description else role.model_copy(update={"description": f"The team's {name}."})
+
+
 def _unwanted(path: str) -> str:
     if (_LEDGER.fullmatch(path) and path != TICKETS) or path.startswith("memory/."):
         return "memory that is not an approved entry"
@@ -65,6 +71,7 @@ def _unwanted(path: str) -> str:
 def package(team: Team, folder: Path) -> Package:
     if error := next((each for each in source_problems(team) if each.level == "error"), None):
         raise InputError(f"{folder / error.path}: {error.problem}", error.fix)
+    team = replace(team, roles={name: _described(name, role) for name, role in team.roles.items()})
     made, generated = Package(team), adapters.generated(team)
     for path in walk(folder, made.left_out.__setitem__, _unwanted):
         file, parts = File.at((folder / path).resolve()), PurePosixPath(path).parts

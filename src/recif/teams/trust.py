@@ -6,10 +6,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from recif.core.config import Limits
+from recif.core.text import dollars
 from recif.teams import headers
 from recif.teams.package import Package
 
 _SCRIPT = re.compile(r"(?i).*\.(sh|bash|zsh|py|[mc]?js|ts|rb|pl|php|ps1|bat|cmd)")
+_OUTSIDE_IMPORT = re.compile(r"(?<!\S)@((?:[~/]|\S*\.\./|\.env)\S*)")
 _INLINE_COMMAND = re.compile(r"(?s)!`([^`\n]+)`|```!\s*\n(.*?)```")
 
 
@@ -24,6 +27,9 @@ def _of_settings(package: Package) -> Iterator[Power]:
     yield from (Power("runs as a check", check) for check in rules.checks)
     if rules.setup:
         yield Power("runs as set-up", rules.setup)
+    if rules.budget_usd > Limits().budget_usd:
+        yield Power("may spend in one run", dollars(rules.budget_usd))
+    yield from (Power("has a CLI read", path) for path in _OUTSIDE_IMPORT.findall(package.team.instructions))
     yield from (Power("lets every role run", command) for command in rules.allow_commands)
     for name, role in package.team.roles.items():
         yield from (Power(f"lets {name} run", command) for command in role.commands)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from recif.core.leaks import find_leaks, without_leaks
 from recif.core.roles import Role
+from recif.core.secrets import MASK
 from recif.core.text import inert
 from recif.teams import headers
 from recif.teams.tree import Files
 
+_MASKED_HOME = re.compile(rf"(?:/home|/Users|[A-Z]:\\+Users)[/\\]+{re.escape(MASK)}")
 Action = Literal["imported", "repaired", "renamed", "left out"]
 
 
@@ -46,9 +49,11 @@ class Draft:
         """Without secrets and machine paths."""
         leaks = find_leaks(text)
         self.note(
-            path, "left out", *(f"line {leak.line}: a {leak.kind} was masked ({leak.rule})" for leak in leaks)
+            path,
+            "left out",
+            *(f"line {leak.line}: a {leak.kind} was removed ({leak.rule})" for leak in leaks),
         )
-        return without_leaks(text) if leaks else text
+        return _MASKED_HOME.sub("~", without_leaks(text)) if leaks else text
 
     def is_copy(self, path: str, content: object) -> bool:
         original = self._originals.setdefault(content, path)

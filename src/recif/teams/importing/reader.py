@@ -53,7 +53,7 @@ class Reader:
         skills = {path.rpartition("/")[0]: path for path in self.paths if _name(path).lower() == "skill.md"}
         resources, others = defaultdict(list), []
         for path in self.paths:
-            homes = (each.as_posix().rstrip(".") for each in PurePosixPath(path).parents)
+            homes = ("/".join(each.parts) for each in PurePosixPath(path).parents)
             home = next((home for home in homes if home in skills), None)
             if home is None or (home == "" and path.partition("/")[0] in ("agents", "commands")):
                 others.append(path)
