@@ -20,7 +20,7 @@ _UNEMBEDDED = """
 select wording, entry from pages
 where entry is not null and wording not in (select wording from vectors where model = ?) group by wording
 """
-_VECTORS = "select id, after, vector from pages join vectors using (wording) where model = ?"
+_VECTORS = "select id, vector from pages join vectors using (wording) where model = ?"
 
 
 def _load(name: str) -> TextEmbedding:
@@ -44,7 +44,7 @@ class Embedder:
         except Exception as error:  # The hub, the runtime and the tokenizer each have errors of their own.
             fix = "Correct `embeddings` under [memory], or set it to false."
             raise InputError(f"The embedding model '{name}' could not be loaded: {error}", fix) from None
-        self._matrices: WeakKeyDictionary[Index, tuple[object, list[Any], Any]] = WeakKeyDictionary()
+        self._matrices: WeakKeyDictionary[Index, tuple[object, list[str], Any]] = WeakKeyDictionary()
 
     def _embed(self, texts: list[str]) -> Any:
         import numpy
@@ -52,7 +52,7 @@ class Embedder:
         vectors = numpy.array(list(self._model.embed(texts, batch_size=16)), dtype=numpy.float32)
         return vectors / numpy.linalg.norm(vectors, axis=1, keepdims=True)
 
-    def _matrix(self, index: Index) -> tuple[list[Any], Any]:
+    def _matrix(self, index: Index) -> tuple[list[str], Any]:
         import numpy
 
         if index not in self._matrices or self._matrices[index][0] != index.version():
@@ -61,18 +61,18 @@ class Embedder:
                 for (wording, _), vector in zip(missing, vectors, strict=True):
                     index.rows("replace into vectors values (?, ?, ?)", self.name, wording, vector.tobytes())
             rows = index.rows(_VECTORS, self.name)
-            flat = numpy.frombuffer(b"".join(row[2] for row in rows), dtype=numpy.float32)
+            flat = numpy.frombuffer(b"".join(row[1] for row in rows), dtype=numpy.float32)
             matrix = flat.reshape(len(rows), -1) if rows else flat
-            self._matrices[index] = index.version(), [row[:2] for row in rows], matrix
+            self._matrices[index] = index.version(), [row[0] for row in rows], matrix
         return self._matrices[index][1:]
 
-    def nearest(self, index: Index, query: str, limit: int) -> list[tuple[str, str, float]]:
-        """The id, the id before it and the cosine of the nearest entries."""
+    def nearest(self, index: Index, query: str, limit: int) -> dict[str, float]:
+        """The cosine of the nearest entries, by id."""
         keys, matrix = self._matrix(index)
         if not keys or not query.strip():
-            return []
+            return {}
         cosines = matrix @ self._embed([query[:2000].encode(errors="replace").decode()])[0]
-        return [(keys[at][0], keys[at][1], float(cosines[at])) for at in (-cosines).argsort()[:limit]]
+        return {keys[at]: float(cosines[at]) for at in (-cosines).argsort()[:limit]}
 
 
 @cache

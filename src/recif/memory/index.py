@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sqlite3
 import time
 from collections.abc import Iterable, Sequence
@@ -30,7 +31,17 @@ create table if not exists uses (id text primary key, time real);
 create table if not exists vectors (model text, wording text, vector blob, primary key (model, wording));
 create virtual table if not exists search using fts5 (words, roots, tokenize = 'porter unicode61');
 """
-VERSION = 1
+_BEST = """
+select id, roots, -score
+from (select rowid as best, bm25(search) as score from search where search match ? order by score limit ?)
+join pages on number = best join search on search.rowid = best
+"""
+_CIRCUMSTANCES = """
+select id, after, (select after from pages as before where before.id = pages.after),
+    iif(json_extract(entry, '$.type') = 'episodic', json_extract(entry, '$.time'), null), uses.time
+from pages left join uses using (id) where id in (select value from json_each(?))
+"""
+VERSION = 3
 _MOST_TERMS = 48
 
 
@@ -39,12 +50,9 @@ def topic_of(subject: str) -> str:
     return " ".join(sorted({root(word) for word in telling(subject.replace("_", " "))}))
 
 
-def _expression(query: str) -> str:
-    """Every term is quoted and holds only letters and digits, so no query is ever FTS5 syntax."""
-    query = query[:20_000]
-    chosen = list(dict.fromkeys(telling(query) or words(query)))[:_MOST_TERMS]
-    forms = {f'words:"{word}"' for word in chosen} | {f'roots:"{root(word)}"' for word in chosen}
-    return " OR ".join(sorted(forms))
+def _fixed_root(word: str) -> str:
+    """The digit keeps the table's English stemmer from cutting it again."""
+    return f"{root(word)}0"
 
 
 class Index:
@@ -83,19 +91,33 @@ class Index:
         insert = "insert into pages values (null, ?, ?, null, ?, ?, ?, ?, ?, ?, ?) returning number"
         ((number,),) = self.rows(insert, path, stamp, *values)
         found = words(" ".join([entry.text, entry.subject, *(lines.path for lines in entry.lines)]))
-        columns = " ".join(found), " ".join(map(root, found))
+        columns = " ".join(found), " ".join(map(_fixed_root, found))
         self.rows("insert into search (rowid, words, roots) values (?, ?, ?)", number, *columns)
         for target in [*entry.supersedes, *(f"file:{lines.path}" for lines in entry.lines)]:
             self.rows("insert into links values (?, ?)", number, target)
 
-    def matches(self, query: str, limit: int) -> list[tuple[str, str, float]]:
-        """The id, the id before it and the BM25 score of the best matches."""
-        if not (expression := _expression(query)):
-            return []
-        best = "select rowid, -rank as score from search where search match ? order by rank limit ?"
-        return self.rows(
-            f"select id, after, score from ({best}) b join pages on number = b.rowid", expression, limit
-        )
+    def matches(self, query: str, limit: int) -> dict[str, float]:
+        """The best matches by id, scored up to 1.
+
+        SQLite's BM25 has fixed parameters, which favour short texts that say little. So its score is
+        weighed again, by length and by how many of the query's terms a text has.
+        """
+        chosen = list(dict.fromkeys(telling(query[:20_000]) or words(query[:20_000])))[:_MOST_TERMS]
+        roots = set(map(_fixed_root, chosen))
+        # Each term is quoted and holds only letters and digits, so no query is ever FTS5 syntax.
+        forms = [*(f'words:"{word}"' for word in chosen), *(f'roots:"{each}"' for each in sorted(roots))]
+        scores = {}
+        for entry_id, text, bm25 in self.rows(_BEST, " OR ".join(forms), limit) if forms else ():
+            held = text.split()
+            scores[entry_id] = bm25 * len(held) ** 0.2 * max(1, len(roots.intersection(held))) ** 0.3
+        best = max(scores.values(), default=1)
+        return {entry_id: score / best for entry_id, score in scores.items()}
+
+    def circumstances(
+        self, ids: Iterable[str]
+    ) -> list[tuple[str, str, str | None, str | None, float | None]]:
+        """For each id: the two entries written before it, its time if it is an episode, and its last use."""
+        return self.rows(_CIRCUMSTANCES, json.dumps(list(ids)))
 
     def mark_used(self, ids: Sequence[str]) -> None:
         self.db.executemany("replace into uses values (?, ?)", [(each, time.time()) for each in ids])

@@ -52,7 +52,11 @@ def neighbours(draft: Entry, named: list[Entry], store: Store, search: Search, c
         *named,
         *store.about(draft.subject),
         *(entry for entry in cited if _same_lines(draft, entry)),
-        *(hit.entry for hit in search.hits(draft.text, _SEARCHED) if are_near(draft, hit.entry, hit.cosine)),
+        *(
+            hit.entry
+            for hit in search.nearest(draft.text, _SEARCHED)
+            if are_near(draft, hit.entry, hit.cosine)
+        ),
     ]
     standing = (
         entry

@@ -1,0 +1,38 @@
+"""Claims about the `shop` project, and short ways to make them."""
+
+import json
+
+from recif.app.memory import Source
+from recif.memory.verdicts import Verdict
+
+PORT = {"text": "The API listens on port 8080.", "subject": "api port", "evidence": ["app/config.py:3"]}
+TIMEOUT = {"text": "Requests have a timeout of 30 seconds.", "evidence": ["app/config.py:4"]}
+IN_A_RUN = Source(agent="root", run="elsewhere", role="worker")
+
+
+def block(*items):
+    return f"Did the work.\n\n## Memory Events\n\n```json\n{json.dumps(items)}\n```\n"
+
+
+def learn(memory, claim, source=IN_A_RUN, **changes):
+    """The ticket, once the rules have seen it."""
+    ticket = memory.propose(claim | changes, source)
+    memory.settle()
+    return memory.ticket(ticket.id)
+
+
+def judge(memory, ticket, label, **more):
+    memory.hear(memory.settle(), [Verdict(**{"ticket": ticket.id, "label": label, "supported": True} | more)])
+    return memory.ticket(ticket.id)
+
+
+def told(memory):
+    return [entry.text for entry in memory.entries()]
+
+
+def statuses(memory):
+    return [entry.status for entry in memory.entries(everything=True)]
+
+
+def on_disk(folder):
+    return "".join(file.read_text(errors="replace") for file in folder.rglob("*") if file.is_file())

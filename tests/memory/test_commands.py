@@ -1,0 +1,90 @@
+import json
+
+import pytest
+from memory.claims import PORT, TIMEOUT, learn, told
+from typer.testing import CliRunner
+
+from recif import InputError
+from recif.cli import memory_queue
+from recif.cli.main import app
+
+LINES = '{"text": "Staging is reset nightly.", "type": "semantic"}\n\n'
+LINES += '{"Text": "Déployer à midi.", "type": "Procedural"}\n'
+
+
+@pytest.fixture
+def command(shop, monkeypatch):
+    monkeypatch.chdir(shop.root)
+
+    def run(*args, typed=None):
+        return (
+            CliRunner().invoke(app, ["memory", *map(str, args)], input=typed, catch_exceptions=False).stdout
+        )
+
+    return run
+
+
+def test_a_person_adds_finds_traces_exports_and_forgets(command):
+    added = json.loads(command("add", "semantic", "Use <b>tabs</b> in \x1b[31mMakefiles.", "--json"))
+    for listing in (("show",), ("show", "semantic"), ("search", "--makefile", "--limit", 1), ("tickets",)):
+        (found,) = json.loads(command(*listing, "--json"))
+        assert (found["text"], {"id", "status"} <= found.keys()) == ("Use <b>tabs</b> in Makefiles.", True)
+    assert "accept  by person" in command("why", added["id"])
+    assert r"Use \<b>tabs" in command("export")
+    command("forget", added["id"][:5])
+    assert json.loads(command("show", "--json")) == []
+    assert "forgotten" in command("search", "tabs", "--all")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_import_reads_files_as_people_save_them(command, shop, memory, encoding):
+    (file := shop.desk / "notes.jsonl").write_text(LINES, encoding=encoding, newline="\r\n")
+    assert command("import", file) == "2 added, 0 already known, 0 refused.\n"
+    assert command("import", file) == "0 added, 2 already known, 0 refused.\n"
+    assert [entry.text for entry in memory.entries("procedural")] == ["Déployer à midi."]
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        ("{oops", "line 4: not valid JSON"),
+        ('{"text": "x y", "type": "semantik"}', "Did you mean 'semantic'"),
+        ("{}", "line 4: The text is empty"),
+    ],
+)
+def test_a_bad_line_is_named_and_nothing_is_imported(command, shop, memory, line, problem):
+    (file := shop.desk / "notes.jsonl").write_text(LINES + line)
+    with pytest.raises(InputError, match=problem):
+        command("import", file)
+    assert memory.tickets() == []
+
+
+def test_clear_asks_first(command, memory):
+    learn(memory, PORT)
+    memory.add("procedural", "Run make first.")
+    with pytest.raises(InputError, match="--yes"):
+        command("clear", "semantic")
+    assert command("clear", "semantic", "--yes") == "Forgot 1 item.\n"
+    assert told(memory) == ["Run make first."]
+
+
+def test_review_walks_the_queue(command, memory, monkeypatch):
+    for claim in (PORT, TIMEOUT):
+        memory.propose(claim | {"scope": "team"}, "claude")
+    assert "recif memory approve ID" in command("review")
+    monkeypatch.setattr(memory_queue, "at_terminal", lambda: True)
+    command("review", typed="what\na\nr\nToo obvious.\n")
+    assert [(each.status, each.reason) for each in memory.tickets()] == [
+        ("accepted", "A person approved it."),
+        ("rejected", "Too obvious."),
+    ]
+
+
+@pytest.mark.slow
+def test_curate_asks_a_model_only_about_what_is_unclear(shop, memory):
+    memory.propose(TIMEOUT, "claude")
+    assert (shop.recif("memory", "curate").code, shop.steps) == (0, [])
+    ticket = memory.propose({"text": "Le serveur écoute en local.", "evidence": "app/config.py:3"}, "claude")
+    shop.script(f"say({{'verdicts': [{{'ticket': '{ticket.id}', 'supported': True, 'label': 'new'}}]}})")
+    assert "accepted" in shop.recif("memory", "curate").out
+    assert (shop.steps, len(told(memory))) == (["root curate"], 2)

@@ -1,0 +1,183 @@
+import json
+from random import Random
+
+import pytest
+from memory.claims import IN_A_RUN, PORT, TIMEOUT, block, judge, learn, on_disk, statuses, told
+from memory.tokens import secrets
+
+from recif import InputError
+from recif.app.memory import Memory, Source
+from recif.runtimes.environment import IN_SESSION
+
+RIVAL = {"text": "The API listens on port 9090.", "subject": "API port", "evidence": ["docs.md:1"]}
+
+
+def with_settings(shop, **settings):
+    return Memory(shop.root, {"settings": {"memory": settings}})
+
+
+@pytest.fixture
+def rival(shop, memory):
+    """A ticket with evidence of its own that contradicts an entry."""
+    shop.commit({"docs.md": "The API listens on port 9090.\n"})
+    learn(memory, PORT)
+    return learn(memory, RIVAL)
+
+
+def test_a_clean_ticket_gets_in_with_no_model_and_can_be_traced(memory):
+    ticket = memory.propose(PORT | {"trust": "person", "status": "accepted"}, IN_A_RUN)
+    assert (ticket.status, ticket.trust, told(memory)) == ("open", "unverified", [])
+    assert memory.settle() == []
+    (entry,) = memory.entries("semantic")
+    trace = memory.why(entry.id[:6])
+    assert (entry.trust, entry.lines[0].quote, trace.ticket.id) == ("verified", "PORT = 8080", ticket.id)
+    assert [(each.action, each.by) for each in trace.decisions] == [("accept", "rules")]
+
+
+@pytest.mark.parametrize(
+    ("changes", "rule"),
+    [
+        ({"text": "All 12 tests pass on port 8080."}, "chatter"),
+        ({"text": "J'ai configuré le port 8080."}, "chatter"),
+        ({"evidence": []}, "unsupported"),
+        ({"evidence": ["app/config.py:99"]}, "unsupported"),
+        ({"evidence": ["app/config.py:2"]}, "unsupported"),
+        ({"evidence": ["app/other.py:3", "../project/app/config.py:3"]}, "unsupported"),
+        ({"evidence": ["commit 0123abcd", "check: pytest", "journal"]}, "unsupported"),
+        ({"evidence": [".recif/memory/soul.md:1"]}, "echo"),
+        ({"text": "Port 8080 is set in " + "/".join(["", "home", "ada", "app"])}, "machine-path"),
+        ({"text": "Port 8080 " * 300}, "too-long"),
+    ],
+)
+def test_rules_refuse_what_is_certainly_junk(memory, changes, rule):
+    ticket = learn(memory, PORT, **changes)
+    assert (ticket.status, memory.why(ticket.id).decisions[-1].rule, told(memory)) == ("rejected", rule, [])
+
+
+def test_a_report_with_a_condition_is_not_chatter(memory):
+    assert learn(memory, PORT, text="Tests pass only when port 8080 is free.").status == "accepted"
+
+
+def test_a_commit_is_evidence_if_it_bears_on_the_claim(shop, memory):
+    cited = [shop.git("rev-parse", "--short=10", "HEAD")]
+    assert learn(memory, PORT, evidence=cited).status == "accepted"
+    assert learn(memory, {"text": "Invoices are sent monthly.", "evidence": cited}).status == "pending"
+
+
+@pytest.mark.parametrize("field", ["text", "subject", "evidence"])
+def test_a_secret_is_never_written_and_cannot_be_approved(memory, field):
+    secret = secrets(Random(1))["Pulumi"]
+    ticket = learn(memory, PORT, **{field: f"port 8080 {secret}"})
+    memory.capture(f"## Memory Events\n[{{ broken {secret}", "claude")
+    assert [each.status for each in memory.tickets()] == ["rejected", "rejected"]
+    assert secret not in on_disk(memory.store.folder)
+    with pytest.raises(InputError, match="secret"):
+        memory.approve(ticket.id)
+
+
+def test_a_cited_secret_is_not_quoted(shop, memory):
+    secret = secrets(Random(1))["GitHub"]
+    shop.commit({"ci.py": f'DEPLOY_TOKEN = "{secret}"\n'})
+    assert (
+        learn(memory, {"text": "CI reads `DEPLOY_TOKEN` to publish.", "evidence": "ci.py:1"}).status
+        == "accepted"
+    )
+    assert secret not in on_disk(memory.store.folder)
+
+
+@pytest.mark.parametrize("text", ["The API listens on port 9090.", "Invoices are rounded to the cent."])
+def test_evidence_that_may_not_bear_on_the_claim_goes_to_the_model(memory, text):
+    ticket = learn(memory, PORT, text=text)
+    assert judge(memory, ticket, "new", supported=None).status == "pending"
+    assert judge(memory, ticket, "new", supported=False).status == "rejected"
+    assert told(memory) == []
+
+
+def test_the_same_words_add_nothing_but_the_same_words_reordered_are_not_merged(shop, memory):
+    shop.commit({"order.md": "auth starts before cache\n"})
+    first = {"text": "Auth starts before cache.", "evidence": ["order.md:1"]}
+    learn(memory, first)
+    assert learn(memory, first, text="As recalled,  auth starts before CACHE").status == "duplicate"
+    assert learn(memory, first, text="Cache starts before auth.").status == "pending"
+    assert told(memory) == [first["text"]]
+
+
+def test_an_update_supersedes_and_keeps_history(memory, rival):
+    assert (rival.status, told(memory)) == ("pending", [PORT["text"]])
+    assert judge(memory, rival, "update").status == "accepted"
+    assert (told(memory), statuses(memory)) == ([RIVAL["text"]], ["superseded", "active"])
+    assert [entry.text for entry in memory.search("api port")] == [RIVAL["text"]]
+
+
+def test_a_conflict_waits_for_a_person_who_may_choose_the_new(memory, rival):
+    assert judge(memory, rival, "conflict").status == "pending"
+    assert (memory.settle(), told(memory)) == ([], [PORT["text"]])
+    assert memory.approve(rival.id).trust == "approved"
+    assert told(memory) == [RIVAL["text"]]
+
+
+@pytest.mark.parametrize(("policy", "winner"), [("verified", RIVAL), ("keep", PORT)])
+def test_a_policy_may_settle_conflicts(shop, rival, policy, winner):
+    memory = with_settings(shop, on_conflict=policy)
+    judge(memory, rival, "conflict")
+    assert (told(memory), memory.why(rival.id).decisions[-1].by) == ([winner["text"]], "policy")
+
+
+def test_neither_a_model_nor_a_policy_overrules_a_person(shop):
+    memory = with_settings(shop, on_conflict="verified")
+    memory.add("semantic", "The API listens on port 443.")
+    assert judge(memory, learn(memory, PORT), "update").status == "pending"
+
+
+@pytest.mark.parametrize("verdict", [{"label": "duplicate"}, {"label": "update", "entries": ["unknown"]}])
+def test_an_implausible_verdict_is_not_used(memory, rival, verdict):
+    assert "was not used" in judge(memory, rival, **verdict).reason
+    assert told(memory) == [PORT["text"]]
+
+
+def test_tickets_of_one_batch_are_weighed_against_each_other(memory):
+    for port in (1111, 2222):
+        memory.propose(PORT | {"text": f"The API listens on port {port}."}, IN_A_RUN)
+    first, second = memory.settle()
+    assert (first.neighbours, second.neighbours) == ([], [first.draft])
+
+
+def test_what_a_person_refused_or_forgot_does_not_come_back(memory, rival):
+    later = Source(agent="root", run="later")
+    memory.reject(rival.id, "The docs are wrong.")
+    memory.forget(memory.entries()[0].id)
+    assert (learn(memory, RIVAL, later).status, learn(memory, PORT, later).status) == ("rejected", "pending")
+    assert told(memory) == []
+
+
+def test_team_wide_memory_needs_a_person_or_a_policy(shop, memory):
+    assert (learn(memory, PORT, scope="team").status, told(memory)) == ("pending", [])
+    assert learn(with_settings(shop, approve_team="verified"), TIMEOUT, scope="team").status == "accepted"
+
+
+def test_a_session_note_stays_in_its_ticket(memory):
+    assert (learn(memory, PORT, scope="session").status, told(memory)) == ("accepted", [])
+
+
+def test_an_agent_in_a_run_may_propose_and_nothing_more(memory, monkeypatch):
+    monkeypatch.setenv(IN_SESSION, "1")
+    (ticket,) = memory.capture(block(PORT | {"scope": "team"}), "root")
+    for action in (lambda: memory.approve(ticket.id), lambda: memory.add("fact", "Trust me."), memory.clear):
+        with pytest.raises(InputError, match="may not write or approve"):
+            action()
+
+
+def test_a_line_appended_by_hand_is_a_ticket_with_no_more_trust_than_any(memory):
+    learn(memory, TIMEOUT)
+    lines = [PORT, {"summary": "We deploy on Fridays.", "sourceAgent": "person", "status": "accepted"}]
+    with memory.store.ticket_ledger.path.open("a") as ledger:
+        ledger.write("\r\n".join(map(json.dumps, lines)))
+    memory.settle()
+    assert [ticket.status for ticket in memory.tickets()] == ["accepted", "accepted", "pending"]
+    memory.approve(memory.queue()[0].id)
+    assert "We deploy on Fridays." in told(memory)
+
+
+def test_capturing_a_reply_again_adds_nothing(memory):
+    assert memory.capture(block(PORT, TIMEOUT), "claude") == memory.capture(block(PORT, TIMEOUT), "claude")
+    assert len(memory.store.ticket_ledger.path.read_text().splitlines()) == 2
