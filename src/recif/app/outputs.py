@@ -44,9 +44,9 @@ def _hand_over_documents(project: Project, folder: RunFolder, state: RunState) -
             _place(source, Path(state.charter.out, path))
 
 
-def report_of(repository: Repository, state: RunState) -> str:
+def report_of(repository: Repository, state: RunState, live: bool = False) -> str:
     stat = Masker().text(repository.diff(state.charter.base, state.head, "--stat=100"))
-    return final_report(state, result_of(state, ""), stat)
+    return final_report(state, result_of(state, "", live), stat)
 
 
 def write_outputs(project: Project, folder: RunFolder, state: RunState) -> Result:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from recif.cli import completion, flags
 from recif.cli.flags import flag
-from recif.cli.output import say_json
+from recif.cli.output import say, say_json
+from recif.core.errors import InputError
 
 app = typer.Typer()
 
@@ -69,3 +72,56 @@ def logs(
     from recif.cli.watching_logs import show_logs
 
     show_logs(Watch(Project.find().run(run)), agent, follow=follow, full=full, as_json=json)
+
+
+@app.command()
+def report(
+    run: flags.RunId = None,
+    html: Annotated[bool, flag("--html", "Write one self-contained page to share.")] = False,
+    out: Annotated[Path | None, flag("--out", "Write it to this file.", "FILE")] = None,
+    json: flags.Json = False,
+) -> None:
+    """Print a run's report, or write the whole run as a web page."""
+    from recif.app.project import Project
+    from recif.app.watching import Watch
+    from recif.web import documents, snapshot
+
+    project = Project.find()
+    watch = Watch(project.run(run))
+    text = snapshot.snapshot(project, watch) if html else documents.report(watch, project.repository)
+    if not (file := out or (watch.folder.path / "report.html" if html else None)):
+        return say_json({"run": watch.folder.run, "text": text}) if json else say(text.rstrip())
+    try:
+        file.write_text(text, "utf-8", "replace")
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}.", "Give --out a file in a folder that exists.") from None
+    if json:
+        return say_json({"run": watch.folder.run, "file": file.resolve()})
+    if html:
+        say(
+            "The page holds the run's prompts, transcripts and diffs. Read it before you share it.",
+            error=True,
+        )
+    return say(str(file))
+
+
+@app.command()
+def web(
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, metavar="N", help="7324 if it is free. 0 is any free one.")
+    ] = None,
+    json: flags.Json = False,
+) -> None:
+    """Serve a dashboard to watch and steer runs, on this machine only."""
+    from recif.app.project import Project
+    from recif.web.server import serve
+
+    def announce(link: str) -> None:
+        if json:
+            return say_json({"url": link})
+        return say(
+            f"The dashboard is at {link}\nAnyone here with that link can steer your runs. Ctrl-C stops it."
+        )
+
+    with suppress(KeyboardInterrupt):
+        serve(Project.find(), port, announce)

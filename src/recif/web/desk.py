@@ -1,0 +1,84 @@
+"""All that the dashboard can ask of a project's runs, and do to them."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+
+from recif.app import runs, steering
+from recif.app.driver import Attendance
+from recif.app.history import History
+from recif.app.options import LimitOptions
+from recif.app.project import Project
+from recif.app.watching import Watch
+from recif.core.errors import BusyError, InputError, RecifError
+from recif.kernel.folder import RunFolder
+from recif.web import documents
+from recif.web.documents import Document
+
+_WATCHES_KEPT = 16
+
+
+class Desk:
+    """Its methods are called from several threads."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._watch = lru_cache(_WATCHES_KEPT)(lambda run: Watch(RunFolder(project.root, run)))
+        self._turns: dict[str, threading.RLock] = defaultdict(threading.RLock)
+
+    @contextmanager
+    def watching(self, run: str) -> Iterator[Watch]:
+        known = run in self._turns and RunFolder(self.project.root, run).journal.exists()
+        run = run if known else self.project.run(run).run
+        with self._turns[run]:
+            yield self._watch(run).refresh()
+
+    def history(self) -> History:
+        return History.of(self.project.root)
+
+    def questions(self) -> list[Document]:
+        found = []
+        for facts in self.history().runs:
+            if facts.questions:
+                with self.watching(facts.run) as watch:
+                    found += documents.questions(watch.state)
+        return found
+
+    def answer(self, run: str, question: str, approved: bool, text: str) -> None:
+        with self.watching(run) as watch:
+            if not (asked := watch.state.questions.get(question)):
+                raise InputError("That question is no longer open.", "It may have been answered elsewhere.")
+            run = watch.folder.run
+            steering.decide(approved, text.strip(), run, agent=asked.agent, project_dir=self.project.root)
+            if watch.folder.live:
+                threading.Thread(target=self._see_through, args=[watch.folder], daemon=True).start()
+            else:
+                with suppress(BusyError):
+                    self.resume(run, {})
+
+    def _see_through(self, folder: RunFolder) -> None:
+        """A coordinator that was just leaving may have missed the answer."""
+        while folder.live:
+            time.sleep(0.2)
+        with suppress(RecifError, OSError), self.watching(folder.run) as watch:
+            ended, unread = watch.state.ended, any(folder.inbox.iterdir())
+            for_a_person = ended and ended.status == "waiting" and not ended.reset_at
+            if for_a_person and (unread or not watch.state.questions):
+                self.resume(folder.run, {})
+
+    def resume(self, run: str, limits: LimitOptions) -> None:
+        """In a process of its own, which outlives the dashboard."""
+        with self.watching(run) as watch:  # Readers wait, or they would see it interrupted for a moment.
+            asyncio.run(runs.resume(watch.folder.run, limits, Attendance(), self.project.root, detached=True))
+
+    def cancel(self, run: str) -> None:
+        asyncio.run(runs.cancel(run, self.project.root))
+
+    def tell(self, run: str, agent: str, text: str) -> None:
+        steering.tell(text, run, agent=agent, project_dir=self.project.root)

@@ -1,0 +1,206 @@
+"""What the pages show of one run, as JSON."""
+
+from __future__ import annotations
+
+import json
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from itertools import accumulate, pairwise
+from typing import Any
+
+from pydantic_core import to_json
+
+from recif.app.outputs import report_of
+from recif.app.transcripts import Transcript
+from recif.app.watching import Watch
+from recif.core import events as e
+from recif.core.brief import ROOT, parent_of
+from recif.core.errors import GitError, InputError, suggestion
+from recif.core.prompts import clip
+from recif.core.secrets import Masker
+from recif.core.text import inert
+from recif.reports.markdown import next_commands, outcome
+from recif.reports.state import AgentState, Cost, RunState, SessionState
+from recif.reports.trail import message_of
+from recif.web import markup
+from recif.workspace.repository import Repository
+
+Document = dict[str, Any]
+_LONGEST_DIFF, _LONGEST_ENTRY, _MOST_ENTRIES = 300_000, 40_000, 1000
+
+
+def encode(document: object) -> str:
+    """Terminal colours and reversed text are dropped here, for every page at once."""
+
+    def cleaned(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: cleaned(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [cleaned(item) for item in value]
+        return inert(value) if isinstance(value, str) else value
+
+    text = to_json(document).decode()
+    suspect = "\\u00" in text or "\\r" in text or inert(text) != text
+    return json.dumps(cleaned(json.loads(text))) if suspect else text
+
+
+def _clock(events: list[e.Event]) -> Callable[[float], float]:
+    """Turns a moment into seconds of work, so that a night spent waiting does not flatten the charts."""
+    pauses = [
+        (later.at, later.at - last.at) for last, later in pairwise(events) if later.type == "run_resumed"
+    ]
+    moments, lost = [at for at, _ in pauses], [0, *accumulate(length for _, length in pauses)]
+    return lambda at: round(at - events[0].at - lost[bisect_right(moments, at)], 3)
+
+
+def questions(state: RunState) -> list[Document]:
+    return [
+        {
+            "run": state.charter.run,
+            "goal": state.charter.brief.goal,
+            "id": asked.question,
+            "agent": asked.agent,
+            "title": asked.title,
+            "text": markup.tree(asked.text),
+            "wants_text": asked.wants_text,
+            "at": asked.at,
+        }
+        for asked in state.questions.values()
+    ]
+
+
+def run(watch: Watch) -> Document:
+    state, overview, clock = watch.state, watch.overview, _clock(watch.events)
+    sessions = [
+        {
+            "agent": each.started.agent,
+            "name": each.started.session,
+            "step": each.started.step,
+            "start": clock(each.started.at),
+            "end": clock(each.ended.at) if each.ended else overview.seconds,
+            "ending": each.result.ending if each.result else None,
+            "cost_usd": each.usage.cost_usd,
+            "tokens": each.usage.tokens,
+        }
+        for each in state.sessions
+    ]
+    return {
+        **vars(overview),
+        "cost": str(state.cost),
+        "outcome": "" if overview.status == "running" else outcome(overview),
+        "next": next_commands(state, overview),
+        "questions": questions(state),
+        "sessions": sessions,
+    }
+
+
+def report(watch: Watch, repository: Repository) -> str:
+    """The final report, or for a run that has not written one, the report as it would stand."""
+    if watch.state.ended and watch.folder.summary.exists() and watch.folder.report.exists():
+        return watch.folder.report.read_text("utf-8", "replace")
+    return report_of(repository, watch.state, watch.live)
+
+
+def graveyard(watch: Watch) -> list[Document]:
+    """Agents that ended without delivering, and attempts that were sent back."""
+    graves: list[Document] = []
+    for event in watch.events:
+        if isinstance(event, e.Rejected):
+            graves.append({**vars(event), "status": "sent back"})
+        elif isinstance(event, e.AgentEnded) and event.status != "delivered":
+            heir = event.succession
+            handover = {"successor": heir.brief.path, "note": heir.note} if heir else {}
+            graves.append({**event.model_dump(exclude={"succession"}), **handover})
+    return graves
+
+
+def _span(watch: Watch, agent: AgentState) -> tuple[str, str]:
+    """The commits before and after an agent's work: as it was merged, or as it last stood."""
+    state, parent = watch.state, watch.state.agents.get(parent_of(agent.path))
+    base = commit = state.charter.base
+    line = parent.started.base if parent and parent.started else base
+    for event in watch.events:
+        own = event.agent == agent.path
+        match event:
+            case e.Merged() if own:
+                return line, event.commit
+            case e.Merged() if parent_of(event.agent) == agent.path:
+                commit = event.commit
+            case e.Merged() if agent.path != ROOT and parent_of(event.agent) == parent_of(agent.path):
+                line = event.commit
+            case e.AgentStarted() if own:
+                base = commit = event.base
+            case e.Bounced() if own:
+                base, commit = event.base, event.commit
+            case e.SessionEnded() if own and event.ref:
+                commit = event.commit
+    return base, commit
+
+
+def _diff(watch: Watch, repository: Repository, agent: AgentState) -> Document:
+    try:
+        patch = repository.diff(*_span(watch, agent))
+    except GitError:
+        return {"patch": "", "problem": "Its commits are no longer in the repository."}
+    return {"patch": Masker().text(clip(patch, _LONGEST_DIFF))}
+
+
+def _session(watch: Watch, session: SessionState) -> Document:
+    started, entries = session.started, Transcript(watch, session).read()
+    left_out = max(0, len(entries) - _MOST_ENTRIES)
+    del entries[1 : 1 + left_out]
+    return {
+        "name": started.session,
+        "role": started.role,
+        "runtime": f"{started.runtime} {(session.result and session.result.model) or started.model}".strip(),
+        "ending": session.result and session.result.ending,
+        "seconds": session.result and session.result.seconds,
+        "cost": str(Cost.of([session])),
+        "left_out": left_out,
+        "entries": [{"kind": entry.kind, "text": clip(entry.text, _LONGEST_ENTRY)} for entry in entries],
+    }
+
+
+def _messages(watch: Watch, path: str) -> Iterator[Document]:
+    for event in watch.events:
+        match event:
+            case e.Told() if f"{path}/".startswith(f"{event.agent}/"):
+                yield {"from": e.PERSON, "to": event.agent, "kind": "instruction", "text": event.text}
+            case e.Asked() if event.agent == path:
+                yield {"from": path, "to": e.PERSON, "kind": "question", "text": event.title}
+            case e.Answered() if event.agent == path:
+                kind = "approved" if event.approved else "rejected"
+                yield {"from": e.PERSON, "to": path, "kind": kind, "text": event.text}
+            case _ if path in (event.agent, parent_of(event.agent), getattr(event, "to", None)):
+                if (sent := message_of(event)) and path in (sent.agent, sent.to):
+                    yield {"from": sent.agent, "to": sent.to, "kind": sent.kind, "text": sent.text}
+
+
+def agent(watch: Watch, repository: Repository, path: str) -> Document:
+    state = watch.state
+    if not (found := state.agents.get(path)):
+        raise InputError(f"Run {state.charter.run} has no agent '{path}'.", suggestion(path, state.agents))
+    return {
+        "path": path,
+        "status": state.status_of(found, watch.live),
+        "live": watch.live,
+        "ended": bool(found.ended),
+        "action": found.action if watch.live else "",
+        "cost": str(found.cost),
+        "tokens": found.cost.usage.tokens,
+        "reason": found.ended.reason if found.ended else "",
+        "ref": found.ref,
+        "brief": found.brief.model_dump(exclude={"plan"}),
+        "children": [child.path for child in found.children],
+        "sessions": [_session(watch, session) for session in found.sessions.values()],
+        "diff": _diff(watch, repository, found),
+        "checks": [
+            {**vars(ran), "before": ran.commit == state.charter.base}
+            for ran in state.check_runs
+            if ran.agent == path
+        ],
+        "verdicts": [
+            each for each in found.verdicts if not each.passed or each.judge in ("review", "person")
+        ],
+        "messages": list(_messages(watch, path)),
+    }

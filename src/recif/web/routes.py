@@ -1,0 +1,105 @@
+"""The dashboard's JSON API."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from recif.app.options import LimitOptions
+from recif.core.errors import RecifError
+from recif.core.model import Document
+from recif.web import documents, markup
+from recif.web.desk import Desk
+from recif.web.learning import Learning
+
+
+class _Answer(Document):
+    question: str
+    approved: bool
+    text: str = ""
+
+
+class _Ruling(Document):
+    approved: bool
+    text: str = ""
+
+
+class _Word(Document):
+    agent: str
+    text: str
+
+
+class _Limits(Document):
+    budget_usd: float | None = None
+    max_tokens: int | None = None
+    max_time: float | None = None
+
+
+def _route(path: str, handler: Callable[..., object], body: type[Document] | None = None) -> Route:
+    """The handler gets the parts of the path, then for a POST the body."""
+
+    def respond(arguments: list[Any], content: bytes) -> tuple[str, int]:
+        try:
+            given = [body.model_validate_json(content or b"{}")] if body else []
+        except ValidationError as error:
+            wrong = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+            return documents.encode({"error": f"The request cannot be used. {wrong}"}), 400
+        try:
+            return documents.encode(handler(*arguments, *given) or {}), 200
+        except (RecifError, OSError) as error:
+            return documents.encode({"error": str(error)}), 400
+
+    async def endpoint(request: Request) -> Response:
+        arguments = list(request.path_params.values())
+        text, status = await run_in_threadpool(respond, arguments, await request.body())
+        return Response(text, status, media_type="application/json")
+
+    return Route(f"/api{path}", endpoint, methods=["POST" if body else "GET"])
+
+
+def routes(desk: Desk) -> list[Route]:
+    repository, learning = desk.project.repository, Learning(desk.project.root)
+
+    def of_run(describe: Callable[..., object]) -> Callable[..., object]:
+        def handler(run: str, *more: str) -> object:
+            with desk.watching(run) as watch:
+                return describe(watch, *more)
+
+        return handler
+
+    def resume(run: str, limits: _Limits) -> None:
+        desk.resume(run, cast(LimitOptions, limits.model_dump()))
+
+    def inbox() -> object:
+        return {"project": desk.project.root.name, "questions": desk.questions(), **learning.waiting()}
+
+    return [
+        _route("/inbox", inbox),
+        _route("/history", lambda: desk.history().listing()),
+        _route("/metrics", lambda: desk.history().metrics),
+        _route("/runs/{run}", of_run(documents.run)),
+        _route("/runs/{run}/graveyard", of_run(lambda watch: {"graves": documents.graveyard(watch)})),
+        _route(
+            "/runs/{run}/report",
+            of_run(lambda watch: {"text": markup.tree(documents.report(watch, repository))}),
+        ),
+        _route(
+            "/runs/{run}/agents/{path:path}",
+            of_run(lambda watch, path: documents.agent(watch, repository, path)),
+        ),
+        _route("/runs/{run}/answer", lambda run, said: desk.answer(run, **vars(said)), _Answer),
+        _route("/runs/{run}/tell", lambda run, said: desk.tell(run, **vars(said)), _Word),
+        _route("/runs/{run}/resume", resume, _Limits),
+        _route("/runs/{run}/cancel", lambda run, _: desk.cancel(run), Document),
+        _route("/memory/soul", learning.soul),
+        _route("/memory/search/{query:path}", learning.search),
+        _route("/memory/entries/{id}", learning.provenance),
+        _route("/tickets/{id}", lambda ticket, said: learning.rule_on_ticket(ticket, **vars(said)), _Ruling),
+        _route("/skills/{id}", lambda skill, said: learning.rule_on_skill(skill, **vars(said)), _Ruling),
+    ]

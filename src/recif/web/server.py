@@ -1,0 +1,52 @@
+"""Serves the dashboard on loopback."""
+
+from __future__ import annotations
+
+import errno
+import secrets
+import socket
+from collections.abc import Callable
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.responses import FileResponse
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from recif.app.project import Project, refuse_agents
+from recif.core.errors import InputError
+from recif.web import STATIC
+from recif.web.desk import Desk
+from recif.web.guard import Guard
+from recif.web.routes import routes
+
+USUAL_PORT = 7324
+
+
+def _listen(port: int | None) -> socket.socket:
+    """With no port asked for, any free one stands in for the usual."""
+    try:
+        return socket.create_server(("127.0.0.1", USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None:
+            return _listen(0)
+        why = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
+        raise InputError(
+            f"Port {port} cannot be opened: {why}.", "Give another, or --port 0 for any free one."
+        ) from None
+
+
+def serve(project: Project, port: int | None, announce: Callable[[str], None]) -> None:
+    refuse_agents()
+    token, listener = secrets.token_urlsafe(24), _listen(port)
+    pages = [
+        Route("/", lambda _: FileResponse(STATIC / "index.html")),
+        Mount("/static", StaticFiles(directory=STATIC)),
+    ]
+    app = Guard(Starlette(routes=[*pages, *routes(Desk(project))]), token)
+    # No access log, which would hold the token.
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, lifespan="off", ws="none", proxy_headers=False
+    )
+    announce(f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}")
+    uvicorn.Server(config).run([listener])

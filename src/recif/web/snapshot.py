@@ -1,0 +1,80 @@
+"""One run as one HTML file: the dashboard's own page, with its code and its data inside."""
+
+from __future__ import annotations
+
+import json
+import re
+from base64 import b64encode
+from hashlib import sha256
+from html import escape
+from pathlib import Path
+
+from recif.app.project import Project
+from recif.app.watching import Watch
+from recif.core.places import state_home
+from recif.core.text import headline
+from recif.web import STATIC, documents, markup
+from recif.web.guard import POLICY
+
+_IMPORT = re.compile(r'(?<= from ")(\.[^"]+)(?=")')
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{title}</title>
+<style>{style}</style>
+<script type="application/json" id="snapshot">{data}</script>
+<script type="importmap">{modules}</script>
+<script type="module">{start}</script>
+<body class="shared">
+<div id="app"></div>
+<noscript><main class="prose">{report}</main></noscript>
+</html>
+"""
+
+
+def _name(file: Path) -> str:
+    return f"recif/{file.resolve().relative_to(STATIC)}"
+
+
+def _module(file: Path) -> str:
+    """A module at a data: address cannot import by relative path, so it imports by name."""
+    source = _IMPORT.sub(lambda found: _name(file.parent / found[0]), file.read_text("utf-8"))
+    return f"data:text/javascript;base64,{b64encode(source.encode()).decode()}"
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
+
+
+def _without_places(text: str, project: Project) -> str:
+    places = {project.root: ".", state_home(): "$RECIF_HOME", Path.home(): "~"}
+    for place in sorted(places, key=lambda place: -len(place.parts)):
+        if len(place.parts) > 1:  # An agent's path, such as root/root, is not the folder /root.
+            text = re.sub(rf"(?:(?<![\w/-])|(?<=\\n)){re.escape(str(place))}(?![\w-])", places[place], text)
+    return text
+
+
+def snapshot(project: Project, watch: Watch) -> str:
+    repository, run = project.repository, f"/runs/{watch.folder.run}"
+    report = documents.report(watch, repository)
+    answers = {
+        run: documents.run(watch),
+        f"{run}/report": {"text": markup.tree(report)},
+        f"{run}/graveyard": {"graves": documents.graveyard(watch)},
+        **{f"{run}/agents/{path}": documents.agent(watch, repository, path) for path in watch.state.agents},
+    }
+    data = _without_places(documents.encode({"run": watch.folder.run, "answers": answers}), project)
+    style = "".join(file.read_text("utf-8") for file in sorted(STATIC.glob("*.css")))
+    modules = json.dumps({"imports": {_name(file): _module(file) for file in sorted(STATIC.rglob("*.js"))}})
+    start = 'import "recif/app.js";'
+    return _PAGE.format(
+        policy=f"{POLICY}; script-src data: {_digest(modules)} {_digest(start)}; style-src {_digest(style)}",
+        title=escape(headline(watch.state.charter.brief.goal)),
+        style=style,
+        data=data.replace("<", "\\u003c"),
+        modules=modules,
+        start=start,
+        report=markup.html(_without_places(report, project)),
+    )

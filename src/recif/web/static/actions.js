@@ -1,0 +1,74 @@
+// Forms that change something, and the word that says how it went.
+
+import { post, snapshot } from "./api.js";
+import { h } from "./dom.js";
+import { firstLine, moment } from "./format.js";
+import { agentLink, byline, pill, prose, runLink } from "./parts.js";
+
+const toasts = document.body.appendChild(h(".toasts", { role: "status" }));
+const sending = new Set();
+
+function toast(kind, message) {
+  const shown = toasts.appendChild(h(`.notice.${kind}`, message));
+  setTimeout(() => shown.remove(), kind === "ok" ? 4000 : 12000);
+}
+
+/** `request` takes the form's fields and the value of the button pressed, and gives [body, what to say]. */
+export function form(key, path, request, ...content) {
+  if (snapshot) return null;
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (sending.has(key)) return;
+    const element = event.target;
+    const [body, done] = request(Object.fromEntries(new FormData(element)), event.submitter?.value);
+    sending.add(key);
+    element.setAttribute("aria-busy", "true");
+    try {
+      await post(path, body);
+      element.reset();
+      toast("ok", done);
+    } catch (error) {
+      toast("bad", error.message);
+    }
+    sending.delete(key);
+    dispatchEvent(new Event("changed"));
+  }
+  return h("form", { "data-key": key, "aria-busy": sending.has(key) && "true", onsubmit }, content);
+}
+
+export function ruling(key, path, { extra = {}, hint, yes = "Approve", no = "Reject", after = "", barred }) {
+  const request = ({ text }, choice) => {
+    const approved = choice === "yes";
+    return [{ ...extra, approved, text }, `${approved ? "Approved" : "Rejected"}. ${approved ? after : ""}`];
+  };
+  // A text area, in which Enter does not submit: a reason for refusing must never approve.
+  return form(
+    key,
+    path,
+    request,
+    h("textarea", { name: "text", rows: 1, placeholder: hint, "aria-label": hint }),
+    h("button.primary", { value: "yes", disabled: barred }, yes),
+    h("button", { value: "no" }, no),
+  );
+}
+
+export function question(asked, withRun) {
+  const key = `${asked.run}:${asked.id}`;
+  return h(
+    "article.card.item.asking",
+    { "data-key": key },
+    h("header", h("h3", asked.title), pill("waiting", "needs you")),
+    byline(
+      withRun && h("a", { href: runLink(asked.run) }, firstLine(asked.goal)),
+      h("a", { href: agentLink(asked.run, asked.agent) }, asked.agent),
+      moment(asked.at),
+    ),
+    prose(asked.text),
+    ruling(key, `/runs/${asked.run}/answer`, {
+      extra: { question: asked.id },
+      hint: asked.wants_text ? "Your answer" : "A comment for the agent (optional)",
+      yes: asked.wants_text ? "Answer" : "Approve",
+      after: "The run goes on.",
+    }),
+  );
+}

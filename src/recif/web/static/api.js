@@ -1,0 +1,28 @@
+// Talks to the server or, in a shared report, to the answers that came with the file.
+
+const embedded = document.getElementById("snapshot");
+export const snapshot = embedded && JSON.parse(embedded.textContent);
+const token = new URLSearchParams(location.search).get("token");
+
+export class Unreachable extends Error {}
+
+async function request(path, options) {
+  let response;
+  try {
+    response = await fetch(`/api${path}`, { ...options, headers: { Authorization: `Bearer ${token}` } });
+  } catch {
+    throw new Unreachable("The dashboard's server is not answering. Start it again with: recif web");
+  }
+  if (response.status === 401) throw new Unreachable("This link has expired. Open the new one from: recif web");
+  const body = await response.json().catch(() => ({ error: "The server failed. See its terminal." }));
+  if (!response.ok) throw new Error(body.error);
+  return body;
+}
+
+export async function get(path) {
+  if (!snapshot) return request(path);
+  if (path in snapshot.answers) return snapshot.answers[path];
+  throw new Error("That is not part of this report.");
+}
+
+export const post = (path, body = {}) => request(path, { method: "POST", body: JSON.stringify(body) });

@@ -1,0 +1,104 @@
+// One agent: what it was given, what it did, and what was said of it.
+
+import { form } from "../actions.js";
+import { get } from "../api.js";
+import { diff } from "../diff.js";
+import { h } from "../dom.js";
+import { counted, duration } from "../format.js";
+import * as ui from "../parts.js";
+
+const FOLDED_PAST = 12;
+
+const code = (items) => items.map((item) => h("code", item));
+const orEmpty = (items, draw, ...words) => (items.length ? items.map(draw) : ui.empty(...words));
+const item = (title, mark, ...content) => h("article.card.item", h("header", h("h3", title), mark), content);
+
+function brief(agent, run) {
+  const { goal, checks, owns, needs, decisions } = agent.brief;
+  return h(
+    ".card.item",
+    ui.facts({
+      Goal: h(".written", goal),
+      Checks: code(checks.map((check) => check.command)),
+      "May change": owns.length ? code(owns) : "Anything that is not protected",
+      "Starts from": needs,
+      "Decided above": decisions,
+      Team: agent.children.map((path) => h("a", { href: ui.agentLink(run, path) }, path)),
+      "Why it ended": ui.text(agent.reason),
+      "Work kept on": agent.ref && h("code", agent.ref),
+    }),
+  );
+}
+
+function entry({ kind, text }) {
+  const lines = text.split("\n").length;
+  if (kind === "prompt" || (kind === "output" && lines > FOLDED_PAST)) {
+    const summary = `${kind === "prompt" ? "Prompt" : "Output"}, ${counted(lines, "line")}`;
+    return h("details.entry", h("summary", summary), ui.text(text));
+  }
+  return h(`.entry.${kind}`, text);
+}
+
+function session(each, agent) {
+  return item(
+    each.name,
+    ui.pill(each.ending ?? (agent.live ? "running" : "interrupted")),
+    ui.byline(each.role, each.runtime, each.ending && duration(each.seconds), each.cost),
+    each.left_out > 0 && ui.notice("quiet", `The first ${each.left_out} steps are left out. See: recif logs`),
+    each.entries.map(entry),
+  );
+}
+
+function check({ check, exit_code: code, output, seconds, flaky, before, commit }) {
+  const status = flaky ? "flaky" : code === 0 ? "passed" : "failed";
+  return item(
+    h("code", check.command),
+    ui.pill(status, code === null ? "timed out" : status),
+    ui.byline(before ? "before any work" : `on ${commit.slice(0, 8)}`, duration(seconds), code > 0 && `exit code ${code}`),
+    ui.text(output),
+  );
+}
+
+function verdict({ judge, passed, score, feedback, commit }) {
+  const title = score == null ? `Verdict: ${judge}` : `Review: ${score} out of 10`;
+  return item(title, ui.pill(passed ? "passed" : "rejected"), ui.byline(`on ${commit.slice(0, 8)}`), ui.text(feedback));
+}
+
+function messages(agent, run) {
+  const message = ({ from, to, kind, text }) => item(`${from} → ${to}`, ui.tag(kind), text && h(".written", text));
+  const hint = `Say something to the next sessions of ${agent.path}`;
+  const tell = form(
+    "tell",
+    `/runs/${run}/tell`,
+    ({ text }) => [{ agent: agent.path, text }, "Its next sessions will be told."],
+    h("input.grow", { name: "text", placeholder: hint, "aria-label": hint, required: true }),
+    h("button.primary", "Send"),
+  );
+  return [orEmpty(agent.messages, message, "No messages."), !agent.ended && tell];
+}
+
+const TABS = {
+  brief,
+  transcript: (agent) => orEmpty(agent.sessions, (each) => session(each, agent), "It has had no session."),
+  diff: ({ diff: { patch, problem } }) => orEmpty(patch.split(/^(?=diff --git )/m).filter(Boolean), (patch) => diff(patch), problem ?? "It has changed no file so far."),
+  checks: (agent) => orEmpty(agent.checks, check, "No check was run for it.", "A check runs once on the same files, whoever asks for it."),
+  review: (agent) => orEmpty(agent.verdicts, verdict, "Nobody has judged its work."),
+  messages,
+};
+
+export async function agentPage(run, tab, path) {
+  const agent = await get(`/runs/${run}/agents/${path}`);
+  const counts = { transcript: agent.sessions, checks: agent.checks, review: agent.verdicts, messages: agent.messages };
+  const link = (name) => [ui.agentLink(run, path, name), name[0].toUpperCase() + name.slice(1), counts[name]?.length];
+  const about = ui.byline(agent.brief.role, agent.cost, counted(agent.tokens, "token"), agent.action);
+  return {
+    title: agent.path,
+    live: agent.live,
+    body: [
+      h("a.back", { href: ui.runLink(run) }, `← Run ${run}`),
+      ui.heading(agent.path, h(".row", ui.pill(agent.status), about)),
+      ui.tabs(ui.agentLink(run, path, tab), Object.keys(TABS).map(link)),
+      h(".stack", { "data-key": tab }, (TABS[tab] ?? brief)(agent, run)),
+    ],
+  };
+}

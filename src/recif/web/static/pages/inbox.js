@@ -1,0 +1,68 @@
+// All that waits for a person.
+
+import { question, ruling } from "../actions.js";
+import { get } from "../api.js";
+import { diff } from "../diff.js";
+import { h } from "../dom.js";
+import * as ui from "../parts.js";
+import { evidence, proposer } from "./memory.js";
+
+export const waitingIn = ({ questions, tickets, skills }) => questions.length + tickets.length + skills.length;
+
+function ticket(each) {
+  return h(
+    "article.card.item",
+    { "data-key": each.id },
+    h("header", h("h3.written", each.text), ui.pill(each.trust)),
+    ui.byline(each.kind, `${each.scope} scope`, each.subject, proposer(each.source)),
+    ui.facts({
+      Evidence: evidence(each),
+      "Why it waits": each.reason || "The curator has not seen it yet.",
+      "Would replace": each.replaces.map((entry) => entry.text),
+    }),
+    ruling(each.id, `/tickets/${each.id}`, { hint: "Why you reject it (optional)", after: "It is now in memory." }),
+  );
+}
+
+function trial({ verdict, scores }, index) {
+  const columns = [
+    ["Task", (score) => score.task, "wide"],
+    ["Passed without it", (score) => `${score.passed_without} of ${score.tries}`, "figure"],
+    ["Passed with it", (score) => `${score.passed_with} of ${score.tries}`, "figure"],
+  ];
+  return ui.card(`Trial ${index + 1}`, ui.pill(verdict), ui.table(columns, scores));
+}
+
+function skill(each) {
+  const terms = { hint: "Why you reject it (optional)", yes: "Promote", after: "Agents will be given it." };
+  return h(
+    "article.card.item",
+    { "data-key": each.id },
+    h("header", h("h3", `${each.name}: ${each.description}`), ui.tag(each.kind)),
+    ui.byline(each.team, `from ${each.author}`),
+    each.diff && diff(each.diff),
+    each.trials.map(trial),
+    ui.facts({ Review: each.review?.reason, "In its way": each.obstacles }),
+    ruling(each.id, `/skills/${each.id}`, { ...terms, barred: each.obstacles.length > 0 }),
+  );
+}
+
+const section = (title, items, draw) =>
+  items.length > 0 &&
+  h("section.stack", { "data-key": title }, h("h2.divider", title), ui.capped(title, items, (shown) => shown.map(draw), 30));
+
+export async function inboxPage() {
+  const inbox = await get("/inbox");
+  const waiting = waitingIn(inbox);
+  return {
+    title: "Inbox",
+    body: [
+      ui.heading("Inbox", ui.byline(waiting ? `${waiting} waiting for you` : "All clear")),
+      ui.damage(inbox.damaged),
+      section("Questions from runs", inbox.questions, (asked) => question(asked, true)),
+      section("Memory tickets", inbox.tickets, ticket),
+      section("Candidate skills and roles", inbox.skills, skill),
+      !waiting && ui.empty("Nothing needs you.", "Checkpoints, escalations, memory tickets and candidate skills come here."),
+    ],
+  };
+}

@@ -1,0 +1,202 @@
+// One run: where it stands, its organisation, its spend, and what it left.
+
+import { form, question } from "../actions.js";
+import { get, snapshot } from "../api.js";
+import { againstLimit, legend, timeline } from "../charts.js";
+import { h } from "../dom.js";
+import { compact, counted, dollars, duration, firstLine, moment } from "../format.js";
+import * as ui from "../parts.js";
+
+const PHASES = ["forming", "storming", "norming", "performing", "adjourning"];
+const STEPS = { work: "busy", resolve: "busy", review: "review", vote: "review" };
+const ORIGINS = { user: "you", detected: "detected", model: "a model" };
+
+const lastName = (path) => path.split("/").at(-1);
+const depth = (agent) => agent.path.split("/").length - 1;
+
+function controls(run) {
+  const path = `/runs/${run.run}`;
+  const cancel = () => [{}, "Cancelled. The work so far is saved."];
+  const idle = run.resumable && run.status !== "exhausted" && !run.questions.length;
+  const cancellable = run.live || (run.resumable && run.status !== "cancelled");
+  return [
+    idle && form("resume", `${path}/resume`, () => [{}, "Resumed."], h("button.primary", "Resume")),
+    cancellable && form("cancel", `${path}/cancel`, cancel, h("button", "Cancel run")),
+  ];
+}
+
+function largerBudget(run) {
+  const field = (name, label) => {
+    const value = run.limits[name] * (run.reason?.includes(name.replace("_", "-")) ? 2 : 1);
+    return h("label", label, h("input", { name, value, type: "number", min: 0, step: "any", required: true }));
+  };
+  return form(
+    "budget",
+    `/runs/${run.run}/resume`,
+    (limits) => [limits, "Resumed with the new limits."],
+    field("budget_usd", "Dollars in all"),
+    field("max_tokens", "Tokens in all"),
+    field("max_time", "Seconds in all"),
+    h("button.primary", "Resume"),
+  );
+}
+
+function standing(run) {
+  const commands = !snapshot && !run.resumable && run.next.map((command) => h("code", command));
+  const outcome = run.outcome && !run.questions.length;
+  return h(
+    ".stack",
+    run.questions.map((asked) => question(asked, false)),
+    run.warnings.slice(0, 5).map((warning) => ui.notice("warn", warning)),
+    outcome && ui.notice(ui.tone(run.status), h("strong", run.outcome), commands, run.status === "exhausted" && largerBudget(run)),
+  );
+}
+
+function stats(run) {
+  const { limits } = run;
+  const delivered = run.agents.filter((agent) => agent.status === "delivered").length;
+  const atWork = run.live ? run.sessions.filter((session) => !session.ending).length : 0;
+  const note = atWork ? `delivered, ${atWork} at work` : "delivered";
+  return h(
+    ".stats",
+    ui.stat("Spend", run.cost, `of ${dollars(limits.budget_usd)}`, (run.cost_usd ?? 0) / limits.budget_usd),
+    ui.stat("Tokens", compact(run.tokens), `of ${compact(limits.max_tokens)}`, run.tokens / limits.max_tokens),
+    ui.stat("Time", duration(run.seconds), `of ${duration(limits.max_time)}`, run.seconds / limits.max_time),
+    h(
+      ".card.stat",
+      h(".label", "Agents"),
+      h(".value", `${delivered} of ${run.agents.length}`),
+      h(".note", note),
+      ui.meter(delivered / run.agents.length, "ok"),
+    ),
+  );
+}
+
+/** For each agent, the lines that lead to it in the tree. */
+function branches(agents) {
+  const lastChild = new Map(agents.map(({ path }) => [path.slice(0, path.lastIndexOf("/")), path]));
+  return (agent) => {
+    const names = agent.path.split("/");
+    return names.slice(1).map((_, level) => {
+      const last = lastChild.get(names.slice(0, level + 1).join("/")) === names.slice(0, level + 2).join("/");
+      const own = level === depth(agent) - 1;
+      return h(`i.branch${last ? "" : ".through"}${own ? ".elbow" : ""}`);
+    });
+  };
+}
+
+function checksOf({ checks, checks_passed: passed, checks_failed: failed }) {
+  return passed + failed > 0 && h(`span.${failed ? "bad" : "ok"}.toned`, `${failed ? "✗" : "✓"} ${passed}/${checks}`);
+}
+
+function organisation(run) {
+  const lines = branches(run.agents);
+  const name = (agent) => h(".node", lines(agent), h("a", { href: ui.agentLink(run.run, agent.path) }, lastName(agent.path)));
+  const doing = (agent) => h("span.muted", { title: agent.action || agent.reason }, agent.action || agent.reason);
+  const columns = [
+    ["Agent", name, "tree"],
+    ["Role", (agent) => h("span.muted", agent.role)],
+    ["State", (agent) => ui.pill(agent.status)],
+    ["Latest", doing, "wide"],
+    ["Checks", checksOf, "figure"],
+    ["Review", (agent) => agent.score != null && `${agent.score}/10`, "figure"],
+    ["Retries", (agent) => agent.retries || "", "figure"],
+    ["Cost", (agent) => agent.sessions > 0 && dollars(agent.cost_usd), "figure"],
+  ];
+  const phases = PHASES.map((phase) => h("li", { "aria-current": phase === run.phase && "step" }, phase));
+  return ui.card(
+    "Organisation",
+    h("ol.phases", { "aria-label": "Phase" }, phases),
+    ui.capped(`${run.run} agents`, run.agents, (agents) => ui.table(columns, agents)),
+  );
+}
+
+function sessions(run) {
+  const span = ({ agent, name, step, start, end, ending }) => ({
+    start,
+    end,
+    kind: ui.tone(ending) === "bad" ? "bad" : `${STEPS[step] ?? "plan"}${ending ? "" : ".open"}`,
+    title: `${agent} ${name}: ${ending ?? "unfinished"}, ${duration(end - start)}`,
+    href: ui.agentLink(run.run, agent, "transcript"),
+  });
+  const lanes = [...Map.groupBy(run.sessions, (session) => session.agent)].map(([path, own]) => ({ path, own }));
+  const lane = ({ path, own }) => ({ label: h("span", { title: path }, lastName(path)), spans: own.map(span) });
+  return ui.card(
+    "Sessions",
+    legend({ plan: "plan", busy: "work", review: "review", bad: "broke" }),
+    lanes.length
+      ? ui.capped(`${run.run} lanes`, lanes, (shown) => timeline(shown.map(lane), run.seconds || 1))
+      : ui.empty("No session has started."),
+  );
+}
+
+function spend(run) {
+  // Subscriptions report no dollars, so tokens are what there is to draw.
+  const [field, limit, format] =
+    run.sessions.some((session) => session.cost_usd) || !run.tokens
+      ? ["cost_usd", run.limits.budget_usd, dollars]
+      : ["tokens", run.limits.max_tokens, compact];
+  let total = 0;
+  const points = run.sessions.toSorted((a, b) => a.end - b.end).map((each) => [each.end, (total += each[field] ?? 0)]);
+  const unit = field === "tokens" ? "in tokens" : "in dollars";
+  return ui.card("Spend against budget", unit, againstLimit(points, run.seconds || 1, limit, format));
+}
+
+function checks(run) {
+  const result = (outcome) => (outcome ? ui.pill(outcome) : h("span.muted", "not run"));
+  const columns = [
+    ["Command", (check) => h("code", { title: check.command }, check.command), "wide"],
+    ["From", (check) => h("span.muted", ORIGINS[check.origin])],
+    ["Before", (check) => result(check.before)],
+    ["On the branch", (check) => [result(check.after), check.flaky && ui.pill("flaky")]],
+  ];
+  const rows = ui.capped(`${run.run} checks`, run.checks, (shown) => ui.table(columns, shown), 20);
+  return ui.card("Checks", null, run.checks.length ? rows : ui.empty("This run has no checks."));
+}
+
+function grave(run, { agent, status, attempt, judge, reason, ref, successor, note }) {
+  const title = [h("a", { href: ui.agentLink(run.run, agent, "diff") }, agent), attempt && `, attempt ${attempt}`];
+  return h(
+    "article.card.item",
+    h("header", h("h3", title), ui.pill(attempt ? "rejected" : status, judge ? `${status}: ${judge}` : status)),
+    ui.text(reason),
+    ui.facts({
+      "Kept on": ref && h("code", ref),
+      Successor: successor && h("a", { href: ui.agentLink(run.run, successor) }, successor),
+      Handover: ui.text(note),
+    }),
+  );
+}
+
+const TABS = {
+  "": (run) => [stats(run), organisation(run), h(".pair", sessions(run), spend(run)), checks(run)],
+  async graveyard(run) {
+    const { graves } = await get(`/runs/${run.run}/graveyard`);
+    return graves.length
+      ? ui.capped(`${run.run} graves`, graves, (shown) => shown.map((each) => grave(run, each)))
+      : ui.empty("The graveyard is empty.", "Rejected attempts and retired agents are kept here.");
+  },
+  report: async (run) => h(".card.sheet", ui.prose((await get(`/runs/${run.run}/report`)).text)),
+};
+
+export async function runPage(id, tab = "") {
+  const run = await get(`/runs/${id}`);
+  const lost = run.agents.filter((agent) => agent.reason).length;
+  const graves = run.agents.reduce((sum, agent) => sum + agent.retries, lost);
+  const about = [h("code", run.run), run.team, run.topology, counted(run.sessions.length, "session"), moment(run.began)];
+  return {
+    key: run.run,
+    title: firstLine(run.goal),
+    live: run.live,
+    body: [
+      ui.heading(firstLine(run.goal), h(".row", ui.pill(run.status), ui.byline(...about)), controls(run)),
+      standing(run),
+      ui.tabs(ui.runLink(run.run, tab), [
+        [ui.runLink(run.run), "Overview"],
+        [ui.runLink(run.run, "graveyard"), "Graveyard", graves],
+        [ui.runLink(run.run, "report"), "Report"],
+      ]),
+      h(".stack", { "data-key": `tab ${tab}` }, await (TABS[tab] ?? TABS[""])(run)),
+    ],
+  };
+}
