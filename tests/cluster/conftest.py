@@ -38,7 +38,7 @@ def dev_server(home):
             process.kill()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def server(tmp_path_factory):
     with dev_server(tmp_path_factory.mktemp("temporal")) as process:
         yield process

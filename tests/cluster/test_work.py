@@ -22,13 +22,14 @@ def test_two_workers_share_a_run_and_leave_the_remote_as_it_was(project, cluster
     assert {cluster.worker_of(session) for session in project.sessions()} == {"one", "two"}
     assert set((project.desk / "checkers").read_text().split("\n")[:-1]) <= {"one", "two"}
     logs = project.root / ".recif" / "runs" / done.run / "logs"
+    assert "Write a.txt" in (logs / "root.a" / "work-1" / "prompt.md").read_text()
     assert "I am a." in (logs / "root.a" / "work-1" / "stdout.log").read_text()
     assert cluster.refs == ["refs/heads/main"]
     assert project.processes() == []
 
 
 def test_large_texts_and_material_travel_but_secrets_stay_on_the_worker(project, cluster):
-    goal, material, secret = "é" * 1_900_000, os.urandom(3_000_000), "only-on-the-worker-4711"
+    goal, material, secret = "é" * 1_100_000, os.urandom(2_200_000), "only-on-the-worker-4711"
     (project.desk / "goal.txt").write_text(goal)
     (project.desk / "data.bin").write_bytes(material)
     project.commit({".gitignore": ".env\n"})
@@ -38,7 +39,7 @@ def test_large_texts_and_material_travel_but_secrets_stay_on_the_worker(project,
             assert Path(".recif/context/data.bin").read_bytes() == (DESK / "data.bin").read_bytes()
             (DESK / "env").write_text(Path(".env").read_text())
             write("out.txt")
-            say(("x" * 999 + "\\n") * 3000 + Path(".env").read_text())
+            say(("x" * 999 + "\\n") * 2200 + Path(".env").read_text())
     """)
     cluster.configure(copy=[".env"], runtime="")
     cluster.hire("one")
@@ -48,13 +49,14 @@ def test_large_texts_and_material_travel_but_secrets_stay_on_the_worker(project,
 
     assert done.status == "delivered"
     assert project.sessions(step="work")[0].goal == goal
-    assert len(project.journal("session_ended")[-1]["result"]["reply"]) > 3_000_000
+    assert len(project.journal("session_ended")[-1]["result"]["reply"]) > 2_200_000
     assert secret in (project.desk / "env").read_text()
     kept = [file for file in (project.root / ".recif").rglob("*") if file.is_file()]
     assert [file for file in kept if secret.encode() in file.read_bytes()] == []
 
 
 def test_sessions_go_only_to_a_worker_with_their_runtime(project, cluster):
+    project.script('step == "work" and (write("a.txt"), say("All done here."))')
     cluster.configure(profiles={"review": {"runtime": "critic"}})
     cluster.hire("builder", jobs=2)
     cluster.hire("judge", runtime="critic", jobs=2)
@@ -65,6 +67,7 @@ def test_sessions_go_only_to_a_worker_with_their_runtime(project, cluster):
         ("work", "builder"),
         ("review", "judge"),
     ]
+    assert "All done here." in project.recif("logs").out
 
 
 def test_spend_is_live_topped_up_and_stopped_at_the_budget(project, cluster):

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import cast
 
-from recif.app.choosing import with_runtime
+from recif.app.choosing import vendors, with_runtime
 from recif.app.project import Project
 from recif.core.brief import Charter
 from recif.core.config import Config
@@ -30,13 +30,22 @@ def _cluster(module: str) -> ModuleType:
     return import_module(f"recif.cluster.{module}")
 
 
+def _is_spread(config: Config) -> bool:
+    return bool(config.cluster.temporal or config.cluster.remote)
+
+
+def panel(config: Config) -> list[str]:
+    """The runtimes that a panel of reviewers can draw on where sessions will run."""
+    return cast(list[str], _cluster("preflight").vendors(config)) if _is_spread(config) else vendors(config)
+
+
 def ready(config: Config) -> tuple[Config, list[str]]:
     """The configuration with a runtime that can be used where sessions will run, and any notices."""
-    if config.cluster.temporal or config.cluster.remote:
+    if _is_spread(config):
         return cast(tuple[Config, list[str]], _cluster("preflight").ready(config))
     return with_runtime(config)
 
 
 def executor_for(project: Project, folder: RunFolder, charter: Charter) -> Executor:
-    kind = _cluster("executor").ClusterExecutor if charter.config.cluster.temporal else LocalExecutor
+    kind = _cluster("executor").ClusterExecutor if _is_spread(charter.config) else LocalExecutor
     return cast(Executor, kind(project.repository, folder, charter))

@@ -9,11 +9,13 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from recif.cluster.line import BEAT, Line
 from recif.cluster.messages import ORDER_FILE, RESULT_FILE, Order, Receipt, Ticket
 from recif.cluster.remote import Remote, files_under, unpack
+from recif.cluster.sweeper import TOKEN
 from recif.core.brief import ROOT, Brief, Charter
 from recif.core.config import Config
 from recif.core.errors import describe
@@ -23,7 +25,7 @@ from recif.core.threads import in_thread
 from recif.kernel.executor import CommandJob, SessionJob
 from recif.kernel.folder import RunFolder
 from recif.kernel.local import LocalExecutor
-from recif.runtimes.folder import SessionFolder
+from recif.runtimes.folder import Progress, SessionFolder
 from recif.workspace.repository import Repository
 from recif.workspace.shell import Stopped
 from recif.workspace.worktree import remove_tree
@@ -106,7 +108,7 @@ class Attempt:
 
     def _own(self, wish: Runtime) -> Runtime:
         """The run chooses the model. The program, the endpoint and the credentials are this machine's."""
-        own = self._shop.config.runtime_named(wish.kind)
+        own = self._shop.config.runtime_named(self._ticket.runtime)
         return replace(
             own, model=wish.model or own.model, effort=wish.effort or own.effort, context=wish.context
         )
@@ -115,12 +117,16 @@ class Attempt:
         shop, folder = self._shop, self._folder
         title, ref = f"{self._ticket.run} {job.spec.agent} {job.name}", f"refs/recif-worker/{self._mark}"
         job = replace(job, ref=job.ref and ref, spec=replace(job.spec, runtime=self._own(job.spec.runtime)))
-        self._line.connect(SessionFolder(folder.session(job.spec.agent, job.name)))
+        self._line.connect(session := SessionFolder(folder.session(job.spec.agent, job.name)))
+        (session.path / TOKEN).write_bytes(activity.info().task_token)
+        while shop.sessions.locked() and not self._line.stopping:  # Taken by those of another runtime.
+            await asyncio.sleep(BEAT)
+        if self._line.stopping:
+            raise Stopped
         async with shop.sessions:
-            if self._line.stopping:
-                raise Stopped
             shop.say(f"{title}: started")
             result, commit = await executor.session(job, self._line)
+        session.save(Progress(result.usage))  # Even if nothing else gets back, heartbeats carry this.
         there = str(RunFolder(Path(), self._ticket.run).path)
         result = replace(result, warnings=[text.replace(str(folder.path), there) for text in result.warnings])
         made = files_under(folder.path / "logs", folder.path)

@@ -58,6 +58,9 @@ class Dispatcher:
         while state := await self._unless_gone(job.describe(rpc_timeout=self.server.patience)):
             if state.status != WorkflowExecutionStatus.RUNNING:
                 break
+            if self._hosting.done():  # Nothing would move the workflow on.
+                with self.server.explaining():
+                    self._hosting.result()
             wanted = await attend(await self._progress(state))
             if (runtime := self._waiting_for(state)) is None:
                 called = time.monotonic()

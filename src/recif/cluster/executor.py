@@ -10,12 +10,12 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from recif.cluster.dispatcher import Dispatcher, Handle
-from recif.cluster.messages import ORDER_FILE, RESULT_FILE, Order, Receipt, Ticket
+from recif.cluster.messages import NAME, ORDER_FILE, RESULT_FILE, Order, Receipt, Ticket
 from recif.cluster.remote import Remote, files_under, unpack
 from recif.cluster.server import CHECKS, Server
 from recif.core.brief import Charter
 from recif.core.errors import RecifError
-from recif.core.session import Allowance, Runtime, SessionResult
+from recif.core.session import Allowance, Ending, Runtime, SessionResult
 from recif.core.threads import in_thread
 from recif.kernel.executor import CommandJob, SessionJob
 from recif.kernel.folder import RunFolder
@@ -26,6 +26,7 @@ from recif.workspace.shell import Finished, Stopped
 
 _SHARED_SETTINGS = ("setup", "setup_timeout", "copy_in", "check_env")
 _CHECK_ATTEMPTS = 4
+_FORGOTTEN = "The Temporal server no longer has it."
 
 
 def _name(job: SessionJob) -> str:
@@ -70,9 +71,10 @@ class ClusterExecutor:
 
     async def session(self, job: SessionJob, meter: Meter) -> tuple[SessionResult, str]:
         chosen = job.spec.runtime
-        wish = Runtime(chosen.kind, model=chosen.model, effort=chosen.effort, context=chosen.context)
+        wish = Runtime(model=chosen.model, effort=chosen.effort, context=chosen.context)
         order = self._order(session=replace(job, spec=replace(job.spec, runtime=wish)))
-        ticket, dispatcher = await self._ticket(order, job.commit, wish.kind), await self._connected()
+        ticket = await self._ticket(order, job.commit, chosen.options.get(NAME, chosen.kind))
+        dispatcher = await self._connected()
         if meter.stopping:
             raise Stopped
         self._mirror(job).save(allowance := meter.allowance())
@@ -82,13 +84,14 @@ class ClusterExecutor:
             return outcome
         if meter.stopping:
             raise Stopped
-        return SessionResult("lost", detail="The Temporal server no longer has it."), job.commit
+        return SessionResult("lost", detail=_FORGOTTEN), job.commit
 
     async def adopt(self, job: SessionJob, meter: Meter) -> tuple[SessionResult, str] | None:
         mirror = self._mirror(job)
         if result := mirror.result():  # It came in just before the crash.
             meter.record(result.usage, "")
-            return result, (job.ref and await in_thread(self._repository.resolve, job.ref)) or job.commit
+            saved = await in_thread(self._repository.resolve, job.ref) if job.ref else None
+            return result, saved or job.commit
         self._unsettled.add(_name(job))
         handle = (await self._connected()).find(_name(job))
         if progress := mirror.progress():
@@ -153,7 +156,7 @@ class ClusterExecutor:
             return receipt.finished, job.commit
         if self._stopping:
             raise Stopped
-        raise RecifError(f"A check could not be run. {receipt.problem or 'The Temporal server lost it.'}")
+        raise RecifError(f"A check could not be run. {receipt.problem or _FORGOTTEN}")
 
     def stop(self) -> None:
         self._stopping = True
@@ -172,5 +175,5 @@ class ClusterExecutor:
 def _unfinished(receipt: Receipt, mirror: SessionFolder) -> SessionResult:
     """What it had spent still counts. A fault that would only recur pauses the run."""
     usage = (receipt.progress or mirror.progress() or Progress()).usage
-    ending = "refused" if receipt.status == "failed" else "lost"
-    return SessionResult(ending, detail=receipt.problem or "The Temporal server lost it.", usage=usage)
+    ending: Ending = "refused" if receipt.status == "failed" else "lost"
+    return SessionResult(ending, detail=receipt.problem or _FORGOTTEN, usage=usage)

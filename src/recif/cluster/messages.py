@@ -19,6 +19,16 @@ PROTOCOL = 1
 """Part of every queue's name, so that versions that cannot understand each other never meet."""
 PERFORM, INTRODUCE, ALLOW = "perform", "introduce", "allow"
 ORDER_FILE, RESULT_FILE = "order.json", "result.json"
+NAME = "name"
+"""The option under which a runtime of the run carries its name, by which a worker finds its own table."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A runtime that a worker has."""
+
+    name: str
+    kind: str
 
 
 @dataclass(frozen=True)

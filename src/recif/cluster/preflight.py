@@ -7,11 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
+from recif.cluster.messages import NAME, Offer
 from recif.cluster.remote import located
 from recif.cluster.server import CHECKS, Server
 from recif.core.cluster_settings import ClusterSettings
 from recif.core.config import PROFILES, Config
 from recif.core.errors import InputError, PreflightError
+from recif.core.session import Runtime
 
 
 def reachable(settings: ClusterSettings) -> ClusterSettings:
@@ -25,24 +27,39 @@ def reachable(settings: ClusterSettings) -> ClusterSettings:
 
 
 def ready(config: Config) -> tuple[Config, list[str]]:
-    # Which program a runtime is, each worker says for itself. Here its name is all that is known of it.
-    runtimes = {name: replace(runtime, kind=name, command=[]) for name, runtime in config.runtimes.items()}
-    config = config.model_copy(update={"cluster": reachable(config.cluster), "runtimes": runtimes})
+    config = config.model_copy(update={"cluster": reachable(config.cluster)})
     with ThreadPoolExecutor(1) as thread:  # The caller may be inside an event loop.
         return thread.submit(asyncio.run, _with_workers(config)).result()
 
 
+def vendors(config: Config) -> list[str]:
+    """For a panel of reviewers: those of the run's runtimes that a worker was heard to have."""
+    config, _ = ready(config)
+    offered = [name for name, runtime in config.runtimes.items() if NAME in runtime.options]
+    return list(dict.fromkeys([config.runtime, *offered]))
+
+
+async def _answer(server: Server, runtime: str) -> list[Offer]:
+    if (offers := await server.roll_call(runtime)) is None:
+        raise server.no_worker(runtime)
+    return offers
+
+
 async def _with_workers(config: Config) -> tuple[Config, list[str]]:
-    server, notices = await Server.connect(config.cluster), []
+    server, notices, wanted = await Server.connect(config.cluster), [], {*config.runtimes}
     if not config.runtime:
-        if (offered := await server.roll_call(CHECKS)) is None:
-            raise server.no_worker(CHECKS)
-        if not offered:
+        if not (names := [offer.name for offer in await _answer(server, CHECKS)]):
             raise PreflightError("The worker that answered has no runtime.", "Name one with --runtime.")
-        config = config.model_copy(update={"runtime": offered[0]})
-        notices.append(f"No runtime was named, so this run uses {offered[0]}. Choose another with --runtime.")
-    needed = list(dict.fromkeys(name for profile in PROFILES for name in config.runtimes_for(profile)))
-    for name, answer in zip(needed, await asyncio.gather(*map(server.roll_call, needed)), strict=True):
-        if answer is None:
-            raise server.no_worker(name)
-    return config, notices
+        config, wanted = config.model_copy(update={"runtime": names[0]}), {*wanted, *names}
+        notices.append(f"No runtime was named, so this run uses {names[0]}. Choose another with --runtime.")
+    needed = sorted({name for profile in PROFILES for name in config.runtimes_for(profile)})
+    answers = await asyncio.gather(*(_answer(server, name) for name in needed))
+    offered = {offer.name: _as_offered(config, offer) for offers in answers for offer in offers}
+    runtimes = {name: runtime for name, runtime in offered.items() if name in {*wanted, *needed}}
+    return config.model_copy(update={"runtimes": config.runtimes | runtimes}), notices
+
+
+def _as_offered(config: Config, offer: Offer) -> Runtime:
+    """Which program it is, each worker says for itself. Its kind tells how to read its transcripts."""
+    table = config.runtimes.get(offer.name, Runtime())
+    return replace(table, kind=offer.kind, command=[], options={NAME: offer.name})

@@ -18,7 +18,7 @@ from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 import recif
-from recif.cluster.messages import PROTOCOL
+from recif.cluster.messages import PROTOCOL, Offer
 from recif.cluster.remote import project_name
 from recif.cluster.workflows import TASK_TIMEOUT, RollCall
 from recif.core.cluster_settings import ClusterSettings
@@ -68,10 +68,10 @@ class Server:
         return timedelta(seconds=self.settings.patience)
 
     @contextmanager
-    def explaining(self, *also: type[Exception]) -> Iterator[None]:
+    def explaining(self) -> Iterator[None]:
         try:
             yield
-        except (RPCError, TimeoutError, *also) as error:
+        except (RPCError, TimeoutError, RuntimeError) as error:
             raise _unusable(self.settings, error) from None
 
     def queue(self, runtime: str) -> str:
@@ -91,7 +91,7 @@ class Server:
             **options,
         )
 
-    async def roll_call(self, runtime: str) -> list[str] | None:
+    async def roll_call(self, runtime: str) -> list[Offer] | None:
         """All the runtimes of a worker that has this one. None if there is no such worker."""
         try:
             with self.explaining():

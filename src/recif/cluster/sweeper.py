@@ -5,6 +5,7 @@ It is a process of its own, which waits for the end of its standard input: a pip
 
 from __future__ import annotations
 
+import asyncio
 import os
 import subprocess
 import sys
@@ -12,20 +13,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from recif.core.errors import GitError
+from recif.core.errors import GitError, RecifError
 from recif.core.locks import is_locked, locked, try_lock
 from recif.core.places import state_home
 from recif.core.processes import kill_marked
-from recif.runtimes.folder import SessionFolder
+from recif.runtimes.folder import Progress, SessionFolder
 from recif.workspace.pool import Pool
 from recif.workspace.repository import OWN_FOLDER, Repository
 from recif.workspace.worktree import remove_tree
 
+TOKEN = "task.token"
+"""In a session's folder: what Temporal knows its attempt by."""
 _LOCK = "worker.lock"
 
 
 @contextmanager
-def swept_desk(repository: Repository) -> Iterator[Path]:
+def swept_desk(repository: Repository, temporal: str) -> Iterator[Path]:
     """A folder for one worker's attempts. It is swept however the worker ends."""
     pool = Pool(repository, state_home())
     desk = state_home() / "workers" / pool.folder.name / os.urandom(6).hex()
@@ -37,16 +40,16 @@ def swept_desk(repository: Repository) -> Iterator[Path]:
         desk.mkdir()
         lock = try_lock(desk / _LOCK)
     assert lock is not None
-    command = [sys.executable, "-P", "-m", __name__, str(desk), str(repository.root)]
+    command = [sys.executable, "-P", "-m", __name__, str(desk), str(repository.root), temporal]
     with subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[lock], start_new_session=True):
         os.close(lock)
         yield desk
 
 
-def sweep(desk: Path, pool: Pool) -> None:
-    """Ends the processes of each attempt, and keeps its work on a ref of the worker's clone."""
-    runs = desk / OWN_FOLDER / "runs"
-    sessions = [SessionFolder(path) for path in runs.glob("*/*/logs/*/*")]
+def sweep(desk: Path, pool: Pool) -> dict[bytes, Progress]:
+    """Ends each attempt and keeps its work on a ref of the worker's clone. Gives what each session spent."""
+    runs, spent = desk / OWN_FOLDER / "runs", {}
+    sessions = [SessionFolder(token.parent) for token in runs.glob(f"*/*/logs/*/*/{TOKEN}")]
     for session in sessions:
         session.stop.touch()
     for attempt in runs.glob("*/*"):
@@ -57,10 +60,34 @@ def sweep(desk: Path, pool: Pool) -> None:
         if lease := pool.reclaim(str(session.path)):
             with lease, suppress(GitError):  # Then the claim stays, and with it the worktree.
                 lease.salvage()
+        last = session.result() or session.progress() or Progress()
+        spent[(session.path / TOKEN).read_bytes()] = Progress(last.usage)
     remove_tree(desk)
+    return spent
+
+
+async def _report(spent: dict[bytes, Progress], temporal: str) -> None:
+    """More exact than the last heartbeat, and sooner than its timeout. If this fails, they still serve."""
+    # Imported late, since most sweepers only ever wait.
+    from recif.cluster.messages import Receipt
+    from recif.cluster.server import Server
+    from recif.core.cluster_settings import ClusterSettings
+
+    with suppress(RecifError):
+        server = await Server.connect(ClusterSettings(temporal=temporal))
+        for token, progress in spent.items():
+            receipt = Receipt("lost", progress=progress, problem="Its worker died.")
+            with suppress(RecifError), server.explaining():
+                attempt = server.client.get_async_activity_handle(task_token=token)
+                await attempt.complete(receipt, rpc_timeout=server.patience)
+
+
+def main(desk: str, clone: str, temporal: str) -> None:
+    pool = Pool(Repository.find(Path(clone)), state_home())
+    sys.stdin.read()
+    if spent := sweep(Path(desk), pool):
+        asyncio.run(_report(spent, temporal))
 
 
 if __name__ == "__main__":
-    own_pool = Pool(Repository.find(Path(sys.argv[2])), state_home())
-    sys.stdin.read()
-    sweep(Path(sys.argv[1]), own_pool)
+    main(*sys.argv[1:])

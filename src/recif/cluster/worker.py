@@ -20,7 +20,7 @@ from recif.app.project import project_root, refuse_agents
 from recif.app.settings import load_config
 from recif.cluster.attempt import Attempt, Workshop
 from recif.cluster.line import BEAT
-from recif.cluster.messages import INTRODUCE, PERFORM, Receipt, Ticket
+from recif.cluster.messages import INTRODUCE, PERFORM, Offer, Receipt, Ticket
 from recif.cluster.preflight import reachable
 from recif.cluster.remote import project_name
 from recif.cluster.server import CHECKS, Server
@@ -35,6 +35,7 @@ from recif.workspace.git import Git
 from recif.workspace.repository import Repository
 
 Say = Callable[[str], None]
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SERVER_SECRETS = ("TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_", "TEMPORAL_GRPC_META_")
 
 
@@ -70,11 +71,11 @@ async def serve(options: Options, say: Say) -> None:
     with server.explaining():
         asked = DescribeNamespaceRequest(namespace=server.client.namespace)
         await server.client.workflow_service.describe_namespace(asked, timeout=server.patience)
-    for name in [name for name in os.environ if name.startswith(_SERVER_SECRETS)]:
-        del os.environ[name]  # Checks inherit the environment, and they run what agents wrote.
     repository = _clone(config.cluster.remote)
     repository.require_recent_git()
-    with swept_desk(repository) as desk:
+    with swept_desk(repository, config.cluster.temporal) as desk:
+        for name in [name for name in os.environ if name.startswith(_SERVER_SECRETS)]:
+            del os.environ[name]  # Checks inherit the environment, and they run what agents wrote.
         shop = Workshop(server.client.identity, repository, config, desk, asyncio.Semaphore(config.jobs), say)
         await _take_jobs(server, shop, _runtimes(config, say))
 
@@ -85,8 +86,8 @@ async def _take_jobs(server: Server, shop: Workshop, runtimes: list[str]) -> Non
         return await Attempt(shop, ticket).perform()
 
     @activity.defn(name=INTRODUCE)
-    async def introduce() -> list[str]:
-        return runtimes
+    async def introduce() -> list[Offer]:
+        return [Offer(name, shop.config.runtime_named(name).kind) for name in runtimes]
 
     pollers = [
         server.poller(
@@ -99,7 +100,7 @@ async def _take_jobs(server: Server, shop: Workshop, runtimes: list[str]) -> Non
         for runtime in (CHECKS, *runtimes)
     ]
     stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _STOP_SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     polling = [asyncio.create_task(poller.run()) for poller in pollers]
     shop.say(
@@ -107,6 +108,9 @@ async def _take_jobs(server: Server, shop: Workshop, runtimes: list[str]) -> Non
         f"at once. Runtimes: {', '.join(runtimes) or 'none, so it takes only checks'}."
     )
     await asyncio.wait([*polling, asyncio.create_task(stop.wait())], return_when=asyncio.FIRST_COMPLETED)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    shop.say("Stopping, once the work so far is handed in. Ctrl-C again stops at once.")
     await asyncio.gather(*(poller.shutdown() for poller in pollers))
-    with server.explaining(RuntimeError):
+    with server.explaining():
         await asyncio.gather(*polling)

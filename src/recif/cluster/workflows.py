@@ -8,7 +8,7 @@ from typing import cast
 from temporalio import exceptions, workflow
 from temporalio.common import RetryPolicy
 
-from recif.cluster.messages import ALLOW, INTRODUCE, PERFORM, Receipt, Ticket, typed
+from recif.cluster.messages import ALLOW, INTRODUCE, PERFORM, Offer, Receipt, Ticket, typed
 from recif.core.session import Allowance
 from recif.runtimes.folder import Progress
 
@@ -58,7 +58,7 @@ class RollCall:
     """Hosted by workers. Temporal's list of pollers would not do: it keeps the dead and drops the busy."""
 
     @workflow.run
-    async def run(self) -> list[str]:
+    async def run(self) -> list[Offer]:
         """The runtimes of whichever worker answers, in its order of preference."""
-        runtimes = await workflow.execute_local_activity(INTRODUCE, start_to_close_timeout=TASK_TIMEOUT)
-        return cast(list[str], runtimes)
+        offers = await workflow.execute_local_activity(INTRODUCE, start_to_close_timeout=TASK_TIMEOUT)
+        return typed(list[Offer], offers)
