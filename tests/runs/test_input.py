@@ -174,3 +174,26 @@ def test_a_dry_run_shows_the_resolved_settings_and_starts_nothing(project):
     assert all(text in done.out for text in ("jobs = 2", "max_depth = 5", "touch made", "agent.py"))
     assert (done.code, project.sessions(), (project.desk / "ran").exists()) == (0, [], False)
     assert not (project.root / ".recif").exists()
+
+
+@pytest.mark.parametrize(
+    ("flag", "name", "text", "words"),
+    [
+        ("--goal-file", "g.md", "x" * 2_000_001, "longer than 2,000,000"),
+        ("--plan", "p.json", '{"tasks": ' + "[" * 70 + "]" * 70 + "}", "64 levels"),
+        (
+            "--plan",
+            "p.yaml",
+            "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40)),
+            "200000 values",
+        ),
+    ],
+    ids=["long goal", "deep plan", "alias bomb"],
+)
+def test_what_is_too_large_is_refused(project, flag, name, text, words):
+    (project.desk / name).write_text(text)
+    assert_refused(project, project.run(flag, project.desk / name), words)
+
+
+def test_a_file_with_no_end_is_refused(project):
+    assert_refused(project, project.run("--goal-file", "/dev/zero"), "larger than 100 MB")

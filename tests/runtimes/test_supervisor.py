@@ -200,3 +200,10 @@ def test_other_packages_add_runtimes_and_a_broken_one_harms_no_other(
     assert [usable[name] for name in ("scripted", "shout", "faulty", "gone")] == [True, True, False, False]
     assert run_session(spec_for(worktree, Runtime("shout"), prompt="hello")).reply == "HELLO"
     assert run_session(spec_for(worktree, Runtime("faulty"))).ending == "refused"
+
+
+def test_a_quiet_command_that_computes_is_not_idleness(program):
+    computes = "import time\nwhile time.process_time() < 2: pass"
+    spec = program(f"subprocess.run([sys.executable, '-c', {computes!r}])", caps=Caps(idle_time=1))
+
+    assert run_session(spec).ending == "done"

@@ -10,6 +10,8 @@ from typing import Any
 
 from recif.core.errors import InputError
 
+LARGEST_TEXT = 100_000_000
+
 # UTF-32 comes first: its little-endian mark begins with UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -44,10 +46,15 @@ def decode(data: bytes) -> str | None:
 
 def read_text(path: Path) -> str:
     try:
-        text = decode(path.read_bytes())
+        with path.open("rb") as file:
+            data = file.read(LARGEST_TEXT + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.", "Give the path of a readable file.") from None
-    if text is None:
+    if len(data) > LARGEST_TEXT:
+        raise InputError(
+            f"{path}: it is larger than {LARGEST_TEXT // 10**6} MB.", "Split it, or name another file."
+        )
+    if (text := decode(data)) is None:
         raise InputError(f"{path}: this is not a text file.", "Save it as plain text, in UTF-8.")
     return text
 

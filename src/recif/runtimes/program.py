@@ -113,6 +113,18 @@ class Program:
         while self.running and not unless() and (left := deadline - time.monotonic()) > 0:
             self.pump(min(left, 0.05))
 
+    def commands_cpu(self) -> float:
+        """Seconds of processor time used by what the program has started."""
+        import psutil
+
+        total = 0.0
+        with suppress(psutil.Error):
+            program = psutil.Process(self._process.pid)
+            total = sum(program.cpu_times()[2:4])
+            for command in program.children(recursive=True):
+                total += sum(command.cpu_times()[:4])
+        return total
+
     def signal(self, number: int) -> None:
         signal_group(self._process.pid, number)
 

@@ -30,6 +30,7 @@ from recif.runtimes.registry import adapter_for
 _TICK = 0.05
 _LAST_WORDS = 0.03  # A program that reports its usage as it exits is done, not over its limit.
 _LINGER = 3.0
+_BUSY = 0.02  # Of one processor.
 
 Stop = tuple[Ending, str]
 
@@ -42,6 +43,7 @@ class Supervisor:
         self.began = self.heard = time.monotonic()
         self.published: Progress | None = None
         self.signalled = False
+        self.computed = 0.0
         self.forgiven: int | None = None
         """The turn that went over a limit but looked like the last."""
 
@@ -81,7 +83,7 @@ class Supervisor:
     def _watch(self, program: Program) -> Stop | None:
         """Returns when the program is over, or with the reason to end it."""
         while program.running and self.adapter.ending is None:
-            if program.pump(_TICK) or self.adapter.in_tool:
+            if program.pump(_TICK) or self.adapter.in_tool or self._computing(program):
                 self.heard = time.monotonic()
             self.adapter.poll()
             self._publish()
@@ -90,6 +92,14 @@ class Supervisor:
         if self.adapter.ending == "done":
             program.wait(_LINGER)
         return None
+
+    def _computing(self, program: Program) -> bool:
+        """Not every runtime says when it runs a command, so a busy one is looked for before silence counts."""
+        idle_time = self.spec.caps.idle_time
+        if time.monotonic() - self.heard < idle_time - 2 * _TICK:
+            return False
+        before, self.computed = self.computed, program.commands_cpu()
+        return self.computed - before > _BUSY * idle_time
 
     def _interruption(self) -> Stop | None:
         caps, now = self.spec.caps, time.monotonic()
