@@ -58,10 +58,13 @@ class Audit:
 
     def write(self) -> None:
         """A failure here must not cost the run anything: the next call catches up from the journal."""
-        with self._writing, suppress(GitError, OSError):
+        with self._writing:
             trail, self._trail = self._trail, None
-            if self._wanted:
-                self._trail = self._extend(trail) if trail else self._catch_up()
+            with suppress(GitError, OSError):
+                self._trail = trail and self._extend(trail)
+            if self._wanted and not self._trail:  # At once, since this call may be the last.
+                with suppress(GitError, OSError):
+                    self._trail = self._catch_up()
 
     def _catch_up(self) -> Trail:
         self._repository.clear_ref_locks(self._ref)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import re
+from contextlib import suppress
 
 from recif.core.brief import ROOT
-from recif.core.errors import PreflightError, describe
+from recif.core.errors import GitError, PreflightError, describe
 from recif.core.events import (
     AgentEnded,
     BaselineTaken,
@@ -25,23 +27,32 @@ from recif.kernel.signals import Declined, Failure, Pause
 from recif.workspace.commands import missing_program
 
 _RUN_STATUS: dict[str, RunStatus] = {"delivered": "delivered", "partial": "partial", "skipped": "partial"}
+# Git and SQLite say so only in words.
+_NO_ROOM = re.compile("No space left|quota exceeded|File too large|disk is full|disk I/O error")
 
 
 async def coordinate(run: Run) -> RunEnded:
     """Raises `PreflightError` if the run cannot begin. Whatever else happens, no process is left."""
     run.look_outside()
     run.repository.clear_ref_locks(run.line_ref(ROOT), run.charter.refs)
-    watch = asyncio.create_task(run.keep_watch())
+    watch = asyncio.create_task(_keep_watch(run))
     adopted = run.sessions.adopt_all()
     try:
-        ended = await _outcome(run)
-        await _adjourn(run, ended)
+        ended = await _adjourn(run, await _outcome(run))
     finally:
         run.halt(Pause("interrupted", "It was interrupted."))
         await asyncio.gather(*adopted, return_exceptions=True)
         watch.cancel()
         await run.executor.close()
     return run.journal.append(ended)
+
+
+async def _keep_watch(run: Run) -> None:
+    """Without its watch, a run would heed neither its time limit nor `recif cancel`."""
+    try:
+        await run.keep_watch()
+    except Exception as error:
+        run.halt(Pause("failed", describe(error)))
 
 
 async def _outcome(run: Run) -> RunEnded:
@@ -68,15 +79,17 @@ async def _outcome(run: Run) -> RunEnded:
         return RunEnded(status="failed", reason=describe(error), final=False)
 
 
-async def _adjourn(run: Run, ended: RunEnded) -> None:
-    """The outcome stands, whatever goes wrong from here on."""
+async def _adjourn(run: Run, ended: RunEnded) -> RunEnded:
+    """The outcome stands, whatever goes wrong from here on. A full disk only puts it off until `resume`."""
     for module in run.modules:
         try:
             await module.on_run_end(run, ended)
         except Exception as error:
-            run.journal.append(
-                Noted(kind="warning", text=f"{type(module).__name__} failed at the end: {describe(error)}")
-            )
+            problem = f"{type(module).__name__} failed at the end: {describe(error)}"
+            if ended.final and _NO_ROOM.search(problem):
+                return RunEnded(status="failed", reason=problem, final=False)
+            run.journal.append(Noted(kind="warning", text=problem))
+    return ended
 
 
 async def _take_baseline(run: Run) -> BaselineTaken:
@@ -131,7 +144,10 @@ async def _conclude(run: Run, root: AgentEnded) -> RunEnded:
     )
     status = _RUN_STATUS.get(root.status, "failed")
     if status == "delivered":
-        await in_thread(run.repository.delete_refs, _spent_refs(run))
+        with suppress(
+            GitError
+        ):  # It needs packed-refs.lock, which may be the user's and is not ours to clear.
+            await in_thread(run.repository.delete_refs, _spent_refs(run))
     return RunEnded(status=status, reason=root.reason, final=True)
 
 

@@ -43,14 +43,42 @@ def parse(line: bytes, source: object) -> Event:
     return event
 
 
+def _whole(data: bytes) -> bytes:
+    """Less a last line that never counted: a crash cut it short, or a loss of power left a hole in it."""
+    end = data.rfind(b"\n") + 1
+    last = data.rfind(b"\n", 0, max(0, end - 1)) + 1
+    return data[: last if last and b"\0" in data[last:end] else end]
+
+
 def _parse_all(data: bytes, path: Path) -> list[Event]:
-    """A last line without its line end was cut short by a crash, so it never counted."""
-    lines = enumerate(data.split(b"\n")[:-1], 1)
+    lines = enumerate(data.split(b"\n"), 1)
     return [parse(line, f"{path}, line {number}") for number, line in lines if line.strip()]
 
 
 def read(path: Path) -> list[Event]:
-    return _parse_all(path.read_bytes(), path)
+    events = _parse_all(_whole(path.read_bytes()), path)
+    if not events or not isinstance(events[0], RunStarted):
+        fix = "Restore the file, or remove its folder. The run's refs still hold its work."
+        raise InputError(f"{path}: the record that starts the run is missing.", fix)
+    return events
+
+
+def _original(event: Event, private: Path) -> Path | None:
+    needed = isinstance(event, RunStarted | Planned)
+    return private / f"{flat(event.agent)}.{event.type}.json" if needed else None
+
+
+def unmasked(event: E, private: Path) -> E:
+    """A record with its secrets, if it is one of the few that are kept so."""
+    original = _original(event, private)
+    return cast(E, parse(original.read_bytes(), original)) if original and original.exists() else event
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    with suppress(OSError):  # Not every file system can.
+        os.fsync(descriptor)
+    os.close(descriptor)
 
 
 def inbox(folder: Path) -> Iterator[Event]:
@@ -67,15 +95,10 @@ class Journal:
         self._path, self.masker, self._private = path, masker, private
         self._by_key: dict[str, Event] = {}
         self._by_type: dict[tuple[type[Event], str | None], list[Event]] = defaultdict(list)
-        data = path.read_bytes() if path.exists() else b""
-        self._size = data.rfind(b"\n") + 1
+        data = _whole(path.read_bytes()) if path.exists() else b""
+        self._size = len(data)
         for event in _parse_all(data, path):
-            original = self._original(event)
-            self._index(parse(original.read_bytes(), original) if original and original.exists() else event)
-
-    def _original(self, event: Event) -> Path | None:
-        needed = isinstance(event, RunStarted | Planned)
-        return self._private / f"{flat(event.agent)}.{event.type}.json" if needed else None
+            self._index(unmasked(event, private))
 
     def _index(self, event: Event) -> None:
         self.events.append(event)
@@ -105,21 +128,24 @@ class Journal:
 
     def _write(self, line: bytes) -> None:
         if not self._size:  # A journal exists only once it has its first record.
-            draft = self._path.with_suffix(".new")
-            draft.write_bytes(line)
-            draft.replace(self._path)
-        with self._path.open("r+b") as file:
-            file.seek(self._size)  # Overwrites whatever a crash or a full disk left half written.
-            file.write(line)
-            file.truncate()
-            os.fsync(file.fileno())
+            write_atomic(self._path, line.decode(), durable=True)
+            _sync_folder(self._path.parent)
+        else:
+            with self._path.open("r+b") as file:
+                if (
+                    file.seek(0, os.SEEK_END) != self._size
+                ):  # A crash or a full disk left a line half written.
+                    file.truncate(file.seek(self._size))
+                file.write(line)
+                file.flush()
+                os.fsync(file.fileno())
         self._size += len(line)
 
     def append(self, event: E, key: str = "") -> E:
         event = event.model_copy(update={"at": round(time.time(), 3), "key": key or event.key})
         data = event.model_dump(mode="json")
         masked = self.masker.data(data) | {"key": event.key}
-        if masked != data and (original := self._original(event)):
+        if masked != data and (original := _original(event, self._private)):
             self._private.mkdir(0o700, parents=True, exist_ok=True)
             write_atomic(original, json.dumps(data), durable=True)
         self._write(json.dumps(masked, ensure_ascii=False).encode(errors="replace") + b"\n")

@@ -148,7 +148,7 @@ class Sessions:
             )
             run.journal.append(started, f"{key}:started")
             try:
-                result, commit = await run.executor.session(job, meter)
+                result, commit = await self._execute(job, meter)
             except Stopped:
                 raise run.halted or run.exhaustion() from None
             if result.ending == "usage_limit":
@@ -156,6 +156,11 @@ class Sessions:
                 reason = f"The usage limit of {runtime_name} was reached. {result.detail}"
                 self._limited[runtime_name] = Pause("waiting", reason, reset_at)
             return self._record(key, job, result, commit)
+
+    async def _execute(self, job: SessionJob, meter: Meter) -> tuple[SessionResult, str]:
+        """A session that has a folder already lost the record of its start. Its work is where it began."""
+        executor, begun = self._run.executor, self._run.folder.session(job.spec.agent, job.name).exists()
+        return (await executor.adopt(job, meter) if begun else None) or await executor.session(job, meter)
 
     async def _briefed(self, agent: Agent, request: Request) -> Request:
         request = replace(request, sections=[*request.sections], instructions=[*request.instructions])

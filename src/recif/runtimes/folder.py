@@ -6,11 +6,14 @@ Files and locks, rather than a pipe, let a new watcher take over from a dead one
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from recif.core.files import read_json, write_atomic
 from recif.core.session import Allowance, SessionResult, Usage
+
+_ROOM = 64_000
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,12 @@ class SessionFolder:
         self.supervisor_lock = path / "supervisor.lock"
         self.watcher_lock = path / "watcher.lock"
         self.stop = path / "stop"
+        self._room = path / "result.room"
+
+    def make_room(self) -> None:
+        """Takes the result's space now, so that a full disk cannot lose a session that was paid for."""
+        with suppress(OSError):
+            self._room.write_bytes(b" " * _ROOM)
 
     def progress(self) -> Progress | None:
         """None until the program is about to start."""
@@ -46,4 +55,15 @@ class SessionFolder:
     def save(self, record: Progress | Allowance | SessionResult) -> None:
         final = isinstance(record, SessionResult)
         name = "result" if final else type(record).__name__.lower()
-        write_atomic(self.path / f"{name}.json", json.dumps(asdict(record)), durable=final)
+        file, text = self.path / f"{name}.json", json.dumps(asdict(record))
+        try:
+            write_atomic(file, text, durable=final)
+        except OSError:
+            # Writing over a file takes no more of the disk. JSON does not mind the spaces.
+            if not (spare := self._room if final else file).exists():
+                raise
+            with spare.open("r+b") as old:
+                old.write(text.encode().ljust(spare.stat().st_size))
+            spare.replace(file)
+        if final:
+            self._room.unlink(missing_ok=True)

@@ -41,6 +41,7 @@ def _start(folder: SessionFolder, spec: SessionSpec) -> int:
     """Gives the pipe on which the supervisor says that there is news."""
     lock = try_lock(folder.supervisor_lock, patience=5)
     assert lock is not None
+    folder.make_room()
     (its_input, orders), (news, its_output) = os.pipe(), os.pipe()
     try:
         with (folder.path / "supervisor.log").open("ab") as log:
