@@ -1,19 +1,134 @@
-"""Tells the world outside about a run."""
+"""Tells the world outside about a run: the `notify` command, and traces. Neither can harm the run."""
 
 from __future__ import annotations
 
-from recif.core.events import Event
+import hashlib
+import json
+import logging
+import os
+import signal
+import subprocess
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import partial
+from tempfile import TemporaryFile
+
+from recif.core.errors import RecifError, describe
+from recif.core.events import Asked, Event, RunStarted
+from recif.core.processes import signal_group
+from recif.core.text import headline, inert
+from recif.kernel import journal
 from recif.kernel.folder import RunFolder
-from recif.reports.result import Result
+from recif.reports.markdown import outcome
+from recif.reports.result import Result, result_of
 from recif.reports.state import RunState
+from recif.workspace.shell import shell
+
+FORMAT = 1
+PATIENCE = 30
+_ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 
 
 class Announcer:
     def __init__(self, folder: RunFolder, state: RunState) -> None:
-        self._folder, self._state = folder, state
+        self._folder, self._state, self._config = folder, state, state.charter.config
+        self._courier = ThreadPoolExecutor(1, "recif-announcer")
+        """One thread, so that news arrives in order and no agent waits for it."""
+        self._sent: dict[str, Future[None]] = {}
 
     def add(self, event: Event) -> None:
         """Takes each new event, after the state has."""
+        if isinstance(event, Asked) and self._config.notify:
+            self._ask(event, result_of(self._state, str(self._folder.report), live=True))
 
     def finish(self, result: Result) -> None:
-        """Called once the report is written."""
+        """Called once the report is written. It also sends what a crash kept from being sent."""
+        ended = self._state.ended
+        if self._config.notify and ended:
+            if ended.status == "waiting" and not ended.reset_at:
+                for asked in self._state.questions.values():
+                    self._ask(asked, result)
+            else:
+                self._notify(f"end {ended.at}", "end", outcome(result), result)
+        if self._config.otel != "off" and any(map(os.environ.get, _ENDPOINTS)):
+            self._trace()
+        wait(self._sent.values())
+
+    def _once(self, news: str, what: str, send: Callable[[], None]) -> None:
+        receipt = self._folder.path / "announced" / hashlib.sha256(news.encode()).hexdigest()[:16]
+
+        def attempt() -> None:
+            try:
+                send()
+                receipt.parent.mkdir(exist_ok=True)
+                receipt.touch()
+            except Exception as error:
+                logging.getLogger("recif").warning("Warning: %s failed. %s", what, inert(describe(error)))
+
+        if news not in self._sent and not receipt.exists():
+            self._sent[news] = self._courier.submit(attempt)
+
+    def _ask(self, asked: Asked, result: Result) -> None:
+        self._notify(f"question {asked.question}", "question", asked.title, result, asked.agent)
+
+    def _notify(self, news: str, event: str, message: str, result: Result, agent: str = "") -> None:
+        facts = {
+            "event": event,
+            "run": result.run,
+            "status": result.status,
+            "message": headline(" ".join(message.split()), 500),
+            "goal": headline(self._state.charter.brief.goal, 200),
+            "agent": agent,
+            "branch": result.branch,
+            "report": result.report if event == "end" else "",
+        }
+        self._once(news, "the notify command", partial(self._run_command, facts, result))
+
+    def _run_command(self, facts: dict[str, str], result: Result) -> None:
+        # The journal's copy of the command has its secrets masked, such as a webhook's.
+        started = journal.unmasked(RunStarted(charter=self._state.charter), self._folder.private)
+        document = json.dumps({"version": FORMAT, **facts, "result": result.model_dump(mode="json")})
+        with TemporaryFile() as output:  # Not a pipe, which a program left in the background would hold open.
+            process = subprocess.Popen(
+                shell(started.charter.config.notify),
+                cwd=self._folder.project,
+                env=os.environ | {f"RECIF_NOTIFY_{name.upper()}": value for name, value in facts.items()},
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+            try:
+                process.communicate(f"{document}\n".encode(), PATIENCE)
+            except subprocess.TimeoutExpired:
+                signal_group(process.pid, signal.SIGKILL)
+                process.wait()
+                raise RecifError(
+                    f"It was stopped after {PATIENCE} s.", "End it with & to let it run on."
+                ) from None
+            if process.returncode:
+                output.seek(max(0, output.seek(0, os.SEEK_END) - 1000))
+                raise RecifError(
+                    f"It exited with code {process.returncode}.", output.read().decode(errors="replace")
+                )
+
+    def _trace(self) -> None:
+        from recif.reports.spans import Span, traces
+
+        def prompt_of(agent: str, session: str) -> str:
+            with suppress(OSError):
+                return (self._folder.session(agent, session) / "prompt.md").read_text("utf-8", "replace")
+            return ""
+
+        def export(trace: Span) -> None:
+            try:
+                from recif.app import tracing
+            except ImportError:
+                fix = 'Install it with `pip install "recif[otel]"`, or set otel = "off".'
+                raise RecifError("The `otel` extra is missing.", fix) from None
+            tracing.export(trace)
+
+        events = journal.read(self._folder.journal)
+        for trace in traces(events, prompt_of if self._config.otel == "prompts" else None):
+            self._once(f"trace {trace.end}", "sending the trace", partial(export, trace))
