@@ -1,5 +1,134 @@
 """`recif compare`."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from recif.cli import flags
+from recif.cli.flags import flag
+from recif.cli.output import at_terminal, columns, say, say_json
+from recif.core.text import counted, dollars, duration
+
+if TYPE_CHECKING:
+    from recif.app.comparing import Matchup
+    from recif.app.trials import Attempt
+    from recif.reports.comparison import Comparison
+
 app = typer.Typer()
+
+
+@app.command()
+def compare(
+    tasks: Annotated[str, typer.Argument(metavar="TASKS", help="A file of tasks, or `sample`.")],
+    against: Annotated[
+        list[str] | None, flag("--against", "Configurations, such as solo,dev-squad (the default).", "A,B")
+    ] = None,
+    repeat: Annotated[int, flag("--repeat", "Attempts at each task under each of them (3).", "N")] = 3,
+    budget_usd: Annotated[float | None, flag("--budget-usd", "Dollars for each attempt.", "X")] = None,
+    max_tokens: Annotated[int | None, flag("--max-tokens", "Tokens for each attempt.", "N")] = None,
+    max_time: Annotated[float | None, flag("--max-time", "Seconds for each attempt.", "SECONDS")] = None,
+    runtime: flags.Runtime = None,
+    model: flags.Model = None,
+    quality: flags.Quality = None,
+    config: flags.ConfigFile = None,
+    fresh: Annotated[bool, flag("--fresh", "Forget the attempts made so far.")] = False,
+    yes: Annotated[bool, flag("--yes", "Do not ask before it starts.")] = False,
+    dry_run: Annotated[bool, flag("--dry-run", "Show the most it can spend, and start nothing.")] = False,
+    json: flags.Json = False,
+) -> None:
+    """Run the same tasks under several configurations, and see which passes hidden checks."""
+    from recif.app.comparing import set_up
+    from recif.app.options import Options
+    from recif.reports.comparison import comparison_of
+
+    options = Options(runtime=runtime, model=model, quality=quality, config=config)
+    options |= Options(budget_usd=budget_usd, max_tokens=max_tokens, max_time=max_time)
+    matchup = set_up(tasks, against or ["solo,dev-squad"], repeat, options)
+    say(_stakes(matchup), error=json)
+    if dry_run:
+        return say_json({"version": 1, "size": matchup.trial.size, "most": matchup.most}) if json else None
+    if at_terminal() and not yes:
+        typer.confirm("Start?", abort=True, err=True)
+    if fresh:
+        matchup.trial.discard()
+    attempts = _attend(matchup, json)
+    comparison = comparison_of(attempts)
+    if json:
+        return say_json({**comparison.model_dump(), "most": matchup.most, "attempts": attempts})
+    return say(_tables(comparison, repeat))
+
+
+def _stakes(matchup: Matchup) -> str:
+    from recif.reports.comparison import can_tell
+
+    trial, most = matchup.trial, matchup.most
+    lines = [
+        f"{counted(trial.size, 'attempt')}: {counted(len(trial.tasks), 'task')}, "
+        f"{counted(trial.repeat, 'time')} each, under {', '.join(arm.name for arm in trial.arms)}.",
+        f"The most it can spend: {dollars(most['budget_usd'])} ({dollars(most['budget_usd'] / trial.size)} "
+        f"an attempt), {counted(int(most['max_tokens']), 'token')}, {duration(most['max_time'])}.",
+    ]
+    if not can_tell(len(trial.tasks), len(trial.arms), trial.repeat):
+        lines.append("Warning: so few attempts cannot show a clear difference. Add tasks, or raise --repeat.")
+    if unscored := [task.name for task in trial.tasks if not task.hidden]:
+        lines.append(f"Warning: with no hidden checks, these pass by being delivered: {', '.join(unscored)}.")
+    return "\n".join(lines)
+
+
+def _money(amount: float | None) -> str:
+    return "unknown" if amount is None else dollars(amount)
+
+
+def _attend(matchup: Matchup, json: bool) -> list[Attempt]:
+    import asyncio
+    from itertools import count
+
+    numbers = count(1)
+
+    def show(attempt: Attempt) -> None:
+        result = f"{'passed' if attempt.passed else 'failed'} ({attempt.status})"
+        spent = f"cost {_money(attempt.cost_usd)}, {duration(attempt.seconds)}"
+        say(
+            f"{next(numbers)}/{matchup.trial.size} {attempt.task}, {attempt.arm}: {result}, {spent}",
+            error=json,
+        )
+
+    try:
+        return asyncio.run(matchup.trial.run(show))
+    except KeyboardInterrupt:
+        say("Interrupted. The same command goes on from here.", error=True)
+        raise typer.Exit(130) from None
+
+
+def _tables(comparison: Comparison, repeat: int) -> str:
+    standings = comparison.configurations
+    totals = [
+        (
+            each.name,
+            f"{each.passed}/{each.attempts}",
+            f"{each.pass_rate:.0%} ({each.interval[0]:.0%} to {each.interval[1]:.0%})",
+            _money(each.cost_usd),
+            _money(each.cost_per_pass_usd) if each.passed else "-",
+            f"{each.tokens:,}",
+            duration(each.seconds),
+        )
+        for each in standings
+    ]
+    by_task = [
+        (task, *(f"{each.passed_by_task[task]}/{repeat}" for each in standings))
+        for task in standings[0].passed_by_task
+    ]
+    overclaimed = [
+        f"{each.name} delivered {counted(each.overclaimed, 'attempt')} that failed the hidden checks."
+        for each in standings
+        if each.overclaimed
+    ]
+    heading = ("", "Passed", "Rate (95% interval)", "Mean cost", "Per pass", "Mean tokens", "Mean time")
+    parts = [
+        columns([("", *(each.name for each in standings)), *by_task]),
+        columns([heading, *totals]),
+        "\n".join([*overclaimed, comparison.verdict]),
+    ]
+    return "".join(f"\n{part}\n" for part in parts).rstrip()

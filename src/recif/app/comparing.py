@@ -1,0 +1,128 @@
+"""Sets up a comparison: the tasks, the configurations by their short names, and one budget for all."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Any, cast
+
+from recif.app.options import LimitOptions, Options
+from recif.app.project import Project, project_root, working_folder
+from recif.app.settings import layered, resolve
+from recif.app.trials import Arm, Trial, TrialTask, load_tasks
+from recif.core import documents
+from recif.core.config import Config
+from recif.core.errors import InputError, suggestion
+from recif.core.model import tidy_key
+from recif.core.places import state_home
+from recif.memory.records import digest
+from recif.runtimes import registry
+from recif.teams import catalogue
+from recif.workspace.repository import OWN_FOLDER, Repository
+
+SAMPLE = "sample"
+SAMPLE_TASKS = Path(__file__).parents[1] / "samples" / "tasks.toml"
+BUDGET = ("budget_usd", "max_tokens", "max_time")
+
+Settings = dict[str, Any]
+_WORDS: dict[str, Settings] = {
+    "default": {},
+    "solo": {"team": "", "topology": "auto", "complexity": "simple", "modules": {"orchestration": "solo"}},
+    "memory": {"memory": {"recall": True}},
+    "no-memory": {"memory": {"recall": False}},
+    **{name: {"context": name} for name in ("lean", "native")},
+    **{name: {"topology": name} for name in ("pipeline", "parallel", "orchestrator", "debate")},
+}
+
+
+@dataclass(frozen=True)
+class Matchup:
+    trial: Trial
+    most: dict[str, float]
+    """The limits of all its attempts together."""
+
+
+def _settings_of(word: str, known: Mapping[str, Settings], start: Path) -> Settings:
+    key, equals, value = word.partition("=")
+    if equals:
+        nested: Any = value.strip()
+        for part in reversed(key.split(".")):
+            nested = {part.strip(): nested}
+        documents.validate(Config, nested, f"--against {word}")
+        return dict(nested)
+    if word.lower() in known:
+        return known[word.lower()]
+    if (path := start / Path(word).expanduser()).is_dir() and word:
+        return {"team": str(path)}
+    if path.is_file():
+        return documents.load_with_data(Config, path)[1]
+    raise InputError(f"--against: '{word}' is no team, runtime, topology or file.", suggestion(word, known))
+
+
+def _settings(name: str, known: Mapping[str, Settings], start: Path) -> Settings:
+    """Such as `dev-squad+codex+no-memory`. A later word beats an earlier one."""
+    layers = (_settings_of(word.strip(), known, start) for word in name.split("+"))
+    tidy = ({tidy_key(key): value for key, value in layer.items()} for layer in layers)
+    settings: Settings = reduce(layered, tidy, {})
+    for limit in settings.keys() & BUDGET:
+        fix = f"Give --{limit.replace('_', '-')}, which holds for all of them."
+        raise InputError(f"--against: '{name}' sets {limit}, and budgets must be equal.", fix)
+    return settings
+
+
+def _names(against: Sequence[str]) -> list[str]:
+    names = [name.strip() for each in against for name in each.split(",") if name.strip()]
+    if len({name.lower() for name in names}) < max(2, len(names)):
+        fix = "Name two or more, each once, such as: --against solo,dev-squad"
+        raise InputError("A comparison needs different configurations.", fix)
+    return names
+
+
+def _sample_project() -> Project:
+    """The sample tasks start from next to nothing, in a repository of their own."""
+    repository = Repository.create(state_home() / "samples")
+    if not repository.resolve("HEAD"):
+        readme = {"README.md": "Small Python programs that use only the standard library.\n"}
+        repository.set_ref("HEAD", repository.with_texts(repository.empty_commit(), readme, "Add a README"))
+    return Project(repository.root, repository)
+
+
+def _refuse_if_visible(file: Path, project: Project, tasks: Sequence[TrialTask]) -> None:
+    if not file.is_relative_to(project.root):
+        return
+    path = file.relative_to(project.root).as_posix()
+    if any(task.hidden and project.repository.read(task.base, path) is not None for task in tasks):
+        fix = "Keep the file out of git, or give each task a `base` from before it was added."
+        raise InputError(f"{path} is committed, so the agents could read the hidden checks.", fix)
+
+
+def set_up(tasks: str, against: Sequence[str], repeat: int, options: Options) -> Matchup:
+    """`options` hold for every configuration. Nothing is started."""
+    if repeat < 1:
+        raise InputError(f"--repeat cannot be {repeat}.", "It should be 1 or more.")
+    start, names = working_folder(options.get("project_dir")), _names(against)
+    root, file = project_root(start), (start / Path(tasks).expanduser()).resolve()
+    config, _ = resolve(root, start, options)
+    known = {name: {"runtime": name} for name in (*registry.kinds(), *config.runtimes)}
+    known |= {each.name.lower(): {"team": str(each.folder)} for each in reversed(catalogue.entries(root))}
+    budget = {limit: getattr(config, limit) for limit in BUDGET}
+    sample = tasks.lower() == SAMPLE and not file.is_file()
+    own_config = root / OWN_FOLDER / "config.toml"
+    shared: Options = {**options, "project_dir": start}
+    shared["config"] = options.get("config") or (own_config if own_config.exists() else None)
+    arms, configs = [], []
+    for name in names:
+        settings = _settings(name, known | _WORDS, start) | budget | {"notify": ""}
+        own, team = resolve(root, start, shared | {"settings": settings})
+        # Spelt out, since the sample's repository has none of this project's teams or programs.
+        commands = {name: {"command": each.command} for name, each in own.runtimes.items() if each.command}
+        settings = layered(settings, {"team": str(team.folder) if team else "", "runtimes": commands})
+        arms.append(Arm(name, shared | {"settings": settings}))
+        configs.append(own.model_dump_json())
+    loaded = load_tasks(SAMPLE_TASKS if sample else file)
+    project = _sample_project() if sample else Project.find(start)
+    trial = Trial(project, loaded, arms, cast(LimitOptions, budget), repeat, label=digest(*configs))
+    _refuse_if_visible(file, project, trial.tasks)
+    return Matchup(trial, {limit: amount * trial.size for limit, amount in budget.items()})
