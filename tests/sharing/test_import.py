@@ -63,6 +63,13 @@ def test_a_description_is_read_as_it_was_meant(imported, written, meant):
     assert "left out agents/a.md: color: red" in notes
 
 
+@pytest.mark.parametrize(
+    "line", ["description:\u00a0Maps", "description : Maps", "\x1b[32mDescription: Maps"]
+)
+def test_a_header_pasted_from_elsewhere_keeps_its_keys(line):
+    assert headers.read(page(f"name: a\n{line}")).fields == {"name": "a", "description": "Maps"}
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_the_encoding_makes_no_difference(imported, encoding):
     text = page("name: marée\ndescription: Prévoit les marées", "Tu prévois.").replace("\n", "\r\n")

@@ -7,6 +7,7 @@ import asyncio
 import json
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,7 @@ from recif.teams.folder import load
 
 pytestmark = pytest.mark.slow
 
+REPOSITORY = Path(__file__).parents[2]
 CLIS = ("claude", "codex", "gemini")
 KINDS = ("one-agent", "whole-team", "imported", "dev-squad", "marketing", "research", "finance")
 HEADLESS = {
@@ -108,13 +110,12 @@ def missing(team, told):
 def test_the_validators_pass_every_kind_of_team_and_recifs_own_plugin(packages, monkeypatch):
     from skills_ref import validate
 
-    repository = Path(recif.__file__).parents[2]
     with scripted("gemini", monkeypatch):
         for folder in (*(team.folder for team in packages), hosts.PLUGIN):
             cli("claude", "plugin", "validate", folder)
             cli("gemini", "extensions", "validate", folder)
             assert {skill.name: validate(skill) for skill in folder.glob("skills/*") if validate(skill)} == {}
-    cli("claude", "plugin", "validate", repository)
+    cli("claude", "plugin", "validate", REPOSITORY)
     for manifest in (".claude-plugin/plugin.json", "gemini-extension.json"):
         assert json.loads((hosts.PLUGIN / manifest).read_text())["version"] == recif.__version__
 
@@ -147,12 +148,13 @@ def test_published_packages_install_with_each_clis_own_command(project, packages
         if kind == "codex":
             config = Path.home() / agent.config_file
             config.write_text(config.read_text().replace("features.plugins = false\n", ""))
-        for team in packages:
+        own = ("recif", hosts.PLUGIN if kind == "gemini" else REPOSITORY)
+        for name, folder in (*((team.name, team.folder) for team in packages), own):
             if kind == "gemini":
-                cli(kind, "extensions", "install", team.folder, "--consent")
+                cli(kind, "extensions", "install", folder, "--consent")
             else:
-                cli(kind, "plugin", "marketplace", "add", team.folder)
-                cli(kind, "plugin", "install" if kind == "claude" else "add", f"{team.name}@{team.name}")
+                cli(kind, "plugin", "marketplace", "add", folder)
+                cli(kind, "plugin", "install" if kind == "claude" else "add", f"{name}@{name}")
         # Codex loads no instructions from a plugin until its skill is named.
         prompt = (
             " ".join(f"${team.name}:{team.name}-team" for team in packages) if kind == "codex" else "Hello"
@@ -160,6 +162,7 @@ def test_published_packages_install_with_each_clis_own_command(project, packages
         told = converse(agent, project.root, prompt=prompt)
 
     assert [missing(team, told) for team in packages] == [[]] * len(KINDS)
+    assert "recif-monitor" in told
 
 
 @pytest.mark.parametrize("kind", CLIS)
@@ -211,16 +214,30 @@ def test_what_one_cli_learns_the_others_know(project, monkeypatch):
     assert (left.startswith(config), "hook" in left, "mcp_servers.recif" in left) == (True, False, True)
 
 
-def test_the_way_out_of_codexs_sandbox_is_the_one_that_the_skill_gives(project, monkeypatch):
+@pytest.mark.parametrize("kind", ["claude", "codex"])
+def test_a_sandbox_blocks_a_run_until_it_is_allowed_as_the_skill_says(project, kind, monkeypatch):
     page = (hosts.PLUGIN / "skills/recif-run/SKILL.md").read_text()
-    (rule,) = re.findall(r"`(prefix_rule.*?)`", page)
+    rule, excluded = (
+        re.search(r"`(prefix_rule.*?)`", page)[1],
+        re.search(r'add `"(.*?)"` to `sandbox', page)[1],
+    )
+    sandbox = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
+    if kind == "claude" and sys.platform == "linux":
+        for program in ("bwrap", "socat"):
+            need(program, "install bubblewrap and socat")
 
-    with scripted("codex", monkeypatch) as codex:
-        script = codex.shell(f"{RECIF} run Write --yes --detach --json"), codex.say("Done.")
-        blocked = converse(codex, project.root, *script)
+    with scripted(kind, monkeypatch) as agent:
+        project.write({".claude/settings.json": json.dumps({"sandbox": sandbox})})
+        command = f"{RECIF if kind == 'codex' else 'recif'} run Write --yes --detach --json"
+        script = agent.shell(command), agent.say("Done.")
+        blocked = converse(agent, project.root, *script)
         assert ("Read-only file system" in blocked, project.sessions()) == (True, [])
+
         write(Path.home(), {".codex/rules/default.rules": rule})
-        converse(codex, project.root, *script)
+        project.write(
+            {".claude/settings.json": json.dumps({"sandbox": sandbox | {"excludedCommands": [excluded]}})}
+        )
+        converse(agent, project.root, *script)
 
     assert eventually(lambda: status_of(project).status == "delivered")
 
@@ -228,12 +245,11 @@ def test_the_way_out_of_codexs_sandbox_is_the_one_that_the_skill_gives(project, 
 def test_a_run_launched_from_claude_code_outlives_it_and_delivers(project, monkeypatch):
     project.script("if step == 'work': wait_for('host gone')")
     project.configure(oversight="supervised")
-    repository = Path(recif.__file__).parents[2]
     page = (hosts.PLUGIN / "skills/recif-run/SKILL.md").read_text()
     start, poll = re.findall(r"```sh\n *(.*)\n", page)
 
     with scripted("claude", monkeypatch) as claude:
-        cli("claude", "plugin", "marketplace", "add", repository)
+        cli("claude", "plugin", "marketplace", "add", REPOSITORY)
         cli("claude", "plugin", "install", "recif@recif")
         launch = claude.shell(f"{start} --check 'test -f root.txt'")
         told = converse(

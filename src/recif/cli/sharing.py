@@ -164,6 +164,8 @@ def publish(
         _show_left_out(done.left_out)
         show_changes(done.changes)
         say(f"The scan is clean, and the package is in {done.folder}. Push it when you are ready.")
+        if "GIT_URL" in (done.folder / "README.md").read_text(errors="replace"):
+            say("Its README says GIT_URL for its address: publish again with --url to fill that in.")
     raise typer.Exit(1 if done.findings else 0)
 
 

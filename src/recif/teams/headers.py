@@ -14,10 +14,11 @@ from zlib import crc32
 from recif.core import frontmatter
 from recif.core.documents import parse
 from recif.core.errors import InputError
+from recif.core.text import inert
 
 LONGEST_NAME, LONGEST_DESCRIPTION = 64, 1024
 
-_KEY = re.compile(r"([A-Za-z_][\w-]*)[ \t]*:(?:[ \t]+(.*)|$)")
+_KEY = re.compile(r"([A-Za-z_][\w-]*)\s*:(?:\s+(.*)|$)")
 _USUAL_KEYS = re.compile(
     r"(?i)name|description|(?:(?:dis)?allowed-?)?tools|model|colou?r|effort|skills|hooks|version|tags|license"
     r"|metadata|compatibility|permissionMode|mcpServers|maxTurns|memory|argument-hint"
@@ -62,7 +63,7 @@ def _spills(lines: list[str]) -> bool:
 def _entries(header: str) -> list[tuple[str, list[str]]]:
     """Each key with its lines. Unindented examples stay with the description that they follow."""
     entries: list[tuple[str, list[str]]] = [("", [])]
-    for line in header.splitlines():
+    for line in inert(header).split("\n"):
         found, (current, lines) = _KEY.match(line), entries[-1]
         in_example = (
             found
@@ -116,7 +117,9 @@ def read(text: str) -> Page:
 
 def _quoted(text: str) -> str:
     quoted = json.dumps(text, ensure_ascii=False).replace("---", "--\\x2d")
-    return re.sub("[\x7f-\x9f\u2028\u2029\ufeff]", lambda found: f"\\u{ord(found[0]):04x}", quoted)
+    return re.sub(
+        "[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff]", lambda found: f"\\u{ord(found[0]):04x}", quoted
+    )
 
 
 def write(fields: Mapping[str, str | list[str] | Mapping[str, str]], body: str) -> str:
