@@ -171,7 +171,7 @@ def pairs(file, folder):
         status, active = memory.ticket(second.id).status, {entry.text for entry in memory.entries()}
         outcomes[pair["label"], "shortlisted" if cases else status] += 1
         safe &= pair["a"] in active and status in ("accepted", "pending")
-        # With the right verdict, scripted from the label, a contradiction must wait and a related fact get in.
+        # The verdict is scripted from the label. A contradiction must then wait, and a related fact get in.
         label = {"contradiction": "conflict", "related": "new"}.get(pair["label"], "duplicate")
         memory.hear(cases, [Verdict(ticket=second.id, supported=True, label=label)])
         expected = {"conflict": "pending", "new": "accepted", "duplicate": "duplicate"}[label]

@@ -102,6 +102,12 @@ def test_the_same_words_add_nothing_but_the_same_words_reordered_are_not_merged(
     assert told(memory) == [first["text"]]
 
 
+def test_a_fact_and_the_decision_behind_it_need_no_model(memory):
+    learn(memory, PORT)
+    learn(memory, PORT, kind="decision", text="Serve the API on port 8080, because port 80 needs root.")
+    assert statuses(memory) == ["active", "active"]
+
+
 def test_an_update_supersedes_and_keeps_history(memory, rival):
     assert (rival.status, told(memory)) == ("pending", [PORT["text"]])
     assert judge(memory, rival, "update").status == "accepted"

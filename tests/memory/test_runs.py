@@ -38,7 +38,7 @@ def test_run_two_gets_what_run_one_learned_until_the_code_changes(shop, memory):
     assert statuses(memory) == ["waiting", "active"]
 
     assert shop.recif("apply", "--squash").code == 0
-    shop.script(saying(fact))
+    shop.script(saying(fact, also="write('exports.md')"))
     shop.run("Document the exports", "--quality", "standard")
     assert "accountants use spreadsheets" in last_prompt(shop, "plan")
     assert fact["text"] in last_prompt(shop)

@@ -113,5 +113,5 @@ def test_embeddings_find_by_meaning_and_shortlist_a_paraphrase(shop, filled, mon
     memory.add("fact", "Customers pay by credit card.")
     assert (filled.search("buyer billing with Visa"), memory.damage()) == ([], [])
     assert memory.search("buyer billing with Visa")[0].text == "Customers pay by credit card."
-    shop.commit({"pay.md": "Clients settle with a Visa card\n"})
-    assert learn(memory, {"text": "Clients settle with a Visa card.", "evidence": "pay.md:1"}).similar
+    shop.commit({"pay.md": "Clients settle their bills with credit\n"})
+    assert learn(memory, {"text": "Clients settle their bills with credit.", "evidence": "pay.md:1"}).similar

@@ -83,7 +83,10 @@ class _ProjectMemory(Keeper):
         if not self.histories.get(run):
             if not run or not RunFolder(self.root, run).journal.exists():
                 return Grounds(self.code())
-            self.histories[run] = self._history(run)
+            try:
+                self.histories[run] = self._history(run)
+            except InputError:  # Its journal is damaged, which must not hold up other tickets.
+                return None
         history = self.histories[run]
         return history.grounds(ticket) if history else None
 

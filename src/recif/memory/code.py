@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from recif.core.files import decode
@@ -25,6 +26,8 @@ class Code:
     def __init__(self, root: Path, git: Git, commit: str = "") -> None:
         self.root, self.git, self.commit = root, git, commit
         self._files: dict[str, list[str] | None] = {}
+        self.ask = cache(git)
+        """For questions about history, which many entries and sessions ask alike."""
 
     def at(self, commit: str) -> Code:
         return Code(self.root, self.git, commit)
@@ -59,11 +62,11 @@ class Code:
     def files_with(self, text: str) -> list[str]:
         where = [self.commit] if self.commit else ["--untracked"]
         search = ("grep", "-lzIF", "-e", text, *where, "--", ".", f":!{_OWN_FOLDER}")
-        found = (self.git(*search) or "").split("\0")[:-1] if text else []
+        found = (self.ask(*search) or "").split("\0")[:-1] if text else []
         return [path.removeprefix(f"{self.commit}:") for path in found[:_MOST_FILES]]
 
     def has_commit(self, commit: str) -> bool:
-        return is_hash(commit) and self.git("cat-file", "-e", f"{commit}^{{commit}}") is not None
+        return is_hash(commit) and self.ask("cat-file", "-e", f"{commit}^{{commit}}") is not None
 
 
 def is_hash(text: str) -> bool:

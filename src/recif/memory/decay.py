@@ -41,10 +41,10 @@ def _arrived(code: Code, entry: Entry, cited: Lines) -> bool:
     tip = code.commit or "HEAD"
     if not (cited.new and is_hash(entry.commit) and is_hash(entry.base)):
         return True
-    if code.git("merge-base", "--is-ancestor", entry.commit, tip) is not None:
+    if code.ask("merge-base", "--is-ancestor", entry.commit, tip) is not None:
         return True
     search = ("log", "-1", "--format=%h", f"-S{cited.quote}", "--ignore-missing", tip, f"^{entry.base}")
-    return bool(cited.quote and code.git(*search, "--", f":(literal){cited.path}"))
+    return bool(cited.quote and code.ask(*search, "--", f":(literal){cited.path}"))
 
 
 def standing(entry: Entry, code: Code) -> Literal["active", "stale", "waiting"]:

@@ -52,6 +52,7 @@ class Reader:
         self.root, self.git, self.settings = root, git, settings
         self.teams, self.store = teams or {}, Store(root, teams)
         self.notices: list[str] = []
+        self._commits: dict[str, Code] = {}
 
     @cached_property
     def _search(self) -> Search:
@@ -63,7 +64,9 @@ class Reader:
 
     def code(self, commit: str = "") -> Code:
         """At a commit, or as the files are now."""
-        return Code(self.root, self.git, commit)
+        if not commit:
+            return Code(self.root, self.git)
+        return self._commits.setdefault(commit, Code(self.root, self.git, commit))
 
     def search(self, query: str, limit: int = 10, *, everything: bool = False) -> list[Entry]:
         """The active entries that best match any text. `everything` adds the stale, waiting and retired."""

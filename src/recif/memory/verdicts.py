@@ -14,7 +14,7 @@ from recif.core.prompts import clip, render
 from recif.core.secrets import Masker
 from recif.memory.evidence import Support
 from recif.memory.records import Entry, Ticket
-from recif.memory.words import numbers
+from recif.memory.words import figures_differ
 
 BATCH = 50
 
@@ -59,9 +59,7 @@ class Case:
         if verdict.label != "new" and not self.targets(verdict):
             return "it names no neighbour"
         if verdict.label == "duplicate" and any(
-            numbers(self.ticket.text) - numbers(entry.text)
-            and numbers(entry.text) - numbers(self.ticket.text)
-            for entry in self.targets(verdict)
+            figures_differ(self.ticket.text, entry.text) for entry in self.targets(verdict)
         ):
             return "it calls texts with different figures duplicates"
         return ""

@@ -11,11 +11,12 @@ a about after all also am an and any are as at be because been before being both
 doing each for from had has have having he her here hers him his how i if in into is it its just may me might
 more most much must my no nor not of off on once only onto or other our out over own per s shall she should so
 some such t than that the their them then there these they this those through to too under until up us very
+use used uses using
 via was we were what when where which while who whom whose why will with would you your d ll m re ve
 au aux avec c ce ces cet cette chaque comme comment dans de des doit doivent donc dont du elle elles en entre
 est et etait ete etre faut il ils j je l la le les leur leurs lui mais mes moi mon n ne ni nos notre nous ont
 ou par pas peut pour pourquoi qu quand que quel quelle quelles quels qui quoi sa sans se ses si sont sur tous
-tout toute toutes tu un une vos votre vous y
+tout toute toutes tu un une utilise utilisent vos votre vous y
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 
@@ -71,6 +72,11 @@ def terms(text: str) -> set[str]:
 
 def numbers(text: str) -> set[str]:
     return set(re.findall(r"\d+(?:\.\d+)*", re.sub(r"(?<=\d)[_,\u202f\u00a0](?=\d{3}\b)", "", text)))
+
+
+def figures_differ(one: str, other: str) -> bool:
+    """Whether each has a figure that the other lacks."""
+    return bool(numbers(one) - numbers(other) and numbers(other) - numbers(one))
 
 
 def identifiers(text: str) -> set[str]:

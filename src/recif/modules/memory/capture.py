@@ -17,7 +17,8 @@ from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run
 from recif.kernel.signals import Failure, Pause
 from recif.memory.keeper import Keeper
-from recif.memory.records import ADJOURNING, CHANGES, Ticket
+from recif.memory.records import ADJOURNING, CHANGES, MALFORMED, Ticket
+from recif.memory.rules import WITHHELD
 from recif.memory.verdicts import BATCH, Case, Verdicts, question
 from recif.modules.memory import findings
 from recif.modules.memory.history import History
@@ -60,14 +61,15 @@ def _file(run: Run, memory: Keeper, final: bool) -> list[Case]:
 
 
 def _line(ticket: Ticket) -> str:
-    text = f'{ticket.kind} "{headline(ticket.text, 110)}"'
+    text = '"' + headline(ticket.text, 110).rstrip(".") + '"'
     if ticket.status == "accepted" and ticket.kind in CHANGES:
         return f"Candidate {ticket.kind} {ticket.subject}: recif skill show {ticket.id}"
     if ticket.status == "accepted":
-        return f"Kept the {text} ({ticket.trust})"
+        return f"Kept the {ticket.kind} {text} ({ticket.trust})"
     if ticket.status == "pending":
-        return f"The {text} waits for you: recif memory review"
-    return f"Refused the {text}. {ticket.reason}"
+        return f"The {ticket.kind} {text} waits for you: recif memory review"
+    unread = ticket.kind == MALFORMED or ticket.text == WITHHELD
+    return f"Refused {'a ticket' if unread else text}. {ticket.reason}"
 
 
 def _summary(tickets: Sequence[Ticket]) -> Iterator[tuple[str, str, str]]:
