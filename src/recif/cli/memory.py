@@ -17,7 +17,7 @@ from recif.core.errors import InputError
 from recif.core.text import counted
 
 if TYPE_CHECKING:
-    from recif.app.memory import Entry, Ticket
+    from recif.app.memory import Entry, Memory, Ticket
 
 commands = typer.Typer(help="See and manage what the project has learned.", no_args_is_help=True)
 commands.add_typer(memory_queue.commands)
@@ -81,13 +81,16 @@ def search(
         )
 
 
-def _report(ticket: Ticket, entry: Entry | None, json: bool) -> None:
+def _report(memory: Memory, ticket: Ticket, json: bool) -> None:
+    entry = memory.why(ticket.id).entry
     if ticket.status == "rejected":
         raise InputError(f"It was not added. {ticket.reason}", "Say it without that.")
     if json:
         say_json(entry or ticket)
     elif entry:
         say(f"Added {entry.id}." + "".join(f" It supersedes {old}." for old in entry.supersedes))
+        if near := memory.near(entry):
+            say(f"If it contradicts one of these, `recif memory forget` that one:\n{entry_lines(near)}")
     else:
         say(ticket.reason)
 
@@ -110,7 +113,7 @@ def add(
         scope = "agent" if role else "team" if team else "project"
         fields = {"subject": subject, "evidence": evidence, "replaces": replaces, "scope": scope}
         ticket = memory.add(type, text, team=memory.team if team else "", role=role, **fields)
-        _report(ticket, memory.why(ticket.id).entry, json)
+        _report(memory, ticket, json)
 
 
 @commands.command("import")
@@ -136,10 +139,10 @@ def import_(
 
 @commands.command()
 def confirm(id: Id, evidence: Evidence = None, team: Team = None, json: flags.Json = False) -> None:
-    """Say that a stale or disputed entry is true of the code as it is now."""
+    """Say that a stale or disputed entry is true now."""
     with open_memory(team=team) as memory:
         ticket = memory.confirm(id, evidence or ())
-        _report(ticket, memory.why(ticket.id).entry, json)
+        _report(memory, ticket, json)
 
 
 @commands.command()
@@ -160,7 +163,7 @@ def tickets(
 
 @commands.command()
 def why(id: Id, team: Team = None, json: flags.Json = False) -> None:
-    """Trace an entry to its ticket, its evidence and the decisions on it."""
+    """Trace an entry to its ticket, evidence and decisions."""
     with open_memory(team=team) as memory:
         trace = memory.why(id)
         return say_json(trace) if json else say(trace_text(trace))

@@ -149,7 +149,7 @@ def refresh(
     team: Team = None,
     json: flags.Json = False,
 ) -> None:
-    """Have an agent re-examine stale and dated entries, and look into the declared sources."""
+    """Have an agent re-examine old entries and declared sources."""
     import asyncio
 
     from recif.app import memory_upkeep

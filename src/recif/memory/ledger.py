@@ -27,6 +27,12 @@ def _lines(data: bytes) -> list[str]:
     return [decode(line) or line.decode(errors="replace") for line in data.splitlines()]
 
 
+def _line(record: BaseModel) -> str:
+    fields = record.model_dump(mode="json")
+    first = {key: fields[key] for key in ("v", "id", "time") if key in fields}
+    return json.dumps(first | fields, ensure_ascii=False) + "\n"
+
+
 class Ledger(Generic[R]):
     def __init__(self, path: Path, read: Callable[[dict[str, Any]], R]) -> None:
         self.path, self._read = path, read
@@ -69,8 +75,7 @@ class Ledger(Generic[R]):
         if not records:
             return
         self._make_appendable()
-        lines = (json.dumps(record.model_dump(mode="json"), ensure_ascii=False) for record in records)
-        data = "".join(f"{line}\n" for line in lines).encode(errors="replace")
+        data = "".join(map(_line, records)).encode(errors="replace")
         known = self._stamp if self._stamp == self._current_stamp() else None
         with self.path.open("a+b") as file:
             size = file.tell()

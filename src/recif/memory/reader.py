@@ -14,6 +14,7 @@ from recif.core.secrets import Masker
 from recif.memory import recall
 from recif.memory.code import Code, Git
 from recif.memory.embeddings import embedder
+from recif.memory.neighbours import neighbours
 from recif.memory.records import TRACK_RECORD, TYPES, Decision, Entry, Ticket
 from recif.memory.rules import made_safe
 from recif.memory.search import Search
@@ -97,6 +98,11 @@ class Reader:
         return [
             entry for each in ticket.similar for entry in self.store.entries("id = ? and not retired", each)
         ]
+
+    def near(self, entry: Entry) -> list[Entry]:
+        """Those that it may repeat or contradict."""
+        self.store.sync()
+        return neighbours(entry, [], self.store, self._search, self.code())
 
     def entry(self, prefix: str) -> Entry:
         self.store.sync()
