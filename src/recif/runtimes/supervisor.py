@@ -94,7 +94,7 @@ class Supervisor:
         return None
 
     def _computing(self, program: Program) -> bool:
-        """Not every runtime says when it runs a command, so a busy one is looked for before silence counts."""
+        """Not every runtime says when it runs a command, so look for a busy one before silence counts."""
         idle_time = self.spec.caps.idle_time
         if time.monotonic() - self.heard < idle_time - 2 * _TICK:
             return False
