@@ -2,8 +2,10 @@
 
 import json
 import random
+import shutil
 from collections import Counter
 from contextlib import contextmanager
+from tempfile import mkdtemp
 
 from faults.ground import fresh_ground
 from faults.injection import Injector
@@ -62,6 +64,8 @@ def campaign(least, first_seed, mount):
     while tally.total() < least:
         with struck_run(seed, tally, mount=mount) as after:
             found, missing = breaches(after), after.unrecorded().values()
+            if found:
+                found.append(f"its journal: {shutil.copy(after.ground.journal, mkdtemp(prefix='breach-'))}")
             totals.update(
                 {
                     "runs": 1,

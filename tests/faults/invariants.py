@@ -97,12 +97,19 @@ def the_status_is_true(after):
     def holds(name):
         return after.ground.git("show", f"{after.result['branch']}:{name}.txt") == "right"
 
-    wanted = "partial" if after.model.lying else "delivered"
+    # The circuit breaker asks an agent whose sessions broke twice for only part of its goal.
+    broken = Counter(each["agent"] for each in after.ground.records("rejected") if each["judge"] == "session")
+    narrowed = {agent for agent, times in broken.items() if times > 1}
+    wanted = "partial" if after.model.lying or narrowed else "delivered"
     if after.result["status"] != wanted:
         yield f"it ended as {after.result['status']}, not {wanted}: {after.result['reason']}"
     for agent in after.result["agents"]:
         name = agent["path"].rpartition("/")[2]
-        if name in CHECKS and (agent["status"] == "delivered") != holds(name):
+        if (
+            name in CHECKS
+            and agent["path"] not in narrowed
+            and (agent["status"] == "delivered") != holds(name)
+        ):
             yield f"{agent['path']} is {agent['status']}, and the branch says otherwise"
     if after.result["status"] == "delivered" and not all(map(holds, CHECKS)):
         yield "it is delivered, and a check fails on the branch"
