@@ -47,4 +47,4 @@ def export(trace: Span) -> None:
                 )
                 raise RecifError("The collector did not take it.", fix)
     finally:
-        exporter.shutdown()
+        exporter.shutdown()  # type: ignore[no-untyped-call]

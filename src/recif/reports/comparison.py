@@ -123,7 +123,8 @@ def _difference(ahead: Standing, behind: Standing, pairs: int) -> Difference:
 
 def can_tell(tasks: int, configurations: int, repeat: int) -> bool:
     """Whether even the widest possible gap would count as clear."""
-    return comb(configurations, 2) * 2 < Fraction(1 - CONFIDENCE) * comb(2 * repeat, repeat) ** tasks
+    deals: int = comb(2 * repeat, repeat) ** tasks
+    return comb(configurations, 2) * 2 / deals < 1 - CONFIDENCE
 
 
 def _verdict(differences: Sequence[Difference]) -> str:
