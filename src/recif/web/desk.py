@@ -45,7 +45,7 @@ class Desk:
     def questions(self) -> list[Document]:
         found = []
         for facts in self.history().runs:
-            if facts.questions:
+            if facts.questions and facts.status != "cancelled":
                 with self.watching(facts.run) as watch:
                     found += documents.questions(watch.state)
         return found

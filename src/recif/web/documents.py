@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from itertools import accumulate, pairwise
@@ -18,11 +19,10 @@ from recif.core.brief import ROOT, parent_of
 from recif.core.errors import GitError, InputError, suggestion
 from recif.core.prompts import clip
 from recif.core.secrets import Masker
-from recif.core.text import inert
+from recif.core.text import headline, inert
 from recif.reports.markdown import next_commands, outcome
 from recif.reports.state import AgentState, Cost, RunState, SessionState
 from recif.reports.trail import message_of
-from recif.web import markup
 from recif.workspace.repository import Repository
 
 Document = dict[str, Any]
@@ -40,7 +40,7 @@ def encode(document: object) -> str:
         return inert(value) if isinstance(value, str) else value
 
     text = to_json(document).decode()
-    suspect = "\\u00" in text or "\\r" in text or inert(text) != text
+    suspect = re.search(r"\\[bfru]", text) or inert(text) != text
     return json.dumps(cleaned(json.loads(text))) if suspect else text
 
 
@@ -61,7 +61,7 @@ def questions(state: RunState) -> list[Document]:
             "id": asked.question,
             "agent": asked.agent,
             "title": asked.title,
-            "text": markup.tree(asked.text),
+            "text": asked.text,  # Not as Markdown: whoever approves a command must see every character.
             "wants_text": asked.wants_text,
             "at": asked.at,
         }
@@ -91,6 +91,7 @@ def run(watch: Watch) -> Document:
         "next": next_commands(state, overview),
         "questions": questions(state),
         "sessions": sessions,
+        "goals": {path: headline(each.brief.goal, 160) for path, each in state.agents.items()},
     }
 
 

@@ -1,9 +1,10 @@
 // Forms that change something, and the word that says how it went.
 
 import { post, snapshot } from "./api.js";
+import { verbatim } from "./diff.js";
 import { h } from "./dom.js";
 import { firstLine, moment } from "./format.js";
-import { agentLink, byline, pill, prose, runLink } from "./parts.js";
+import { agentLink, byline, pill, runLink } from "./parts.js";
 
 const toasts = document.body.appendChild(h(".toasts", { role: "status" }));
 const sending = new Set();
@@ -63,7 +64,7 @@ export function question(asked, withRun) {
       h("a", { href: agentLink(asked.run, asked.agent) }, asked.agent),
       moment(asked.at),
     ),
-    prose(asked.text),
+    verbatim(asked.text),
     ruling(key, `/runs/${asked.run}/answer`, {
       extra: { question: asked.id },
       hint: asked.wants_text ? "Your answer" : "A comment for the agent (optional)",

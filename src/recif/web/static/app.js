@@ -26,7 +26,7 @@ const SECTIONS = {
   Metrics: ["#/metrics", "M5 20v-7M12 20V4M19 20V9"],
   Memory: ["#/memory", "M12 3l9 5-9 5-9-5zM3 12.5l9 5 9-5M3 17l9 5 9-5"],
 };
-const CORAL = "M12 22V3M12 17c-5 0-8-3-8-8M12 13c5 0 8-3 8-7M8 16V8M16 12V7";
+const CORAL = "M12 22v-5M12 17L6 12L2.5 11M6 12L5 6M12 17l6-5 3.5-2M18 12l1-6M12 17V8L9 3.5M12 8l3-5M7 22h10";
 const MOON = "M20 14A8 8 0 0 1 10 4a8 8 0 1 0 10 10";
 const [SOON, LATER] = [1000, 4000];
 

@@ -1,9 +1,19 @@
-// One file's changes.
+// Changes to files.
 
 import { h } from "./dom.js";
 import { card } from "./parts.js";
 
 const LINE_KINDS = { "+": "added", "-": "removed", "@": "hunk" };
+
+const tinted = (line) => h(`span.${LINE_KINDS[line[0]] ?? "same"}`, `${line}\n`);
+
+/** Text exactly as it is, with any patch at its end in colour. */
+export function verbatim(text) {
+  const lines = text.trimEnd().split("\n");
+  const patch = lines.findIndex((line) => /^`{3,}diff$/.test(line));
+  const line = (each, index) => (patch >= 0 && index > patch ? tinted(each) : h("span", `${each}\n`));
+  return text && h("pre.verbatim", { tabindex: 0 }, lines.map(line));
+}
 
 export function diff(patch) {
   const lines = patch.replace(/\n$/, "").split("\n");
@@ -11,6 +21,5 @@ export function diff(patch) {
   const body = lines.slice(first < 0 ? 1 : first);
   const count = (sign) => body.filter((line) => line[0] === sign).length;
   const size = h(".row", h("span.ok.toned", `+${count("+")}`), h("span.bad.toned", `−${count("-")}`));
-  const drawn = body.map((line) => h(`span.${LINE_KINDS[line[0]] ?? "same"}`, `${line}\n`));
-  return card(h("code", lines[0].split(/ [ab]\//).at(-1)), size, h("pre.diff", { tabindex: 0 }, drawn));
+  return card(h("code", lines[0].split(/ [ab]\//).at(-1)), size, h("pre.diff", { tabindex: 0 }, body.map(tinted)));
 }

@@ -92,12 +92,13 @@ function checksOf({ checks, checks_passed: passed, checks_failed: failed }) {
 function organisation(run) {
   const lines = branches(run.agents);
   const name = (agent) => h(".node", lines(agent), h("a", { href: ui.agentLink(run.run, agent.path) }, lastName(agent.path)));
-  const doing = (agent) => h("span.muted", { title: agent.action || agent.reason }, agent.action || agent.reason);
+  const doing = ({ action, reason, path }) =>
+    h(action || reason ? "span" : "span.muted", { title: run.goals[path] }, action || reason || run.goals[path]);
   const columns = [
     ["Agent", name, "tree"],
     ["Role", (agent) => h("span.muted", agent.role)],
     ["State", (agent) => ui.pill(agent.status)],
-    ["Latest", doing, "wide"],
+    ["Work", doing, "wide"],
     ["Checks", checksOf, "figure"],
     ["Review", (agent) => agent.score != null && `${agent.score}/10`, "figure"],
     ["Retries", (agent) => agent.retries || "", "figure"],
@@ -119,8 +120,12 @@ function sessions(run) {
     title: `${agent} ${name}: ${ending ?? "unfinished"}, ${duration(end - start)}`,
     href: ui.agentLink(run.run, agent, "transcript"),
   });
-  const lanes = [...Map.groupBy(run.sessions, (session) => session.agent)].map(([path, own]) => ({ path, own }));
-  const lane = ({ path, own }) => ({ label: h("span", { title: path }, lastName(path)), spans: own.map(span) });
+  const byAgent = Map.groupBy(run.sessions, (session) => session.agent);
+  const lanes = run.agents.filter(({ path }) => byAgent.has(path));
+  const lane = ({ path }) => ({
+    label: h("span", { title: path }, lastName(path)),
+    spans: byAgent.get(path).map(span),
+  });
   return ui.card(
     "Sessions",
     legend({ plan: "plan", busy: "work", review: "review", bad: "broke" }),
@@ -143,7 +148,7 @@ function spend(run) {
 }
 
 function checks(run) {
-  const result = (outcome) => (outcome ? ui.pill(outcome) : h("span.muted", "not run"));
+  const result = (outcome) => (outcome ? ui.pill(outcome) : h("span.muted", run.live ? "not yet" : "not run"));
   const columns = [
     ["Command", (check) => h("code", { title: check.command }, check.command), "wide"],
     ["From", (check) => h("span.muted", ORIGINS[check.origin])],

@@ -1,0 +1,99 @@
+"""Measures how long it takes to open a run of 1,000 agents and a history of 1,000 runs.
+
+Run it with `.venv/bin/python benchmarks/views.py`. The journals are generated, with the records that a
+reviewed run leaves. Each figure is the best of several tries, and a command's includes starting Python.
+It exits 1 if a view misses the target.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from monitoring.journals import crowd
+
+RECIF = str(Path(sys.executable).with_name("recif"))
+SIZE, TRIES, TARGET = 1000, 5, 1.0
+PARSE = """
+import glob, json
+[json.loads(line) for file in glob.glob(".recif/runs/*/journal.jsonl") for line in open(file)]
+"""
+
+
+def timed(action):
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+def command(root, *argv, tries=TRIES):
+    def run():
+        subprocess.run(argv, cwd=root, check=True, stdout=subprocess.DEVNULL)
+
+    return min(timed(run) for _ in range(tries))
+
+
+def in_browser(root, address):
+    """From asking for the page to its table, with a new server each time so that it has read nothing."""
+    from playwright.sync_api import sync_playwright
+
+    def once(browser):
+        with subprocess.Popen([RECIF, "web", "--port", "0"], cwd=root, stdout=subprocess.PIPE) as server:
+            try:
+                link = server.stdout.readline().split()[-1].decode()
+                page = browser.new_page()
+                page.goto(f"{link.partition('?')[0]}static/icon.svg")
+                seconds = timed(lambda: (page.goto(f"{link}#{address}"), page.wait_for_selector("tbody a")))
+                page.close()
+                return seconds
+            finally:
+                server.terminate()
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        return min(once(browser) for _ in range(TRIES))
+
+
+def measure(title, root, views, address, first=()):
+    subprocess.run(["git", "init", "--quiet", str(root)], check=True)
+    print(title)
+    print(
+        f"  {command(root, sys.executable, '-c', PARSE):5.2f} s  baseline: only parsing the journals as JSON"
+    )
+    if first:
+        print(f"  {command(root, RECIF, *first, tries=1):5.2f} s  once, with every metrics.json deleted")
+    figures = {f"recif {view}": command(root, RECIF, *view.split()) for view in views}
+    if shutil.which("chromium"):
+        figures["the dashboard's page, in Chromium"] = in_browser(root, address)
+    for label, seconds in figures.items():
+        print(f"  {seconds:5.2f} s  {label}{'  MISSED' if seconds > TARGET else ''}")
+    return max(figures.values())
+
+
+def main():
+    with TemporaryDirectory() as folder:
+        wide, long = Path(folder, "wide"), Path(folder, "long")
+        os.environ["RECIF_HOME"] = str(Path(folder, "home"))
+        journal = crowd(wide, 0, SIZE).journal
+        records = [json.loads(line) for line in journal.read_text().splitlines()]
+        for number in range(SIZE):
+            crowd(long, number, 4, team=f"team-{number % 4}", sector=f"kind-{number % 3}")
+        print(f"Target: {TARGET:g} s. {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}.")
+        print(f"  {command(folder, RECIF, '--version'):5.2f} s  baseline: recif --version")
+        views = ["monitor", "monitor --json"]
+        slowest = measure(
+            f"One run of {SIZE:,} agents, {len(records):,} records", wide, views, "/runs/latest"
+        )
+        views = ["monitor history", "monitor history --json", "monitor metrics"]
+        history = measure(f"{SIZE:,} runs of 4 agents", long, views, "/history", ("monitor", "history"))
+    return max(slowest, history) > TARGET
+
+
+if __name__ == "__main__":
+    sys.exit(main())

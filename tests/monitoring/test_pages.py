@@ -1,0 +1,159 @@
+"""The dashboard and the shared report, in a real Chromium."""
+
+import re
+from pathlib import Path
+
+import pytest
+from monitoring.journals import crowd
+from playwright.sync_api import expect
+from support.project import task
+
+from recif.app.memory import Memory
+from recif.app.skills import skills_of
+from recif.memory.records import digest, now
+from recif.memory.skills import Score, TrialRecord
+
+pytestmark = pytest.mark.slow
+
+MARKUP = "</script><img src=x onerror=alert(1)><b id=planted>bold</b> [link](javascript:alert(2))"
+
+
+def button(place, name):
+    return place.get_by_role("button", name=name, exact=True)
+
+
+def status(page):
+    return page.locator(".heading .pill")
+
+
+def test_a_run_is_approved_from_the_inbox_and_watched_to_its_end(project, dashboard, page):
+    project.script('spend(0.25); wait_for("go")')
+    assert project.recif("run", *project.plan(task("a", checks=["test -f a.txt"]))).code == 3
+    page.goto(f"{dashboard.link}#/inbox")
+    expect(page.locator("article")).to_contain_text("Start within these limits?")
+    button(page, "Approve").click()
+
+    expect(page.locator("article")).to_contain_text("checks: test -f a.txt")
+    comment = page.locator("article textarea")
+    comment.fill("Use tabs")
+    with page.expect_response("**/api/inbox"):
+        page.evaluate("dispatchEvent(new Event('redraw'))")
+    expect(comment).to_be_focused()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("main")).to_contain_text("Nothing needs you")
+
+    page.get_by_role("link", name="Run", exact=True).click()
+    row = page.get_by_role("row").filter(has=page.get_by_role("link", name="a", exact=True))
+    expect(row).to_contain_text(re.compile(r"working.*\$0.25"))
+    expect(page.get_by_role("img", name="$0.25 spent of $20.00")).to_be_visible()
+    expect(page.locator(".track a.open")).to_have_count(1)
+    project.mark("go")
+    expect(row).to_contain_text(re.compile("delivered.*1/1"))
+    expect(status(page)).to_have_text("delivered")
+    assert "Use tabs" in project.sessions()[0].prompt
+
+    page.get_by_role("link", name="root", exact=True).press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("root/a")
+
+
+def test_a_run_is_given_more_budget_then_cancelled_then_resumed(project, dashboard, page):
+    project.script('marked("spent") or (mark("spent"), spend(1.5)); wait_for("go")')
+    assert project.run(*project.plan(task("a")), "--budget-usd", "1").status == "exhausted"
+    page.goto(dashboard.link)
+    page.get_by_label("Dollars in all").fill("7")
+    button(page, "Resume").click()
+    expect(page.locator(".stats")).to_contain_text("of $7.00")
+    expect(page.locator("table").first).to_contain_text("working")
+
+    button(page, "Cancel run").click()
+    expect(status(page)).to_have_text("cancelled")
+    assert project.processes() == []
+    project.mark("go")
+    button(page, "Resume").click()
+    expect(status(page)).to_have_text("delivered")
+
+
+def test_tickets_and_skills_are_decided_and_memory_is_searched(project, dashboard, page):
+    memory, skills = Memory(project.root), skills_of(Memory(project.root))
+    memory.propose({"text": "Tides are stored in metres.", "evidence": ["README.md:1"]}, "assistant")
+    memory.propose({"text": f"Harbours are named {MARKUP}"}, "assistant")
+    skill = memory.propose({"kind": "skill", "subject": "dates", "text": "Give dates a zone."}, "assistant")
+    memory.settle()
+    page.goto(f"{dashboard.link}#/inbox")
+    tides, harbours = (page.locator("article", has_text=word) for word in ("Tides", "Harbours"))
+    expect(tides).to_contain_text("README.md:1")
+    expect(harbours).to_contain_text(MARKUP)
+    expect(button(page, "Promote")).to_be_disabled()
+    button(tides, "Approve").click()
+    expect(tides).to_have_count(0)
+    button(harbours, "Reject").click()
+    expect(harbours).to_have_count(0)
+    assert [entry.text for entry in memory.entries()] == ["Tides are stored in metres."]
+
+    scores = [Score(task="leap-day", tries=2, passed_without=0, passed_with=2)]
+    skills.record_trial(TrialRecord(time=now(), candidate=skill.id, incumbent=digest(""), scores=scores))
+    skills.record_review(skills.find(skill.id), "person", True, "It is sound.")
+    expect(page.get_by_role("row", name="leap-day")).to_contain_text("2 of 2")
+    button(page, "Promote").click()
+    expect(page.locator("main")).to_contain_text("Nothing needs you")
+    assert skills.find(skill.id).status == "promoted"
+
+    page.get_by_role("link", name="Memory").click()
+    page.get_by_role("searchbox").fill("bananas / ?")
+    expect(page.locator("main")).to_contain_text("Nothing matches")
+    page.get_by_role("searchbox").fill("tides")
+    page.get_by_role("link", name="Tides are stored").click()
+    expect(page.locator("dl")).to_contain_text("assistant")
+    expect(page.locator("table")).to_contain_text("person")
+
+
+def test_markup_from_an_agent_is_inert_live_and_in_the_shared_file(project, dashboard, page, tmp_path):
+    project.script(f"""
+        words = {MARKUP!r} + "\\x1b[31m\\u202e"
+        if step == "work":
+            write("page.html", words + str(attempt))
+            say(f"{{words}}\\nin {{os.getcwd()}}")
+        elif step == "review":
+            say({{"score": 3 if attempt == 1 else 9, "problems": [words]}})
+    """)
+    run = project.run(f"Goal {MARKUP}", "--check", "cat page.html").run
+    shared = tmp_path / "shared.html"
+    assert project.recif("report", run, "--html", "--out", shared).code == 0
+    assert not any(str(place) in shared.read_text() for place in (project.root, Path.home()))
+
+    tabs = [f"/agent/{tab}/root" for tab in ("brief", "transcript", "diff", "checks", "review", "messages")]
+    for link in (dashboard.link, shared.as_uri()):
+        for tab in ("", "/graveyard", "/report", *tabs):
+            page.goto(f"{link}#/runs/{run}{tab}")
+            expect(page.locator(".tabs [aria-current]")).to_have_attribute("href", f"#/runs/{run}{tab}")
+            content = page.locator(".page > .stack").last
+            expect(content).to_contain_text("<img src=x onerror=alert(1)>")
+            assert not re.search("[\x1b\u202e]", content.text_content())
+            assert page.locator("img, #planted, a[href^=javascript]").count() == 0
+    assert page.locator("form").count() == 0
+
+
+def test_history_and_metrics_in_light_and_dark(project, dashboard, page):
+    runs = [crowd(project.root, number, 3, team=f"team-{number % 2}") for number in range(5)]
+    runs[0].journal.write_text("nonsense\n")
+    page.goto(f"{dashboard.link}#/history")
+    expect(page.locator(".notice")).to_contain_text(runs[0].run)
+    expect(page.locator(".columns").first.locator("a")).to_have_count(4)
+    page.get_by_role("searchbox").fill("team-1")
+    expect(page.locator("tbody tr")).to_have_count(2)
+
+    page.get_by_role("link", name="Metrics").click()
+    expect(page.locator("section", has_text="Collective intelligence")).to_contain_text("too few runs")
+    page.get_by_role("link", name="By role").click()
+    expect(page.get_by_role("row", name="worker")).to_contain_text("8100%")
+
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(16, 21, 23)")
+    button(page, "Light or dark").click()
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(246, 246, 243)")
+
+    dashboard.process.terminate()
+    expect(page.get_by_role("alert")).to_contain_text("not answering")
