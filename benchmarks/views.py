@@ -5,7 +5,6 @@ reviewed run leaves. Each figure is the best of several tries, and a command's i
 It exits 1 if a view misses the target.
 """
 
-import json
 import os
 import shutil
 import subprocess
@@ -27,9 +26,15 @@ import glob, json
 
 
 def timed(action):
-    began = time.perf_counter()
+    """Seconds by the clock, then seconds of CPU in the processes that ended meanwhile."""
+    began, before = time.perf_counter(), sum(os.times()[2:4])
     action()
-    return time.perf_counter() - began
+    return time.perf_counter() - began, sum(os.times()[2:4]) - before
+
+
+def show(label, seconds, cpu, *, target=float("inf")):
+    used = f"{cpu:.2f} s CPU" if cpu else ""
+    print(f"  {seconds:5.2f} s  {used:10}  {label}{'  MISSED' if seconds > target else ''}")
 
 
 def command(root, *argv, tries=TRIES):
@@ -63,17 +68,15 @@ def in_browser(root, address):
 def measure(title, root, views, address, first=()):
     subprocess.run(["git", "init", "--quiet", str(root)], check=True)
     print(title)
-    print(
-        f"  {command(root, sys.executable, '-c', PARSE):5.2f} s  baseline: only parsing the journals as JSON"
-    )
+    show("baseline: only parsing the journals as JSON", *command(root, sys.executable, "-c", PARSE))
     if first:
-        print(f"  {command(root, RECIF, *first, tries=1):5.2f} s  once, with every metrics.json deleted")
+        show("once, with no metrics.json (it has no target)", *command(root, RECIF, *first, tries=1))
     figures = {f"recif {view}": command(root, RECIF, *view.split()) for view in views}
     if shutil.which("chromium"):
         figures["the dashboard's page, in Chromium"] = in_browser(root, address)
-    for label, seconds in figures.items():
-        print(f"  {seconds:5.2f} s  {label}{'  MISSED' if seconds > TARGET else ''}")
-    return max(figures.values())
+    for label, figure in figures.items():
+        show(label, *figure, target=TARGET)
+    return max(figures.values())[0]
 
 
 def main():
@@ -81,11 +84,11 @@ def main():
         wide, long = Path(folder, "wide"), Path(folder, "long")
         os.environ["RECIF_HOME"] = str(Path(folder, "home"))
         journal = crowd(wide, 0, SIZE).journal
-        records = [json.loads(line) for line in journal.read_text().splitlines()]
+        records = journal.read_text().splitlines()
         for number in range(SIZE):
             crowd(long, number, 4, team=f"team-{number % 4}", sector=f"kind-{number % 3}")
         print(f"Target: {TARGET:g} s. {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}.")
-        print(f"  {command(folder, RECIF, '--version'):5.2f} s  baseline: recif --version")
+        show("baseline: recif --version", *command(folder, RECIF, "--version"))
         views = ["monitor", "monitor --json"]
         slowest = measure(
             f"One run of {SIZE:,} agents, {len(records):,} records", wide, views, "/runs/latest"

@@ -1,6 +1,7 @@
 """`monitor`, `logs` and `report`, through the real command."""
 
 import json
+import os
 import re
 import subprocess
 
@@ -10,6 +11,8 @@ from rich.cells import cell_len
 from support.agents import EVERY_AGENT, scripted
 from support.project import RECIF, eventually, task
 from support.terminal import Terminal
+
+from recif.runtimes.folder import Progress, SessionFolder
 
 WAITS = 'spend(0.25, 700); say("first words"); wait_for("go"); say("last words"); write("a.txt")'
 HOSTILE = "\x1b[2J\x1b]0;title\x07[red]loud[/red]\u202e"
@@ -62,6 +65,22 @@ def test_a_dead_coordinator_shows_as_interrupted(project):
     assert (seen.statuses["root/a"], seen.resumable, seen.cost_usd) == ("interrupted", True, 0.25)
     assert f"recif resume {seen.run}" in project.recif("monitor").out
     assert project.recif("monitor", "history", "--json").runs[0]["status"] == "interrupted"
+
+
+def test_what_a_session_is_doing_is_shown_only_while_the_run_is_live(project):
+    story = Story(project.root, 1)
+    story.session(0, 1)
+    started = story.events[-2]
+    del story.events[-1]
+    folder = story.save()
+    session = SessionFolder(folder.session("root", started.session))
+    session.path.mkdir(parents=True)
+    session.save(Progress(action="Bash pytest -q"))
+    lock = folder.lock()
+    assert re.search("working +Bash pytest -q", project.recif("monitor").out)
+    assert monitored(project).agents[0]["action"] == "Bash pytest -q"
+    os.close(lock)
+    assert monitored(project).agents[0]["action"] == ""
 
 
 def test_a_waiting_approval_is_shown(project):

@@ -88,7 +88,7 @@ def report(
 
     project = Project.find()
     watch = Watch(project.run(run))
-    text = snapshot.snapshot(project, watch) if html else documents.report(watch, project.repository)
+    text = snapshot.snapshot(project, watch) if html else documents.report_text(watch, project.repository)
     if not (file := out or (watch.folder.path / "report.html" if html else None)):
         return say_json({"run": watch.folder.run, "text": text}) if json else say(text.rstrip())
     try:

@@ -51,7 +51,8 @@ def picture(watch: Watch, height: int | None = None) -> RenderableType:
         (f" · {' · '.join(filter(None, (result.run, headline(result.team or ''), result.topology)))}", "dim"),
     )
     facts = list(_facts(result))
-    steps = [("" if at else "Next", step) for at, step in enumerate(next_commands(state, result))]
+    label = "To stop" if result.status == "running" else "Next"
+    steps = [("" if at else label, step) for at, step in enumerate(next_commands(state, result))]
     closing: list[RenderableType] = [] if result.status == "running" else [Text(inert(outcome(result)))]
     room = height and max(3, height - 9 - len(facts) - len(steps))
     return Group(

@@ -23,6 +23,7 @@ from recif.core.text import headline, inert
 from recif.reports.markdown import next_commands, outcome
 from recif.reports.state import AgentState, Cost, RunState, SessionState
 from recif.reports.trail import message_of
+from recif.web import markup
 from recif.workspace.repository import Repository
 
 Document = dict[str, Any]
@@ -95,14 +96,18 @@ def run(watch: Watch) -> Document:
     }
 
 
-def report(watch: Watch, repository: Repository) -> str:
+def report_text(watch: Watch, repository: Repository) -> str:
     """The final report, or for a run that has not written one, the report as it would stand."""
     if watch.state.ended and watch.folder.summary.exists() and watch.folder.report.exists():
         return watch.folder.report.read_text("utf-8", "replace")
     return report_of(repository, watch.state, watch.live)
 
 
-def graveyard(watch: Watch) -> list[Document]:
+def report(watch: Watch, repository: Repository) -> Document:
+    return {"text": markup.tree(report_text(watch, repository))}
+
+
+def graveyard(watch: Watch) -> Document:
     """Agents that ended without delivering, and attempts that were sent back."""
     graves: list[Document] = []
     for event in watch.events:
@@ -112,7 +117,7 @@ def graveyard(watch: Watch) -> list[Document]:
             heir = event.succession
             handover = {"successor": heir.brief.path, "note": heir.note} if heir else {}
             graves.append({**event.model_dump(exclude={"succession"}), **handover})
-    return graves
+    return {"graves": graves}
 
 
 def _span(watch: Watch, agent: AgentState) -> tuple[str, str]:
@@ -177,7 +182,7 @@ def _messages(watch: Watch, path: str) -> Iterator[Document]:
                     yield {"from": sent.agent, "to": sent.to, "kind": sent.kind, "text": sent.text}
 
 
-def agent(watch: Watch, repository: Repository, path: str) -> Document:
+def agent(watch: Watch, path: str, repository: Repository) -> Document:
     state = watch.state
     if not (found := state.agents.get(path)):
         raise InputError(f"Run {state.charter.run} has no agent '{path}'.", suggestion(path, state.agents))

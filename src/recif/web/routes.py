@@ -14,7 +14,7 @@ from starlette.routing import Route
 from recif.app.options import LimitOptions
 from recif.core.errors import RecifError
 from recif.core.model import Document
-from recif.web import documents, markup
+from recif.web import documents
 from recif.web.desk import Desk
 from recif.web.learning import Learning
 
@@ -66,10 +66,10 @@ def _route(path: str, handler: Callable[..., object], body: type[Document] | Non
 def routes(desk: Desk) -> list[Route]:
     repository, learning = desk.project.repository, Learning(desk.project.root)
 
-    def of_run(describe: Callable[..., object]) -> Callable[..., object]:
+    def of_run(describe: Callable[..., object], *given: object) -> Callable[..., object]:
         def handler(run: str, *more: str) -> object:
             with desk.watching(run) as watch:
-                return describe(watch, *more)
+                return describe(watch, *more, *given)
 
         return handler
 
@@ -84,15 +84,9 @@ def routes(desk: Desk) -> list[Route]:
         _route("/history", lambda: desk.history().listing()),
         _route("/metrics", lambda: desk.history().metrics),
         _route("/runs/{run}", of_run(documents.run)),
-        _route("/runs/{run}/graveyard", of_run(lambda watch: {"graves": documents.graveyard(watch)})),
-        _route(
-            "/runs/{run}/report",
-            of_run(lambda watch: {"text": markup.tree(documents.report(watch, repository))}),
-        ),
-        _route(
-            "/runs/{run}/agents/{path:path}",
-            of_run(lambda watch, path: documents.agent(watch, repository, path)),
-        ),
+        _route("/runs/{run}/graveyard", of_run(documents.graveyard)),
+        _route("/runs/{run}/report", of_run(documents.report, repository)),
+        _route("/runs/{run}/agents/{path:path}", of_run(documents.agent, repository)),
         _route("/runs/{run}/answer", lambda run, said: desk.answer(run, **vars(said)), _Answer),
         _route("/runs/{run}/tell", lambda run, said: desk.tell(run, **vars(said)), _Word),
         _route("/runs/{run}/resume", resume, _Limits),

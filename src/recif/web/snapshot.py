@@ -58,12 +58,11 @@ def _without_places(text: str, project: Project) -> str:
 
 def snapshot(project: Project, watch: Watch) -> str:
     repository, run = project.repository, f"/runs/{watch.folder.run}"
-    report = documents.report(watch, repository)
     answers = {
         run: documents.run(watch),
-        f"{run}/report": {"text": markup.tree(report)},
-        f"{run}/graveyard": {"graves": documents.graveyard(watch)},
-        **{f"{run}/agents/{path}": documents.agent(watch, repository, path) for path in watch.state.agents},
+        f"{run}/report": documents.report(watch, repository),
+        f"{run}/graveyard": documents.graveyard(watch),
+        **{f"{run}/agents/{path}": documents.agent(watch, path, repository) for path in watch.state.agents},
     }
     data = _without_places(documents.encode({"run": watch.folder.run, "answers": answers}), project)
     style = "".join(file.read_text("utf-8") for file in sorted(STATIC.glob("*.css")))
@@ -76,5 +75,5 @@ def snapshot(project: Project, watch: Watch) -> str:
         data=data.replace("<", "\\u003c"),
         modules=modules,
         start=start,
-        report=markup.html(_without_places(report, project)),
+        report=markup.html(_without_places(documents.report_text(watch, repository), project)),
     )

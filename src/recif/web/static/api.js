@@ -13,7 +13,8 @@ async function request(path, options) {
   } catch {
     throw new Unreachable("The dashboard's server is not answering. Start it again with: recif web");
   }
-  if (response.status === 401) throw new Unreachable("This link has expired. Open the new one from: recif web");
+  if (response.status === 401)
+    throw new Unreachable("This link has expired. Open the new one from: recif web");
   const body = await response.json().catch(() => ({ error: "The server failed. See its terminal." }));
   if (!response.ok) throw new Error(body.error);
   return body;

@@ -36,7 +36,8 @@ const icon = (d) => h("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": "true" 
 
 function switchTheme() {
   const root = document.documentElement;
-  const dark = (root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
+  const dark =
+    (root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
   root.dataset.theme = dark ? "light" : "dark";
   if (!snapshot) localStorage.theme = root.dataset.theme;
 }
@@ -53,16 +54,29 @@ function sidebar() {
     );
   return h(
     "aside",
-    h(".brand", icon(CORAL), h("div", h("strong", "Récif"), h("small", snapshot ? "Run report" : inbox?.project))),
+    h(
+      ".brand",
+      icon(CORAL),
+      h("div", h("strong", "Récif"), h("small", snapshot ? "Run report" : inbox?.project)),
+    ),
     !snapshot && h("nav", { "aria-label": "Main" }, Object.entries(SECTIONS).map(link)),
     h("button.theme", { onclick: switchTheme }, icon(MOON), h("span.name", "Light or dark")),
   );
 }
 
 function paint() {
-  const skip = h("button.skip", { onclick: () => document.querySelector("main").focus() }, "Skip to the content");
+  const skip = h(
+    "button.skip",
+    { onclick: () => document.querySelector("main").focus() },
+    "Skip to the content",
+  );
   const warning = outage && h("div", { "data-key": "outage", role: "alert" }, notice("bad", outage));
-  const main = h("main", { tabindex: -1 }, warning, h(".page", { "data-key": page.key ?? page.title }, page.body));
+  const main = h(
+    "main",
+    { tabindex: -1 },
+    warning,
+    h(".page", { "data-key": page.key ?? page.title }, page.body),
+  );
   morph(document.getElementById("app"), h("div", { id: "app" }, skip, sidebar(), main));
   document.title = [page.title, "Récif"].filter(Boolean).join(" · ");
 }
@@ -83,7 +97,9 @@ async function refresh() {
   const turn = ++latest;
   clearTimeout(timer);
   const home = runLink(snapshot ? snapshot.run : "latest");
-  const found = await open((location.hash.length > 2 ? location.hash : home).slice(1)).catch((error) => error);
+  const found = await open((location.hash.length > 2 ? location.hash : home).slice(1)).catch(
+    (error) => error,
+  );
   if (turn !== latest) return;
   outage = found instanceof Error ? found.message : null;
   if (!outage) page = found;

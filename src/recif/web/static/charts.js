@@ -10,14 +10,20 @@ const place = (value, whole) => `${((100 * value) / whole).toFixed(3)}%`;
 function timeAxis(seconds) {
   const step = TIME_STEPS.find((each) => seconds / each <= 6) ?? Math.ceil(seconds / 6 / 3600) * 3600;
   const ticks = Array.from({ length: Math.floor(seconds / step - 0.3) + 1 }, (_, index) => index * step);
-  return h(".axis", ticks.map((at) => h("span", { style: `left: ${place(at, seconds)}` }, duration(at))));
+  return h(
+    ".axis",
+    ticks.map((at) => h("span", { style: `left: ${place(at, seconds)}` }, duration(at))),
+  );
 }
 
 const level = (kind, value, top, label) =>
   h(`.level.${kind}`, { style: `bottom: ${place(value, top)}` }, h("span", label));
 
 export const legend = (items) =>
-  h(".legend", Object.entries(items).map(([kind, label]) => h(`span.${kind}`, h("i"), label)));
+  h(
+    ".legend",
+    Object.entries(items).map(([kind, label]) => h(`span.${kind}`, h("i"), label)),
+  );
 
 /** A running total against its limit. Each point is [seconds, total]. */
 export function againstLimit(points, seconds, limit, format) {
@@ -55,7 +61,11 @@ export function timeline(lanes, seconds) {
   };
   return h(
     ".timeline",
-    h(".lanes", { tabindex: 0 }, lanes.map(({ label, spans }) => h(".lane", label, h(".track", spans.map(bar))))),
+    h(
+      ".lanes",
+      { tabindex: 0 },
+      lanes.map(({ label, spans }) => h(".lane", label, h(".track", spans.map(bar)))),
+    ),
     h(".lane", h("span"), timeAxis(seconds)),
   );
 }
@@ -64,15 +74,29 @@ export function timeline(lanes, seconds) {
 export function columns(items, format) {
   const top = Math.max(...items.map((item) => item.value ?? 0)) || 1;
   const bar = ({ value, kind, title, href }) =>
-    h(`a.${kind}`, { href, title, tabindex: -1, "aria-label": title, style: `height: ${place(value ?? 0, top)}` });
+    h(`a.${kind}`, {
+      href,
+      title,
+      tabindex: -1,
+      "aria-label": title,
+      style: `height: ${place(value ?? 0, top)}`,
+    });
   return h(
     ".chart",
-    h(".plot", [0, top / 2, top].map((at) => level("plain", at, top, format(at))), h(".columns", items.map(bar))),
+    h(
+      ".plot",
+      [0, top / 2, top].map((at) => level("plain", at, top, format(at))),
+      h(".columns", items.map(bar)),
+    ),
   );
 }
 
 /** Each row is [label, value]. */
 export function bars(rows, format, top = Math.max(...rows.map(([, value]) => value ?? 0)) || 1) {
-  const row = ([label, value]) => [h("span", label), meter((value ?? 0) / top, "busy"), h("b", format(value))];
+  const row = ([label, value]) => [
+    h("span", label),
+    meter((value ?? 0) / top, "busy"),
+    h("b", format(value)),
+  ];
   return h(".bars", rows.map(row));
 }

@@ -21,5 +21,9 @@ export function diff(patch) {
   const body = lines.slice(first < 0 ? 1 : first);
   const count = (sign) => body.filter((line) => line[0] === sign).length;
   const size = h(".row", h("span.ok.toned", `+${count("+")}`), h("span.bad.toned", `−${count("-")}`));
-  return card(h("code", lines[0].split(/ [ab]\//).at(-1)), size, h("pre.diff", { tabindex: 0 }, body.map(tinted)));
+  return card(
+    h("code", lines[0].split(/ [ab]\//).at(-1)),
+    size,
+    h("pre.diff", { tabindex: 0 }, body.map(tinted)),
+  );
 }

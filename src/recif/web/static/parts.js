@@ -9,7 +9,9 @@ const TONES = {
   warn: "waiting partial exhausted interrupted cancelled flaky stale disputed unverified",
   busy: "running starting planning working resolving reviewing checking leading deliberating",
 };
-const toneOf = new Map(Object.entries(TONES).flatMap(([name, all]) => all.split(" ").map((each) => [each, name])));
+const toneOf = new Map(
+  Object.entries(TONES).flatMap(([name, all]) => all.split(" ").map((each) => [each, name])),
+);
 
 export const tone = (status) => toneOf.get(status) ?? "quiet";
 export const pill = (status, text = status) => h(`span.pill.${tone(status)}`, text);
@@ -20,7 +22,11 @@ export const text = (content) => content && h("pre", { tabindex: 0 }, content);
 export const empty = (title, hint) => h(".empty", h("strong", title), hint && h("p", hint));
 export const notice = (kind, ...content) => h(`.notice.${kind}`, content);
 export const damage = (problems) => problems.map((problem) => notice("warn", `Left out: ${problem}`));
-export const byline = (...items) => h(".byline", items.map((item) => item && h("span", item)));
+export const byline = (...items) =>
+  h(
+    ".byline",
+    items.map((item) => item && h("span", item)),
+  );
 
 export const heading = (title, below, ...actions) =>
   h("header.heading", h("div", h("h1", title), below), h(".actions", actions));
@@ -39,7 +45,15 @@ export const facts = (rows) =>
     "dl",
     Object.entries(rows).map(([name, value]) => {
       const items = [value].flat().filter(Boolean);
-      return items.length > 0 && [h("dt", name), h("dd", items.map((item) => h("div", item)))];
+      return (
+        items.length > 0 && [
+          h("dt", name),
+          h(
+            "dd",
+            items.map((item) => h("div", item)),
+          ),
+        ]
+      );
     }),
   );
 
@@ -49,7 +63,12 @@ export const tabs = (current, all) =>
     "nav.tabs",
     { "aria-label": "Sections" },
     all.map(([href, title, count]) =>
-      h("a", { href, "aria-current": href === current && "page" }, title, count > 0 && h("span.count", count)),
+      h(
+        "a",
+        { href, "aria-current": href === current && "page" },
+        title,
+        count > 0 && h("span.count", count),
+      ),
     ),
   );
 
@@ -60,10 +79,23 @@ export function table(columns, rows) {
     ".scroll",
     h(
       "table",
-      h("thead", h("tr", columns.map(([title, , kind]) => h(cell("th", kind), { scope: "col" }, title)))),
-      h("tbody", { onkeydown: stepThroughLinks }, rows.map((row) =>
-        h("tr", columns.map(([, content, kind]) => h(cell("td", kind), content(row)))),
-      )),
+      h(
+        "thead",
+        h(
+          "tr",
+          columns.map(([title, , kind]) => h(cell("th", kind), { scope: "col" }, title)),
+        ),
+      ),
+      h(
+        "tbody",
+        { onkeydown: stepThroughLinks },
+        rows.map((row) =>
+          h(
+            "tr",
+            columns.map(([, content, kind]) => h(cell("td", kind), content(row))),
+          ),
+        ),
+      ),
     ),
   );
 }
@@ -85,7 +117,11 @@ export function capped(name, items, draw, most = 100) {
   return [draw(items.slice(0, most)), h("button.more", { onclick }, `Show all ${number(items.length)}`)];
 }
 
-const PROSE_TAGS = new Set("h1 h2 h3 h4 h5 h6 p ul ol li blockquote pre code strong em s hr table thead tbody tr th td".split(" "));
+const PROSE_TAGS = new Set(
+  "h1 h2 h3 h4 h5 h6 p ul ol li blockquote pre code strong em s hr table thead tbody tr th td".split(" "),
+);
 const proseNode = (node) =>
-  typeof node === "string" ? node : h(PROSE_TAGS.has(node[0]) ? node[0] : "span", node.slice(1).map(proseNode));
+  typeof node === "string"
+    ? node
+    : h(PROSE_TAGS.has(node[0]) ? node[0] : "span", node.slice(1).map(proseNode));
 export const prose = (nodes) => h(".prose", nodes.map(proseNode));

@@ -54,18 +54,28 @@ function check({ check, exit_code: code, output, seconds, flaky, before, commit 
   return item(
     h("code", check.command),
     ui.pill(status, code === null ? "timed out" : status),
-    ui.byline(before ? "before any work" : `on ${commit.slice(0, 8)}`, duration(seconds), code > 0 && `exit code ${code}`),
+    ui.byline(
+      before ? "before any work" : `on ${commit.slice(0, 8)}`,
+      duration(seconds),
+      code > 0 && `exit code ${code}`,
+    ),
     ui.text(output),
   );
 }
 
 function verdict({ judge, passed, score, feedback, commit }) {
   const title = score == null ? `Verdict: ${judge}` : `Review: ${score} out of 10`;
-  return item(title, ui.pill(passed ? "passed" : "rejected"), ui.byline(`on ${commit.slice(0, 8)}`), ui.text(feedback));
+  return item(
+    title,
+    ui.pill(passed ? "passed" : "rejected"),
+    ui.byline(`on ${commit.slice(0, 8)}`),
+    ui.text(feedback),
+  );
 }
 
 function messages(agent, run) {
-  const message = ({ from, to, kind, text }) => item(`${from} → ${to}`, ui.tag(kind), text && h(".written", text));
+  const message = ({ from, to, kind, text }) =>
+    item(`${from} → ${to}`, ui.tag(kind), text && h(".written", text));
   const hint = `Say something to the next sessions of ${agent.path}`;
   const tell = form(
     "tell",
@@ -80,16 +90,36 @@ function messages(agent, run) {
 const TABS = {
   brief,
   transcript: (agent) => orEmpty(agent.sessions, (each) => session(each, agent), "It has had no session."),
-  diff: ({ diff: { patch, problem } }) => orEmpty(patch.split(/^(?=diff --git )/m).filter(Boolean), (patch) => diff(patch), problem ?? "It has changed no file so far."),
-  checks: (agent) => orEmpty(agent.checks, check, "No check was run for it.", "A check runs once on the same files, whoever asks for it."),
+  diff: ({ diff: { patch, problem } }) =>
+    orEmpty(
+      patch.split(/^(?=diff --git )/m).filter(Boolean),
+      (patch) => diff(patch),
+      problem ?? "It has changed no file so far.",
+    ),
+  checks: (agent) =>
+    orEmpty(
+      agent.checks,
+      check,
+      "No check was run for it.",
+      "A check runs once on the same files, whoever asks for it.",
+    ),
   review: (agent) => orEmpty(agent.verdicts, verdict, "Nobody has judged its work."),
   messages,
 };
 
 export async function agentPage(run, tab, path) {
   const agent = await get(`/runs/${run}/agents/${path}`);
-  const counts = { transcript: agent.sessions, checks: agent.checks, review: agent.verdicts, messages: agent.messages };
-  const link = (name) => [ui.agentLink(run, path, name), name[0].toUpperCase() + name.slice(1), counts[name]?.length];
+  const counts = {
+    transcript: agent.sessions,
+    checks: agent.checks,
+    review: agent.verdicts,
+    messages: agent.messages,
+  };
+  const link = (name) => [
+    ui.agentLink(run, path, name),
+    name[0].toUpperCase() + name.slice(1),
+    counts[name]?.length,
+  ];
   const about = ui.byline(agent.brief.role, agent.cost, counted(agent.tokens, "token"), agent.action);
   return {
     title: agent.path,

@@ -33,21 +33,41 @@ function chart(title, runs, field, format) {
 
 export async function historyPage() {
   const { runs, damaged } = await get("/history");
-  const matches = (run) => [run.run, run.goal, run.status, run.team].join(" ").toLowerCase().includes(filter.toLowerCase());
+  const matches = (run) =>
+    [run.run, run.goal, run.status, run.team].join(" ").toLowerCase().includes(filter.toLowerCase());
   const found = runs.filter(matches);
   const oninput = (event) => ((filter = event.target.value), redraw());
-  const search = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter the runs", value: filter, oninput });
-  const listing = found.length ? ui.capped("history", found, (shown) => ui.table(COLUMNS, shown)) : ui.empty("No run matches.");
+  const search = h("input", {
+    type: "search",
+    placeholder: "Filter",
+    "aria-label": "Filter the runs",
+    value: filter,
+    oninput,
+  });
+  const listing = found.length
+    ? ui.capped("history", found, (shown) => ui.table(COLUMNS, shown))
+    : ui.empty("No run matches.");
   const content = [
-    h(".pair", chart("Cost of each run", found, "cost_usd", dollars), chart("Time of each run", found, "seconds", duration)),
+    h(
+      ".pair",
+      chart("Cost of each run", found, "cost_usd", dollars),
+      chart("Time of each run", found, "seconds", duration),
+    ),
     ui.card("Runs", search, listing),
   ];
-  const about = ui.byline(counted(runs.length, "run"), runs.length > CHARTED && `the charts show the latest ${CHARTED}`);
+  const about = ui.byline(
+    counted(runs.length, "run"),
+    runs.length > CHARTED && `the charts show the latest ${CHARTED}`,
+  );
   return {
     title: "History",
     body: [
       ui.heading("History", about),
-      h(".stack", ui.damage(damaged), runs.length ? content : ui.empty("There is no run yet.", 'Start one: recif run "your goal"')),
+      h(
+        ".stack",
+        ui.damage(damaged),
+        runs.length ? content : ui.empty("There is no run yet.", 'Start one: recif run "your goal"'),
+      ),
     ],
   };
 }

@@ -7,7 +7,8 @@ import { h } from "../dom.js";
 import * as ui from "../parts.js";
 import { evidence, proposer } from "./memory.js";
 
-export const waitingIn = ({ questions, tickets, skills }) => questions.length + tickets.length + skills.length;
+export const waitingIn = ({ questions, tickets, skills }) =>
+  questions.length + tickets.length + skills.length;
 
 function ticket(each) {
   return h(
@@ -20,7 +21,10 @@ function ticket(each) {
       "Why it waits": each.reason || "The curator has not seen it yet.",
       "Would replace": each.replaces.map((entry) => entry.text),
     }),
-    ruling(each.id, `/tickets/${each.id}`, { hint: "Why you reject it (optional)", after: "It is now in memory." }),
+    ruling(each.id, `/tickets/${each.id}`, {
+      hint: "Why you reject it (optional)",
+      after: "It is now in memory.",
+    }),
   );
 }
 
@@ -49,7 +53,12 @@ function skill(each) {
 
 const section = (title, items, draw) =>
   items.length > 0 &&
-  h("section.stack", { "data-key": title }, h("h2.divider", title), ui.capped(title, items, (shown) => shown.map(draw), 30));
+  h(
+    "section.stack",
+    { "data-key": title },
+    h("h2.divider", title),
+    ui.capped(title, items, (shown) => shown.map(draw), 30),
+  );
 
 export async function inboxPage() {
   const inbox = await get("/inbox");
@@ -62,7 +71,11 @@ export async function inboxPage() {
       section("Questions from runs", inbox.questions, (asked) => question(asked, true)),
       section("Memory tickets", inbox.tickets, ticket),
       section("Candidate skills and roles", inbox.skills, skill),
-      !waiting && ui.empty("Nothing needs you.", "Checkpoints, escalations, memory tickets and candidate skills come here."),
+      !waiting &&
+        ui.empty(
+          "Nothing needs you.",
+          "Checkpoints, escalations, memory tickets and candidate skills come here.",
+        ),
     ],
   };
 }

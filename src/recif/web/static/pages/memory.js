@@ -9,28 +9,59 @@ let query = "";
 
 const when = (time) => !Number.isNaN(Date.parse(time)) && moment(Date.parse(time) / 1000);
 
-export const proposer = ({ agent, run }) => (run ? h("a", { href: ui.runLink(run) }, `${agent} in run ${run}`) : agent);
-export const evidence = (each) => (each.evidence.length ? each.evidence.map((cited) => h("code", cited)) : "None was given.");
+export const proposer = ({ agent, run }) =>
+  run ? h("a", { href: ui.runLink(run) }, `${agent} in run ${run}`) : agent;
+export const evidence = (each) =>
+  each.evidence.length ? each.evidence.map((cited) => h("code", cited)) : "None was given.";
 
 function summary(entry) {
   return h(
     "article.card.item",
-    h("header", h("h3.written", h("a.plain", { href: `#/memory/entry/${entry.id}` }, entry.text)), ui.pill(entry.trust)),
-    ui.byline(entry.kind, `${entry.scope} scope`, `from ${entry.source}`, when(entry.time), ...entry.evidence.map((cited) => h("code", cited))),
+    h(
+      "header",
+      h("h3.written", h("a.plain", { href: `#/memory/entry/${entry.id}` }, entry.text)),
+      ui.pill(entry.trust),
+    ),
+    ui.byline(
+      entry.kind,
+      `${entry.scope} scope`,
+      `from ${entry.source}`,
+      when(entry.time),
+      ...entry.evidence.map((cited) => h("code", cited)),
+    ),
   );
 }
 
 const TABS = {
   async search() {
-    const { entries, total, damaged } = await get(`/memory/search/${encodeURIComponent(query.replaceAll(/^\.+$/g, ""))}`);
+    const { entries, total, damaged } = await get(
+      `/memory/search/${encodeURIComponent(query.replaceAll(/^\.+$/g, ""))}`,
+    );
     const oninput = (event) => ((query = event.target.value), redraw());
     const label = "Search what the project has learned";
     return [
-      h("input.search", { "data-key": "query", type: "search", placeholder: label, "aria-label": label, value: query, oninput }),
+      h("input.search", {
+        "data-key": "query",
+        type: "search",
+        placeholder: label,
+        "aria-label": label,
+        value: query,
+        oninput,
+      }),
       ui.damage(damaged),
       entries.length
-        ? [ui.byline(total > entries.length ? `The newest ${entries.length} of ${total}` : counted(total, "entry", "entries")), entries.map(summary)]
-        : ui.empty(query ? "Nothing matches." : "Memory is empty.", !query && "What runs learn arrives here once it has been reviewed."),
+        ? [
+            ui.byline(
+              total > entries.length
+                ? `The newest ${entries.length} of ${total}`
+                : counted(total, "entry", "entries"),
+            ),
+            entries.map(summary),
+          ]
+        : ui.empty(
+            query ? "Nothing matches." : "Memory is empty.",
+            !query && "What runs learn arrives here once it has been reviewed.",
+          ),
     ];
   },
   async entry(id) {

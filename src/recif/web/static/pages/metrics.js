@@ -23,10 +23,18 @@ const CHARTED = ["delivery_rate", "first_pass_rate", "cost_per_delivery", "lead_
 function headline(all) {
   return h(
     ".stats",
-    ui.stat("Delivered", percent(all.delivery_rate), `${number(all.delivered)} of ${counted(all.count, "run")}`),
+    ui.stat(
+      "Delivered",
+      percent(all.delivery_rate),
+      `${number(all.delivered)} of ${counted(all.count, "run")}`,
+    ),
     ui.stat("First pass", percent(all.first_pass_rate), "with nothing sent back"),
     ui.stat("Cost per delivery", dollars(all.cost_per_delivery), "failed runs included"),
-    ui.stat("Review misses", percent(all.review_miss_rate), `of ${counted(all.review_passes, "pass", "passes")}`),
+    ui.stat(
+      "Review misses",
+      percent(all.review_miss_rate),
+      `of ${counted(all.review_passes, "pass", "passes")}`,
+    ),
   );
 }
 
@@ -39,13 +47,21 @@ function comparison(group, rates) {
   const columns = [
     ["Name", (each) => each.name, "wide"],
     [GROUPS[group], (each) => number(each.count), "figure"],
-    ...Object.entries(FIGURES).map(([field, [title, format]]) => [title, (each) => format(each[field]), "figure"]),
+    ...Object.entries(FIGURES).map(([field, [title, format]]) => [
+      title,
+      (each) => format(each[field]),
+      "figure",
+    ]),
   ];
-  return [h(".pair", CHARTED.map(chart)), ui.card(`All figures by ${group}`, "A dash: not known", ui.table(columns, rates))];
+  return [
+    h(".pair", CHARTED.map(chart)),
+    ui.card(`All figures by ${group}`, "A dash: not known", ui.table(columns, rates)),
+  ];
 }
 
 function intelligence({ intelligence, formula }) {
-  const factor = ({ c }) => (c == null ? h("span.muted", "too few runs") : h("b", `${c > 0 ? "+" : ""}${c.toFixed(2)}`));
+  const factor = ({ c }) =>
+    c == null ? h("span.muted", "too few runs") : h("b", `${c > 0 ? "+" : ""}${c.toFixed(2)}`);
   const columns = [
     ["Team", (each) => each.team, "wide"],
     ["c", factor, "figure"],
@@ -62,16 +78,26 @@ export async function metricsPage(wanted) {
   const group = wanted in GROUPS ? wanted : "team";
   const content = () => [
     headline(metrics.overall),
-    ui.tabs(`#/metrics/${group}`, Object.keys(GROUPS).map((name) => [`#/metrics/${name}`, `By ${name}`])),
+    ui.tabs(
+      `#/metrics/${group}`,
+      Object.keys(GROUPS).map((name) => [`#/metrics/${name}`, `By ${name}`]),
+    ),
     comparison(group, metrics[`by_${group}`]),
     intelligence(metrics),
   ];
-  const about = ui.byline(counted(metrics.runs, "finished run"), metrics.unsettled > 0 && `${metrics.unsettled} unfinished left out`);
+  const about = ui.byline(
+    counted(metrics.runs, "finished run"),
+    metrics.unsettled > 0 && `${metrics.unsettled} unfinished left out`,
+  );
   return {
     title: "Metrics",
     body: [
       ui.heading("Metrics", about),
-      h(".stack", ui.damage(metrics.damaged), metrics.runs ? content() : ui.empty("No run has finished yet.")),
+      h(
+        ".stack",
+        ui.damage(metrics.damaged),
+        metrics.runs ? content() : ui.empty("No run has finished yet."),
+      ),
     ],
   };
 }

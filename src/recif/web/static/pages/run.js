@@ -28,7 +28,11 @@ function controls(run) {
 function largerBudget(run) {
   const field = (name, label) => {
     const value = run.limits[name] * (run.reason?.includes(name.replace("_", "-")) ? 2 : 1);
-    return h("label", label, h("input", { name, value, type: "number", min: 0, step: "any", required: true }));
+    return h(
+      "label",
+      label,
+      h("input", { name, value, type: "number", min: 0, step: "any", required: true }),
+    );
   };
   return form(
     "budget",
@@ -48,7 +52,13 @@ function standing(run) {
     ".stack",
     run.questions.map((asked) => question(asked, false)),
     run.warnings.slice(0, 5).map((warning) => ui.notice("warn", warning)),
-    outcome && ui.notice(ui.tone(run.status), h("strong", run.outcome), commands, run.status === "exhausted" && largerBudget(run)),
+    outcome &&
+      ui.notice(
+        ui.tone(run.status),
+        h("strong", run.outcome),
+        commands,
+        run.status === "exhausted" && largerBudget(run),
+      ),
   );
 }
 
@@ -60,7 +70,12 @@ function stats(run) {
   return h(
     ".stats",
     ui.stat("Spend", run.cost, `of ${dollars(limits.budget_usd)}`, (run.cost_usd ?? 0) / limits.budget_usd),
-    ui.stat("Tokens", compact(run.tokens), `of ${compact(limits.max_tokens)}`, run.tokens / limits.max_tokens),
+    ui.stat(
+      "Tokens",
+      compact(run.tokens),
+      `of ${compact(limits.max_tokens)}`,
+      run.tokens / limits.max_tokens,
+    ),
     ui.stat("Time", duration(run.seconds), `of ${duration(limits.max_time)}`, run.seconds / limits.max_time),
     h(
       ".card.stat",
@@ -86,14 +101,22 @@ function branches(agents) {
 }
 
 function checksOf({ checks, checks_passed: passed, checks_failed: failed }) {
-  return passed + failed > 0 && h(`span.${failed ? "bad" : "ok"}.toned`, `${failed ? "✗" : "✓"} ${passed}/${checks}`);
+  return (
+    passed + failed > 0 &&
+    h(`span.${failed ? "bad" : "ok"}.toned`, `${failed ? "✗" : "✓"} ${passed}/${checks}`)
+  );
 }
 
 function organisation(run) {
   const lines = branches(run.agents);
-  const name = (agent) => h(".node", lines(agent), h("a", { href: ui.agentLink(run.run, agent.path) }, lastName(agent.path)));
+  const name = (agent) =>
+    h(".node", lines(agent), h("a", { href: ui.agentLink(run.run, agent.path) }, lastName(agent.path)));
   const doing = ({ action, reason, path }) =>
-    h(action || reason ? "span" : "span.muted", { title: run.goals[path] }, action || reason || run.goals[path]);
+    h(
+      action || reason ? "span" : "span.muted",
+      { title: run.goals[path] },
+      action || reason || run.goals[path],
+    );
   const columns = [
     ["Agent", name, "tree"],
     ["Role", (agent) => h("span.muted", agent.role)],
@@ -142,13 +165,16 @@ function spend(run) {
       ? ["cost_usd", run.limits.budget_usd, dollars]
       : ["tokens", run.limits.max_tokens, compact];
   let total = 0;
-  const points = run.sessions.toSorted((a, b) => a.end - b.end).map((each) => [each.end, (total += each[field] ?? 0)]);
+  const points = run.sessions
+    .toSorted((a, b) => a.end - b.end)
+    .map((each) => [each.end, (total += each[field] ?? 0)]);
   const unit = field === "tokens" ? "in tokens" : "in dollars";
   return ui.card("Spend against budget", unit, againstLimit(points, run.seconds || 1, limit, format));
 }
 
 function checks(run) {
-  const result = (outcome) => (outcome ? ui.pill(outcome) : h("span.muted", run.live ? "not yet" : "not run"));
+  const result = (outcome) =>
+    outcome ? ui.pill(outcome) : h("span.muted", run.live ? "not yet" : "not run");
   const columns = [
     ["Command", (check) => h("code", { title: check.command }, check.command), "wide"],
     ["From", (check) => h("span.muted", ORIGINS[check.origin])],
@@ -160,10 +186,17 @@ function checks(run) {
 }
 
 function grave(run, { agent, status, attempt, judge, reason, ref, successor, note }) {
-  const title = [h("a", { href: ui.agentLink(run.run, agent, "diff") }, agent), attempt && `, attempt ${attempt}`];
+  const title = [
+    h("a", { href: ui.agentLink(run.run, agent, "diff") }, agent),
+    attempt && `, attempt ${attempt}`,
+  ];
   return h(
     "article.card.item",
-    h("header", h("h3", title), ui.pill(attempt ? "rejected" : status, judge ? `${status}: ${judge}` : status)),
+    h(
+      "header",
+      h("h3", title),
+      ui.pill(attempt ? "rejected" : status, judge ? `${status}: ${judge}` : status),
+    ),
     ui.text(reason),
     ui.facts({
       "Kept on": ref && h("code", ref),
@@ -188,7 +221,13 @@ export async function runPage(id, tab = "") {
   const run = await get(`/runs/${id}`);
   const lost = run.agents.filter((agent) => agent.reason).length;
   const graves = run.agents.reduce((sum, agent) => sum + agent.retries, lost);
-  const about = [h("code", run.run), run.team, run.topology, counted(run.sessions.length, "session"), moment(run.began)];
+  const about = [
+    h("code", run.run),
+    run.team,
+    run.topology,
+    counted(run.sessions.length, "session"),
+    moment(run.began),
+  ];
   return {
     key: run.run,
     title: firstLine(run.goal),
