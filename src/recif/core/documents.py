@@ -60,7 +60,7 @@ def _yaml(text: str) -> Any:
     yaml.Constructor = AsWritten
     try:
         return yaml.load(text)
-    except YAMLError as error:
+    except (YAMLError, AssertionError, TypeError) as error:  # The last two: an odd directive, or key.
         mark = getattr(error, "problem_mark", None)
         place = f" (at line {mark.line + 1}, column {mark.column + 1})" if mark else ""
         raise ValueError(f"{getattr(error, 'problem', None) or error}{place}") from None
@@ -73,7 +73,7 @@ _SUFFIXES = {".toml": "TOML", ".json": "JSON", ".yaml": "YAML", ".yml": "YAML"}
 def _guess_format(text: str) -> str:
     if text.lstrip().startswith("{"):
         return "JSON"
-    return "TOML" if re.match(r"(\s*(#.*)?\n)*\s*(\[|[\w-]+\s*=)", text[:4000]) else "YAML"
+    return "TOML" if re.match(r"(\s|#.*)*+(\[|[\w-]+\s*=)", text[:4000]) else "YAML"
 
 
 def _refuse_oversize(data: Any, source: str) -> None:
@@ -172,7 +172,7 @@ def validate(kind: type[M], data: Any, source: str, text: str = "") -> M:
 
 
 def refuse_newer(version: object, known: int, source: object) -> None:
-    if str(version).isdigit() and int(str(version)) > known:
+    if str(version).isdecimal() and int(str(version)) > known:
         problem = f"{source}: written in format {version}, and this Récif reads up to format {known}."
         raise InputError(problem, "Upgrade Récif. The file was not changed.")
 

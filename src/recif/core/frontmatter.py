@@ -11,6 +11,7 @@ from recif.core.documents import parse
 from recif.core.errors import InputError
 
 _HEADER = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_UNPRINTABLE = re.compile("[\x7f-\xa0\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
 _FIELD = re.compile(r"(?m)^([A-Za-z_][\w-]*):[ \t]*(.*)$")
 
 
@@ -31,11 +32,12 @@ def read(text: str, source: str) -> tuple[dict[str, Any], str]:
     return {str(key).lower(): value for key, value in fields.items()}, body
 
 
+def quoted(text: str) -> str:
+    """A YAML string. Some readers end the header at the first three dashes, wherever they stand."""
+    escaped = json.dumps(text, ensure_ascii=False).replace("---", "--\\x2d")
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", escaped)
+
+
 def write(fields: Mapping[str, str], body: str) -> str:
-    # Some readers end the header at the first three dashes, wherever they stand.
-    quoted = {
-        key: json.dumps(value, ensure_ascii=False).replace("---", "--\\x2d") for key, value in fields.items()
-    }
-    return "".join(
-        ["---\n", *(f"{key}: {value}\n" for key, value in quoted.items()), f"---\n\n{body.strip()}\n"]
-    )
+    lines = (f"{key}: {quoted(value)}\n" for key, value in fields.items())
+    return "".join(["---\n", *lines, f"---\n\n{body.strip()}\n"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 
 from pathspec import GitIgnoreSpec
@@ -23,6 +24,13 @@ def anchored(pattern: str) -> str:
 @cache
 def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
     return GitIgnoreSpec.from_lines(patterns)
+
+
+def is_valid(pattern: str) -> bool:
+    with suppress(ValueError, re.error):
+        owned([pattern], "file")
+        return bool(_tidy(pattern).strip("/"))
+    return False
 
 
 def matches(patterns: Iterable[str], path: str) -> bool:

@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from recif.core.errors import suggestion
-from recif.core.globs import overlap
+from recif.core.globs import is_valid, overlap
 from recif.core.manifests import declares_dependencies
 from recif.core.model import AnyCase, Document, Text, Texts
 from recif.core.roles import Belbin
@@ -121,7 +121,7 @@ def _name_problems(tasks: Sequence[Task]) -> Iterator[str]:
         for need in sorted(set(task.needs) - names):
             yield f"Task '{task.name}' needs '{need}', which is no sibling of it. {suggestion(need, names)}"
         for pattern in task.owns:
-            if ".." in pattern.split("/") or len(pattern) > _LONGEST_PATTERN:
+            if ".." in pattern.split("/") or len(pattern) > _LONGEST_PATTERN or not is_valid(pattern):
                 yield f"Task '{task.name}' owns {pattern!r:.60}. Give a short path inside the repository."
 
 

@@ -127,7 +127,7 @@ def _json(block: str) -> Iterator[Any]:
 
 
 def _items(block: str) -> list[Any]:
-    start = re.search(r"(?m)^[ \t]*(?:```+|~~~+)?(?:json\w?)?[ \t]*(?=\{|\[\s*[\]{\"])", block)
+    start = re.search(r"(?m)^[ \t]*+(?:```+|~~~+)?(?:json\w?)?[ \t]*(?=\{|\[\s*[\]{\"])", block)
     bullet = _BULLET.search(block)
     if start and not (bullet and bullet.start() < start.start()):
         return list(_json(block[start.end() :]))

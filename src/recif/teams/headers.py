@@ -7,13 +7,14 @@ import re
 import unicodedata
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, islice
 from typing import Any
 from zlib import crc32
 
 from recif.core import frontmatter
 from recif.core.documents import parse
 from recif.core.errors import InputError
+from recif.core.frontmatter import quoted
 from recif.core.text import inert
 
 LONGEST_NAME, LONGEST_DESCRIPTION = 64, 1024
@@ -57,7 +58,8 @@ def as_names(value: Any) -> list[str]:
 
 
 def _spills(lines: list[str]) -> bool:
-    return any(line[:1].strip() and not line.startswith(("#", "- ")) for line in lines[1:])
+    latest_first = islice(reversed(lines), len(lines) - 1)
+    return any(line[:1].strip() and not line.startswith(("#", "- ")) for line in latest_first)
 
 
 def _entries(header: str) -> list[tuple[str, list[str]]]:
@@ -115,23 +117,16 @@ def read(text: str) -> Page:
     return page
 
 
-def _quoted(text: str) -> str:
-    quoted = json.dumps(text, ensure_ascii=False).replace("---", "--\\x2d")
-    return re.sub(
-        "[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff]", lambda found: f"\\u{ord(found[0]):04x}", quoted
-    )
-
-
 def write(fields: Mapping[str, str | list[str] | Mapping[str, str]], body: str) -> str:
     """Quoted strings and block collections only, which every reader accepts."""
     lines = []
     for key, value in fields.items():
         if isinstance(value, str):
-            lines.append(f"{key}: {_quoted(value)}")
+            lines.append(f"{key}: {quoted(value)}")
         elif isinstance(value, list):
-            lines += [f"{key}:" if value else f"{key}: []", *(f"  - {_quoted(item)}" for item in value)]
+            lines += [f"{key}:" if value else f"{key}: []", *(f"  - {quoted(item)}" for item in value)]
         else:
-            lines += [f"{key}:", *(f"  {_quoted(name)}: {_quoted(item)}" for name, item in value.items())]
+            lines += [f"{key}:", *(f"  {quoted(name)}: {quoted(item)}" for name, item in value.items())]
     return "\n".join(["---", *lines, "---", "", body.strip(), ""])
 
 

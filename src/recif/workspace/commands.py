@@ -14,7 +14,9 @@ _TEST_FILE = re.compile(
 )
 _INTERPRETER = re.compile(r"(ba|da|z)?sh|python[\d.]*|node|deno|bun|tsx|ruby|perl|php|source|\.")
 _WRAPPER = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?|!|\{|env|time|timeout|nice|exec|uv|poetry|run|npx|if|then|do")
-_NOT_FOUND = re.compile(r"(?m)([\w.+-]+): (?:command )?not found$|(?:^|: )No module named ([\w-]+)$")
+_NOT_FOUND = re.compile(
+    r"(?m)(?<![\w.+-])([\w.+-]+): (?:command )?not found$|(?:^|: )No module named ([\w-]+)$"
+)
 _PYTHON_TOOLS = {"pytest", "mypy", "ruff", "flake8", "pylint", "black", "tox", "nox", "coverage", "pyright"}
 
 

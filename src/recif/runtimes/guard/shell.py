@@ -13,6 +13,7 @@ from tree_sitter import Language, Node, Parser
 UNKNOWN = "\N{HORIZONTAL ELLIPSIS}"
 """Stands for a part of a word that is known only once the script runs."""
 
+_LONGEST_VALUE = 100_000  # `a=$a$a` doubles it each time.
 _SUBSHELLS = {"subshell", "command_substitution", "process_substitution"}
 _EXPANSIONS = {"simple_expansion", "expansion", "arithmetic_expansion", *_SUBSHELLS}
 _HEREDOC = re.compile(
@@ -73,7 +74,8 @@ class _Reader:
                 return self._redirected(node)
             case "variable_assignment":
                 value = node.child_by_field_name("value")
-                self.variables[_text(node.child_by_field_name("name"))] = self._word(value) if value else ""
+                word, name = self._word(value) if value else "", _text(node.child_by_field_name("name"))
+                self.variables[name] = word if len(word) <= _LONGEST_VALUE else UNKNOWN
             case "for_statement":
                 self.variables.pop(_text(node.child_by_field_name("variable")), None)
             case "function_definition":
