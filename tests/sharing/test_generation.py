@@ -4,10 +4,11 @@ import asyncio
 from pathlib import Path
 
 import pytest
-from sharing.samples import BLUEPRINT, home_path, token
+from sharing.samples import BLUEPRINT, FACT, PORT, events, home_path, token
 
 from recif.app import sharing
 from recif.app.generation import generate
+from recif.app.memory import Memory
 from recif.core.errors import InputError
 from recif.teams.scan import scan
 
@@ -44,6 +45,7 @@ def test_a_team_is_valid_whatever_names_the_model_chose(project):
     assert "Keep our tide tables right" in project.sessions(step="design")[0].prompt
 
 
+@pytest.mark.slow
 def test_a_teams_roles_plan_work_and_judge_in_a_run(project):
     make(project)
     project.script(
@@ -125,3 +127,15 @@ def test_an_empty_description_leaves_nothing(project):
         make(project, " ")
 
     assert not (project.root / ".recif").exists()
+
+
+@pytest.mark.slow
+def test_the_teams_curator_rules_on_what_is_unclear(project):
+    project.commit(PORT)
+    make(project)
+    Memory(project.root).add("semantic", "The API listens on port 80.", subject="api port")
+    project.script(f"if step == 'work': write('a.txt'); say({events(FACT)!r})")
+
+    project.run("Write it", "--team", "tides")
+
+    assert "You decide what the team remembers" in project.sessions(step="curate")[0].prompt

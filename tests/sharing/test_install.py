@@ -129,6 +129,7 @@ def test_a_team_cannot_close_its_own_block(project, team):
     assert snapshot(project.root) == before
 
 
+@pytest.mark.slow
 def test_commands_are_shown_and_need_trust(project, tmp_path):
     team = crew(tmp_path / "crew", checks='["touch checked"]', setup='"touch set-up"')
     write(team, {"skills/trim-wick/snip.sh": "echo snip\n", "AGENTS.md": f"{RULE} See @~/diary"})
