@@ -208,6 +208,8 @@ def test_what_one_cli_learns_the_others_know(project, monkeypatch):
             assert (custom in told, FACT["text"] in told, "recif-monitor" in told) == (True, True, True)
         assert [each.text for each in Memory(project.root).queue()] == [reported]
 
+        # Both of these have Codex add to its own configuration.
+        cli("codex", "exec", "--sandbox", "workspace-write", "Hello", cwd=project.root)
         cli("codex", "mcp", "add", "recif", "--", RECIF, "mcp")
         assert [change for change in hosts.uninstall() if change.action == "kept"] == []
     left = (Path.home() / codex.config_file).read_text()

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from recif.app.memory import Memory
 
 _START = "SessionStart"
+_CHARACTERS_A_TOKEN = 3.5
 _WIDER = 3
 """There is no task to search by yet, so a conversation gets so many times what a session of a run does."""
 _OUTCOMES = {"accepted": "kept", "pending": "waiting for `recif memory review`", "duplicate": "already known"}
@@ -33,7 +34,7 @@ def _recalled(memory: Memory) -> str:
     others = [entry for entry in store.entries("not retired") if anyone.sees(entry) and entry not in soul]
     others.sort(key=lambda entry: (entry.trust in ("person", "approved"), entry.time), reverse=True)
     active = (entry for entry in others if store.status(entry, code) == "active")
-    room, entries = _WIDER * memory.settings.recall_tokens * 3.5, []
+    room, entries = _WIDER * memory.settings.recall_tokens * _CHARACTERS_A_TOKEN, []
     for entry in islice(active, _WIDER * memory.settings.recall_entries):
         if len(recall.quoted(entry)) <= room:
             entries.append(entry)
