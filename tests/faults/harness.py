@@ -38,7 +38,7 @@ def struck_run(seed, tally, faults=(), mount=True):
     dice = random.Random(seed)
     names = list(faults) or dice.choices(list(WEIGHTS), list(WEIGHTS.values()), k=16)
     with Model(seed, lying=seed % 4 == 3) as model, fresh_ground(model.server_port, mount) as ground:
-        injector, before, seen = Injector(ground, dice), ground.checkout(), []
+        injector, before, seen = Injector(ground, dice, 3 if faults else 10), ground.checkout(), []
         while True:
             injector.troubled = False
             ground.start()

@@ -9,8 +9,9 @@ from support.project import eventually
 
 
 class Injector:
-    def __init__(self, ground, dice):
-        self.ground, self.dice = ground, dice
+    def __init__(self, ground, dice, pace):
+        """`pace` is the most records that a run may write between two faults."""
+        self.ground, self.dice, self.pace = ground, dice, pace
         self.struck = {"agent": set(), "supervisor": set()}
         """The sessions whose agent, or supervisor, was killed."""
         self.published = {}
@@ -23,7 +24,7 @@ class Injector:
 
     def wait_for_a_moment(self):
         ground = self.ground
-        target = len(ground.lines()) + self.dice.randint(1, 10)
+        target = len(ground.lines()) + self.dice.randint(1, self.pace)
         eventually(lambda: len(ground.lines()) >= target or not ground.running, 600)
         time.sleep(self.dice.uniform(0, 0.1))
 

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 
 def test_every_kind_of_fault_leaves_every_invariant_whole():
     tally = Counter()
-    with struck_run(0, tally, ["kill_agent", "kill_supervisor", *WEIGHTS]) as after:
+    with struck_run(0, tally, [*WEIGHTS, "fill_disk"]) as after:
         assert breaches(after) == []
 
     assert set(tally) == {*WEIGHTS, "tear_journal", "leave_locks"}

@@ -16,9 +16,11 @@ from recif.core.events import (
     Noted,
     Rejected,
     RunEnded,
+    RunResumed,
     RunStatus,
     SessionStarted,
 )
+from recif.core.processes import kill_marked
 from recif.core.threads import in_thread
 from recif.kernel.delivery import deliver
 from recif.kernel.executor import CommandJob
@@ -35,6 +37,8 @@ async def coordinate(run: Run) -> RunEnded:
     """Raises `PreflightError` if the run cannot begin. Whatever else happens, no process is left."""
     run.look_outside()
     run.repository.clear_ref_locks(run.line_ref(ROOT), run.charter.refs)
+    if run.journal.all(RunResumed):  # A dead coordinator's check may hold the port that the next one needs.
+        await in_thread(kill_marked, f"{run.charter.run}/command")
     watch = asyncio.create_task(_keep_watch(run))
     adopted = run.sessions.adopt_all()
     try:
