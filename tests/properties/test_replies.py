@@ -1,0 +1,133 @@
+"""The readers of what agents write, and the writers that keep it harmless."""
+
+import json
+import unicodedata
+from types import SimpleNamespace
+
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from properties.texts import json_values, sentences, soup, words
+
+from recif.core.replies import last_json_object, section
+from recif.core.text import code_span, headline, inert, plain_markdown
+from recif.memory.proposals import KINDS, memory_events
+from recif.memory.records import MALFORMED
+from recif.modules import messages
+from recif.modules.evidence import wrong_sums
+
+MARKDOWN = MarkdownIt()
+objects = st.dictionaries(words, json_values, max_size=3)
+prose = soup("```json", "```", "[", "]", "}", '"').filter(lambda text: "{" not in text)
+markup = soup(
+    "\x1b", "[31m", "\x9b", "\u202e", "\r", "[a](b)", "![", "<b>", "<a:b>", "`", "*", "\\", "#", "|"
+)
+bullets = st.sampled_from(["- {}: {}", "* **{}**: {}", "- **{}:** {}"])
+
+
+@given(prose, objects, prose, objects, prose, st.sampled_from([None, 2]))
+def test_the_last_object_is_found_among_any_prose(before, example, between, answer, after, indent):
+    reply = before + json.dumps(example) + between + json.dumps(answer, indent=indent) + after
+
+    assert last_json_object(f'{reply}\n## Memory Events\n[{{"text": "More"}}]') == answer
+
+
+@given(objects, st.lists(st.dictionaries(words, st.integers()), min_size=1, max_size=3), st.data())
+def test_nothing_stands_in_for_an_answer_that_was_cut_short(example, tasks, data):
+    answer = json.dumps({"tasks": tasks})
+
+    assert (
+        last_json_object(f"{json.dumps(example)} {answer[: data.draw(st.integers(2, len(answer) - 1))]}")
+        is None
+    )
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["Note", "NOTE:", "Notes", "Other"]), st.integers(1, 6), sentences))
+)
+def test_a_section_is_the_last_of_its_title(parts):
+    reply = "".join(f"{'#' * level} {title}\n\n{text}\n" for title, level, text in parts)
+    notes = [None, *(text for title, _, text in parts if title in ("Note", "NOTE:"))]
+
+    assert section(reply, "note") == notes[-1]
+
+
+@given(markup, st.integers(2, 30))
+def test_no_text_can_drive_a_terminal(text, width):
+    assert {each for each in inert(text) if unicodedata.category(each) == "Cc" or each == "\u202e"} <= {
+        "\n",
+        "\t",
+    }
+    assert len(line := headline(text, width)) <= width
+    assert line == inert(line).replace("\n", "")
+
+
+@given(markup)
+def test_no_text_becomes_a_link_or_a_tag(text):
+    def kinds(markdown):
+        return {token.type for token in MARKDOWN.parseInline(markdown)[0].children}
+
+    assert kinds(plain_markdown(text)) <= {"text", "em_open", "em_close"}
+    assert kinds(code_span(f"{text}x")) == {"code_inline"}
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["blocker", "Alert", "PROPOSAL"]), sentences), max_size=5),
+    bullets,
+    sentences,
+)
+def test_messages_are_read_in_order_and_only_from_their_section(sent, form, other):
+    listed = "\n".join(form.format(*each) for each in sent)
+    reply = f"- blocker: {other}\n## Messages\n{listed}\n## Note\n- alert: {other}"
+    found = messages._read(SimpleNamespace(path="root/a"), reply)
+
+    assert [(each.kind, each.text) for each in found] == [(kind.lower(), text) for kind, text in sent]
+
+
+@given(
+    st.integers(1, 9999),
+    st.lists(st.tuples(st.sampled_from("+-*/"), st.integers(1, 9999)), min_size=1, max_size=4),
+)
+def test_a_right_sum_passes_and_a_wrong_one_is_named(first, rest):
+    expression = f"{first:,}" + "".join(f" {operator} {number:,}" for operator, number in rest)
+    if 1 <= (value := eval(expression.replace(",", ""))) < 1e14:
+        assert list(wrong_sums(f"Total: {expression} = {value:,.2f}.")) == []
+        assert len(list(wrong_sums(f"Total: {expression} = {value * 1.5:,.2f}."))) == 1
+
+
+@given(st.lists(st.tuples(st.sampled_from(["fact", "Lesson", "decision"]), sentences), max_size=4), bullets)
+def test_memory_events_read_alike_as_bullets_and_as_json(events, form):
+    as_json = json.dumps([{"kind": kind, "text": text} for kind, text in events])
+    for block in (f"```json\n{as_json}\n```", "\n".join(form.format(*each) for each in events)):
+        found = memory_events(f"Done.\n\n## Memory Events\n{block}")
+
+        assert [(each.kind, each.text) for each in found] == [(kind.lower(), text) for kind, text in events]
+
+
+@given(
+    soup(
+        "- ",
+        "1. ",
+        "[",
+        "]",
+        "{",
+        "}",
+        '"text"',
+        ":",
+        ",",
+        "```",
+        "fact",
+        "(",
+        ")",
+        "evidence: ",
+        "a.py:1",
+        "\x1b",
+    )
+    | st.dictionaries(
+        st.sampled_from(["text", "kind", "scope", "evidence", "why", "events"]), json_values
+    ).map(json.dumps)
+)
+def test_any_memory_block_gives_clean_proposals_of_known_kinds(block):
+    for proposal in memory_events(f"## Memory Events\n{block}"):
+        assert proposal.kind in (*KINDS.values(), MALFORMED)
+        assert proposal.text == inert(proposal.text) != ""

@@ -1,0 +1,83 @@
+"""The two readers of shell commands. Nothing here is run: they are only read."""
+
+import shlex
+
+from hypothesis import given
+from hypothesis import strategies as st
+from properties.texts import soup, words
+
+from recif.core.session import Permissions
+from recif.runtimes.guard import shell
+from recif.runtimes.guard.commands import refusal
+from recif.workspace.commands import missing_program, named_files
+
+NESTINGS = ["( {} )", "{{ {}; }}", "true && {}", "{} | cat", "echo $( {} )", "if true; then {}; fi", "ls\n{}"]
+arguments = st.lists(st.text("ab é'\"$`\\*;&|<>(){}#~!=\n", max_size=6), max_size=4)
+scripts = soup(
+    "sh -c ",
+    "cd ",
+    "echo ",
+    "'",
+    '"',
+    "`",
+    "$(",
+    "${",
+    "$'",
+    "\\",
+    "(",
+    ")",
+    "}",
+    ";",
+    "&&",
+    "|",
+    ">",
+    "<<",
+    "<<<",
+    "E",
+    "a=",
+    "$a",
+    "~",
+)
+
+
+@given(st.lists(arguments, min_size=1, max_size=3), st.sampled_from(["; ", " && ", " | ", "\n"]))
+def test_quoted_words_come_back_as_they_were(commands, separator):
+    commands = [["echo", *each] for each in commands]
+
+    assert [each.words for each in shell.parse(separator.join(map(shlex.join, commands)))] == commands
+
+
+@given(st.lists(st.sampled_from([*NESTINGS, "sh -c"]), max_size=4))
+def test_a_command_is_judged_alike_however_it_is_nested(nestings):
+    def allowed(command):
+        for nesting in nestings:
+            command = f"sh -c {shlex.quote(command)}" if nesting == "sh -c" else nesting.format(command)
+        return refusal(command, Permissions(), "/worktree") is None
+
+    assert (allowed("git status"), allowed("git push")) == (True, False)
+
+
+@given(scripts)
+def test_any_text_is_judged_and_cannot_excuse_what_comes_before_it(text):
+    assert refusal(f"git push\n{text}", Permissions(), "/worktree")
+    assert (denial := refusal(text, Permissions(), "/worktree")) is None or denial.reason
+
+
+@given(
+    words, st.lists(words, max_size=2), st.sampled_from(["", "CI=1 ", "timeout 5 ", "uv run "]), st.booleans()
+)
+def test_a_check_names_its_test_from_any_folder(name, folders, wrapper, inline):
+    command = " && ".join(
+        [*(f"cd {each}" for each in folders), f"{wrapper}pytest -q test_{name}.py::one {name}.py"]
+    )
+
+    assert named_files(f"sh -c {shlex.quote(command)}" if inline else command) == {
+        "/".join([*folders, f"test_{name}.py"])
+    }
+
+
+@given(scripts, words)
+def test_a_missing_program_is_named_only_by_the_output(command, program):
+    assert missing_program(command, 127, f"sh: 1: {program}: not found") == program
+    assert missing_program(command, 1, "1 test failed") is None
+    assert "" not in named_files(command)
