@@ -137,3 +137,14 @@ def test_the_trail_tells_who_decided_what_why_and_at_what_cost(project):
     (project.root / f".recif/runs/{done.run}/state.json").unlink()
     project.resume()
     assert project.git("rev-parse", audit) == tip
+
+
+def test_a_leads_successor_is_held_to_its_childrens_checks(project):
+    project.script(r"""
+        if step == "answer": say({"action": "retire", "text": "Start again"})
+        elif name == "lead": say("## Messages\n- blocker: Lost")
+        elif name == "lead-successor": os.system("rm -f x.txt"), write("other.txt")
+    """)
+    lead = task("lead", topology="orchestrator", tasks=[task("x", checks=["test -f x.txt"])])
+
+    assert project.run(*project.plan(lead)).statuses["root/lead-successor"] == "failed"

@@ -135,3 +135,30 @@ def test_a_person_may_give_up_on_an_escalated_task(project):
     project.run(*project.plan(task("a", checks=["false"]), task("b")))
 
     assert go_on(project, "reject").statuses == {"root": "partial", "root/a": "failed", "root/b": "delivered"}
+
+
+def test_words_do_not_answer_a_question_of_yes_or_no(project):
+    project.recif("run", "Goal")
+
+    assert (project.recif("answer", "No, too dear").code, project.resume().code) == (2, 3)
+
+
+def test_a_reviewer_that_keeps_breaking_is_escalated_and_the_work_is_not_redone(project):
+    project.script('step == "review" and attempt <= 3 and sys.exit(1)')
+
+    assert "no usable review" in waiting_for(project.run("Goal", "--breaker", "critical"))["text"]
+    assert (go_on(project, "approve").status, len(project.sessions(step="work"))) == ("delivered", 1)
+
+
+def test_approving_a_lead_does_not_forget_its_failed_child(project):
+    project.configure(attempts=1, fallback="escalate")
+    project.script("""
+        if step == "resolve" and not feedback: say("Not yet")
+        else: write("README.md", name)
+        mark(name), name == "other" and wait_for("x")
+    """)
+    lead = task("lead", tasks=[task("x"), task("y", checks=["false"])])
+    project.run(*project.plan(lead, task("other")))
+
+    assert "root/lead has failed" in waiting_for(go_on(project, "reject"))["title"]
+    assert go_on(project, "approve").status == "partial"

@@ -1,7 +1,7 @@
 """Budgets are reserved down the tree and enforced while a session runs."""
 
 import pytest
-from support.project import task
+from support.project import eventually, task
 
 SPENDTHRIFT = """
     write(f"{name}-begun.txt")
@@ -82,3 +82,40 @@ def test_the_limits_are_shown_before_the_first_session(project):
     out = project.recif("run", "Goal", "--yes").out
 
     assert out.index("$20.00, 4,000,000 tokens, 2 h, 15 agents, depth 3, 4 jobs") < out.index("plan session")
+
+
+def test_sessions_that_one_agent_runs_at_once_share_its_budget(project):
+    project.script("""
+        while step == "propose":
+            spend(0.1)
+            time.sleep(0.3)
+    """)
+    done = project.run("Goal", "--complexity", "complex", "--budget-usd", 1)
+
+    assert (done.status, len(project.sessions(step="propose"))) == ("exhausted", 3)
+    assert project.billed <= 1.3
+
+
+def test_an_adopted_session_may_draw_on_a_waiting_siblings_share(project):
+    project.script("""
+        mark(name), wait_for("go")
+        for _ in range(9 if name == "a" else 0):
+            spend(0.1)
+            time.sleep(0.1)
+    """)
+    first = project.start("run", *project.plan(task("a"), task("b", needs=["a"])), "--budget-usd", 1, "--yes")
+    project.wait_for("a")
+    first.kill()
+    resumed = project.start("resume", "--json")
+    eventually(lambda: project.journal("run_resumed"))
+    project.mark("go")
+
+    assert (project.finish(resumed).status, project.billed) == ("delivered", 0.9)
+
+
+def test_a_plan_of_the_users_is_never_dropped_for_want_of_agents(project):
+    project.recif("run", *project.plan(task("a"), task("b")))
+    project.recif("approve"), project.resume(), project.recif("approve")
+
+    assert (project.resume("--max-agents", 2).status, project.sessions()) == ("exhausted", [])
+    assert project.resume("--max-agents", 3).status == "delivered"

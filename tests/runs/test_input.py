@@ -13,7 +13,7 @@ JSON_PLAN = json.dumps(
 
 
 def assert_refused(project, done, *words):
-    assert (done.code, done.out) == (2, ""), done
+    assert (done.code, done.status) == (2, "error"), done
     assert all(word in done.err for word in words), done.err
     assert not (project.root / ".recif").exists()
     assert not project.sessions()
@@ -28,6 +28,7 @@ def assert_refused(project, done, *words):
         (["--goal-file", "nowhere.md"], ["nowhere.md", "No such file"]),
         (["Goal", "--runtime", "claud"], ["Did you mean 'claude'"]),
         (["Goal", "--runtime", "claude"], ["claude", "nstall"]),
+        (["Goal", "--protect", "!"], ["not a glob"]),
         (["Goal", "--jobs", "0"], ["--jobs", "greater than 0"]),
         (["Goal", "--budget-usd", "inf"], ["--budget-usd", "finite"]),
         (["Goal", "--quality", "reveiw"], ["Did you mean 'review'"]),

@@ -48,7 +48,7 @@ def test_secrets_are_masked_on_disk_and_a_resumed_run_still_has_them(project, mo
     monkeypatch.setenv("DEPLOY_TOKEN", token := secrets.token_hex(12))
     project.script('assert "DEPLOY_TOKEN" not in os.environ; spend(1); write(f"{name}.txt"); say(goal)')
     tasks = (
-        task("a"),
+        task("a", checks=[f"test $DEPLOY_TOKEN = {token}"]),
         task("b", needs=["a"], goal=f"Deploy with {token}", checks=[f"echo $DEPLOY_TOKEN | grep {token}"]),
     )
     project.run(*project.plan(*tasks), "--budget-usd", 1)

@@ -145,3 +145,20 @@ def test_an_agent_that_commits_or_breaks_its_worktree_still_delivers_one_commit(
     done = project.run(*project.plan(task("a"), task("b", needs=["a"])))
 
     assert project.subjects(done.branch) == ["[root/b] Write b.txt", "[root/a] Write a.txt"]
+
+
+def test_brackets_in_a_path_are_part_of_its_name(project):
+    project.script('write("app/[user-id]/page.tsx"); write("lib/x.c")')
+    done = project.run(*project.plan(task("a", owns=["app/[user-id]/**", "lib/*.[ch]"])))
+
+    assert (done.status, len(project.sessions())) == ("delivered", 1)
+
+
+def test_protect_may_be_given_from_a_subfolder(project):
+    project.commit({"pkg/conf/a.ini": "a"})
+    project.script('write("pkg/conf/a.ini")')
+
+    assert (
+        project.run(*project.plan(task("a")), "--protect", "conf/a.ini", cwd=project.root / "pkg").status
+        == "failed"
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import compress
 
 from recif.app.options import StrPath
-from recif.app.project import Project, refuse_agents, state_of
+from recif.app.project import Project, refuse_agents, state_of, state_with_secrets
 from recif.core.brief import Charter
 from recif.core.errors import GitError, InputError, RecifError
 from recif.core.secrets import Masker
@@ -131,7 +131,7 @@ async def apply(
     refuse_agents()
     project = Project.find(project_dir)
     folder, repository = project.run(run), project.repository
-    state = state_of(folder)
+    state = state_with_secrets(folder)
     charter = state.charter
     if not project.has_checkout:
         raise InputError("There is no branch of yours to apply it to.", f"The result is in {charter.out}.")

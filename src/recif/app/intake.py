@@ -9,7 +9,7 @@ from pathlib import Path
 
 from recif.app.executors import panel, ready
 from recif.app.options import Options, StrPath, listed
-from recif.app.project import Project, state_of, working_folder
+from recif.app.project import Project, state_with_secrets, working_folder
 from recif.app.settings import resolve
 from recif.app.wiring import project_extensions
 from recif.core.brief import Extension
@@ -141,7 +141,7 @@ def _earlier(project: Project | None, prefix: str | None) -> RunState | None:
         raise InputError(
             f"Run {folder.run} is still running.", f'Wait for it, or steer it: recif tell {folder.run} "..."'
         )
-    return state_of(folder)
+    return state_with_secrets(folder)
 
 
 def take_order(goal: str | None, options: Options) -> Order:

@@ -59,6 +59,11 @@ def project_root(start: Path) -> Path:
     return start
 
 
+def state_with_secrets(folder: RunFolder) -> RunState:
+    """For running its checks again, never for showing."""
+    return RunState(journal.unmasked(event, folder.private) for event in journal.read(folder.journal))
+
+
 def state_of(folder: RunFolder) -> RunState:
     """With the answers that were given and that no coordinator has taken in yet."""
     posted = list(journal.inbox(folder.inbox))

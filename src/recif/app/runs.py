@@ -59,6 +59,10 @@ def _undone_on_bad_input(order: Order) -> Iterator[list[Path]]:
     try:
         yield made
     except InputError:
+        if any(
+            (path / "logs").exists() for path in made
+        ):  # A session has run, so there is something to lose.
+            raise
         if pool and new_pool:
             pool.remove_idle()
         if len(RunFolder.all(root)) > 1:  # Another run has begun to share them.

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import reduce
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
 from recif.app.options import Options, listed
-from recif.core import documents
+from recif.core import documents, globs
 from recif.core.config import Config, Limits
 from recif.core.errors import InputError
 from recif.core.model import tidy_key
@@ -103,7 +104,12 @@ def resolve(root: Path, start: Path, options: Options) -> tuple[Config, Team | N
     data: dict[str, Any] = reduce(_over, every, {})
     # No layer can lift what another protects.
     data["protect"] = [pattern for layer in every for pattern in listed(layer.get("protect"))]
+    inside = start.relative_to(root) if start.is_relative_to(root) else Path()
+    if inside.parts:  # Typed in a subfolder, a pattern may be meant from there.
+        data["protect"] += [f"{inside}/{each.removeprefix('./')}" for each in listed(options.get("protect"))]
     config = documents.validate(Config, data | {"team": team.name if team else ""}, "The configuration")
+    for pattern in filterfalse(globs.is_valid, config.protect):
+        raise InputError(f"'{pattern}' cannot be protected: it is not a glob.", "Write it as in .gitignore.")
     for pattern in config.copy_in:
         if Path(pattern).is_absolute() or ".." in Path(pattern).parts or not Path(pattern).parts:
             raise InputError(

@@ -75,7 +75,8 @@ def decide(
     if plan and not asked.plan:
         raise InputError(f"The open question is not about a plan: {asked.title}", "Leave --plan out.")
     if text and approved and not asked.wants_text:
-        folder.post(Told(agent=asked.agent, text=Masker().text(text)))
+        fix = f"Use `recif approve {folder.run}`, or `recif reject {folder.run} --comment TEXT`."
+        raise InputError(f"The open question takes a yes or a no: {asked.title}", fix)
     file = Path(plan) if plan else draft_of(folder, asked)
     folder.post(
         reply_to(asked, approved, text, edited_plan(file, state, asked) if approved and file else None)

@@ -7,14 +7,14 @@ import gc
 import io
 import sys
 from itertools import pairwise
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 import recif
 from recif.cli import comparing, memory, results, running, setup, sharing, teams, watching, worker
 from recif.cli.flags import ASK
-from recif.cli.output import at_terminal, say
+from recif.cli.output import at_terminal, say, say_json
 from recif.core.errors import RecifError
 
 # Plain help, since the decorated kind would double the start-up time.
@@ -70,8 +70,13 @@ def main() -> None:
     try:
         app(_arguments(), prog_name="recif")
     except RecifError as error:
-        say(f"recif: {error}", error=True)
-        sys.exit(error.exit_code)
+        _fail(error)
     except OSError as error:
-        say(f"recif: {error}", error=True)
-        sys.exit(1)
+        _fail(RecifError(str(error)))
+
+
+def _fail(error: RecifError) -> NoReturn:
+    say(f"recif: {error}", error=True)
+    if "--json" in sys.argv:
+        say_json({"status": "error", "code": error.code, "reason": error.problem, "fix": error.fix})
+    sys.exit(error.exit_code)

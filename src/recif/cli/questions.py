@@ -22,8 +22,8 @@ def _edit(asked: Asked, state: RunState) -> Answered | None:
     with TemporaryDirectory() as folder:
         (file := Path(folder, DRAFT)).write_text(plan_text(asked.plan))
         while True:
-            open_editor(file)
             try:
+                open_editor(file)
                 return reply_to(asked, True, plan=edited_plan(file, state, asked))
             except InputError as error:
                 say(str(error), error=True)

@@ -155,6 +155,7 @@ class Succession(Record):
     base: str
     commit: str
     note: str
+    shortfall: str = ""
 
 
 class AgentEnded(Event):

@@ -9,6 +9,8 @@ from functools import cache
 
 from pathspec import GitIgnoreSpec
 
+_NAME_IN_BRACKETS = re.compile(r"(?:(?<=/)|^)\[([^/]*[^\W\d]{2}[^/]*)\](?=[/.]|$)")
+
 
 def _tidy(pattern: str) -> str:
     pattern = pattern.strip().replace("\\", "/")
@@ -23,7 +25,8 @@ def anchored(pattern: str) -> str:
 
 @cache
 def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(patterns)
+    """Brackets are part of a name, as in app/[user-id]/, unless they are a class, as in *.[ch]."""
+    return GitIgnoreSpec.from_lines(_NAME_IN_BRACKETS.sub(r"\\[\1\\]", pattern) for pattern in patterns)
 
 
 def is_valid(pattern: str) -> bool:
@@ -34,10 +37,7 @@ def is_valid(pattern: str) -> bool:
 
 
 def matches(patterns: Iterable[str], path: str) -> bool:
-    patterns = tuple(map(_tidy, patterns))
-    # Folders such as app/[id]/ are names, not character classes.
-    named = any("[" in pattern and f"{path}/".startswith(pattern.strip("/*") + "/") for pattern in patterns)
-    return named or _spec(patterns).match_file(path)
+    return _spec(tuple(map(_tidy, patterns))).match_file(path)
 
 
 def owned(patterns: Iterable[str], path: str) -> bool:

@@ -33,7 +33,7 @@ from recif.core.threads import in_thread
 from recif.kernel.budget import POLL
 from recif.kernel.executor import CommandJob
 from recif.kernel.hooks import Request
-from recif.kernel.signals import Failure, Pause
+from recif.kernel.signals import NoReply, Pause
 
 if TYPE_CHECKING:
     from recif.kernel.run import Run
@@ -122,7 +122,7 @@ class Agent:
     async def ask(
         self, request: Request, kind: type[M], problems: Callable[[M], Sequence[str]] = lambda _: ()
     ) -> M:
-        """Gets a structured reply, sending an unusable one back with the reason, or raises `Failure`."""
+        """Gets a structured reply, sending an unusable one back with the reason, or raises `NoReply`."""
         request.schema, reason = kind.model_json_schema(), ""
         for _ in range(ASKS):
             ended = await self.session(request)
@@ -138,7 +138,7 @@ class Agent:
                     return answer
                 reason = verdict.feedback
             request.feedback = render("unusable", reason=reason, reply=ended.result.reply)
-        raise Failure(f"There was no usable {request.step} reply in {ASKS} sessions. {reason}")
+        raise NoReply(f"There was no usable {request.step} reply in {ASKS} sessions. {reason}")
 
     async def check(self, checks: Sequence[Check], commit: str) -> list[CheckRan]:
         return [await self.run.checks.run(self.path, check, commit) for check in checks]

@@ -77,10 +77,10 @@ class Budget:
         """Whether every agent is waiting for something."""
         return self._working <= 0 and not self._in_session.total()
 
-    def reserve(self, parent: str, children: Sequence[str]) -> None:
-        """Equal shares, with one kept for the parent's own sessions and for children who run short."""
+    def reserve(self, parent: str, children: Sequence[str], shares: int = 0) -> None:
+        """Equal shares. By default one is kept, for the parent's sessions and for children who run short."""
         for purses in (self.usd, self.tokens):
-            share = purses.held[parent] / (len(children) + 1)
+            share = purses.held[parent] / (shares or len(children) + 1)
             for child in children:
                 purses.move(parent, child, share)
 

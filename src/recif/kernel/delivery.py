@@ -15,7 +15,7 @@ from recif.kernel.hooks import Request, Setback, Work
 from recif.kernel.merging import merge, restore_line
 from recif.kernel.planning import organise
 from recif.kernel.signals import Ended, Failure, Pause
-from recif.kernel.verification import verify
+from recif.kernel.verification import UNJUDGED, verify
 
 T = TypeVar("T")
 
@@ -30,6 +30,7 @@ async def deliver(agent: Agent, inherited: Work | None = None) -> AgentEnded:
     if not (succession := ended.succession):
         return ended
     successor = Agent(agent.run, succession.brief, agent.parent)
+    successor.shortfall = succession.shortfall
     return await deliver(
         successor, Work(succession.base, succession.commit, feedback=succession.note, due=True)
     )
@@ -187,8 +188,9 @@ async def _set_back(agent: Agent, work: Work, verdict: Judged) -> Work:
     )
     run.journal.once(agent.next_key("rejected"), rejected)
     agent.attempt += 1
-    work = replace(work, commit=verdict.restart_from or work.commit, feedback=verdict.feedback, due=True)
-    setback = Setback(work, verdict, attempt, last=attempt >= run.config.circuit.attempts)
+    due = verdict.judge != UNJUDGED
+    work = replace(work, commit=verdict.restart_from or work.commit, feedback=verdict.feedback, due=due)
+    setback = Setback(work, verdict, attempt, last=attempt >= run.config.circuit.attempts or not due)
     for module in run.modules:
         match await module.on_failure(agent, setback):
             case Work() as remedy:

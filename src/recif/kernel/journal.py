@@ -17,7 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from recif.core.brief import flat
 from recif.core.documents import refuse_newer
 from recif.core.errors import InputError
-from recif.core.events import FORMAT, Event, Journaled, Planned, RunStarted
+from recif.core.events import FORMAT, AgentEnded, Concluded, Event, Journaled, Merged, Planned, RunStarted
 from recif.core.files import write_atomic
 from recif.core.secrets import Masker
 
@@ -64,8 +64,10 @@ def read(path: Path) -> list[Event]:
 
 
 def _original(event: Event, private: Path) -> Path | None:
-    needed = isinstance(event, RunStarted | Planned)
-    return private / f"{flat(event.agent)}.{event.type}.json" if needed else None
+    """Those that hold a goal or a check."""
+    needed = isinstance(event, RunStarted | Planned | Merged | Concluded)
+    needed |= isinstance(event, AgentEnded) and event.succession is not None
+    return private / f"{flat(event.key or event.type)}.json" if needed else None
 
 
 def unmasked(event: E, private: Path) -> E:

@@ -19,6 +19,7 @@ class Meter:
         self._run, self._slots, self._agent, self._session = run, slots, agent, session
         self._usage, self._action = Usage(), ""
         self._held = ExitStack()
+        self._purse = f"{agent}/#{session}"
 
     @property
     def stopping(self) -> bool:
@@ -28,37 +29,40 @@ class Meter:
         if (usage, action) == (self._usage, self._action):
             return
         usd = (usage.cost_usd or 0) - (self._usage.cost_usd or 0)
-        self._run.budget.charge(self._agent, usd, usage.tokens - self._usage.tokens)
+        self._run.budget.charge(self._purse, usd, usage.tokens - self._usage.tokens)
         self._usage, self._action = usage, action
         self._run.journal.announce(
             Progressed(agent=self._agent, session=self._session, usage=usage, action=action)
         )
 
     def allowance(self) -> Allowance:
-        return self._run.budget.allowance(self._agent, self._usage)
+        return self._run.budget.allowance(self._purse, self._usage)
 
     async def take_slot(self) -> None:
         await self._slots.acquire()
         self._held.callback(self._slots.release)
-        self._held.enter_context(self._run.budget.in_session(self._agent))
+        self._held.enter_context(self._run.budget.in_session(self._purse))
 
     async def top_up(self) -> bool:
         """Waits for funds without a slot, since those who could give some back may need it."""
         while True:
             self._held.close()
-            if not await self._run.budget.fund(self._agent, lambda: self.stopping):
+            if not await self._run.budget.fund(self._purse, lambda: self.stopping):
                 return False
             await self.take_slot()
             if self.stopping:
                 return False
-            if self.allowance().covers(
-                self._usage
-            ):  # Another's overshoot may have emptied the purse meanwhile.
+            # Another's overshoot may have emptied the purse meanwhile.
+            if self.allowance().covers(self._usage):
                 return True
 
     @contextmanager
-    def running(self) -> Iterator[Meter]:
+    def running(self, writes: bool) -> Iterator[Meter]:
+        """An agent has one writer at a time, but may have three readers, so each session has a purse."""
+        budget = self._run.budget
+        budget.reserve(self._agent, [self._purse], shares=1 if writes else 3)
         try:
             yield self
         finally:
             self._held.close()
+            budget.release(self._purse)

@@ -10,7 +10,7 @@ from recif.core.plan import Plan, Task, problems, size, walk
 from recif.core.roles import PLANNER, WORKER
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Request
-from recif.kernel.signals import Failure
+from recif.kernel.signals import Failure, Pause
 from recif.runtimes.guard.commands import refusal
 
 ALONE = Plan(tasks=[])
@@ -58,7 +58,11 @@ async def organise(agent: Agent) -> None:
     for module in run.modules:
         plan = await module.propose(agent, plan)
     if not planned and (plan != ALONE or brief.split or brief.plan):
-        if size(plan.tasks) > room(agent)[0]:  # Others took the room while a module was at work.
+        if size(plan.tasks) > room(agent)[0]:  # The room has shrunk while a module or a person was at work.
+            if brief.plan and brief.plan.tasks:
+                raise Pause(
+                    "exhausted", f"The plan needs more agents (--max-agents {run.limits.max_agents})."
+                )
             agent.note(
                 "warning", f"{agent.path} worked alone: the limit on agents left no room for its plan."
             )

@@ -54,7 +54,7 @@ class Sessions:
         run, agent, name = self._run, started.agent, started.session
         spec = SessionSpec(run.charter.run, agent, started.step, started.attempt, goal="", prompt="")
         job = SessionJob(name, started.commit, run.charter.ref(agent, name) if started.writes else "", spec)
-        with run.budget.working(), Meter(run, self._slots, agent, name).running() as meter:
+        with run.budget.working(), Meter(run, self._slots, agent, name).running(started.writes) as meter:
             await meter.take_slot()
             if outcome := await run.executor.adopt(job, meter):
                 self._record(key, job, *outcome)
@@ -122,14 +122,15 @@ class Sessions:
     async def _session(self, agent: Agent, request: Request, name: str, attempt: int) -> SessionEnded:
         run, key = self._run, agent.key(name)
         if key in self._adopted:
-            await self._adopted[key]
+            with run.budget.waiting():
+                await self._adopted[key]
         if ended := run.journal.find(key, SessionEnded):
             started = run.journal.find(f"{key}:started", SessionStarted)
             if not started or started.commit != request.commit:
                 raise run.journal.mismatch(key)
             return ended
         self._earlier.discard(key)
-        with Meter(run, self._slots, agent.path, name).running() as meter:
+        with Meter(run, self._slots, agent.path, name).running(request.writes) as meter:
             if not await meter.top_up():
                 raise run.halted or run.exhaustion()
             request = await self._briefed(agent, request)

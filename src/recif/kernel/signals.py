@@ -31,3 +31,7 @@ class Ended(Exception):
 
 class Declined(Exception):
     """A person does not want the run at all."""
+
+
+class NoReply(Failure):
+    """A model was asked several times, and gave nothing usable."""

@@ -15,9 +15,12 @@ from recif.core.prompts import render
 from recif.core.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Work
+from recif.kernel.signals import NoReply
 from recif.workspace.commands import named_files
 from recif.workspace.repository import OWN_FOLDER, Change
 
+UNJUDGED = "no verdict"
+"""Stands for a judge that gave none. That is no pass, but more work would not help."""
 _MARKER = re.compile(r"(?m)^(<{7}|>{7}) [0-9a-f]{40}")
 
 
@@ -104,7 +107,10 @@ async def verify(agent: Agent, work: Work) -> Judged:
     if feedback := failures(work.checks):
         return agent.verdict("checks", work.commit, False, feedback)
     for module in agent.run.modules:
-        verdict = await module.judge(agent, work) or verdict
+        try:
+            verdict = await module.judge(agent, work) or verdict
+        except NoReply as silence:
+            verdict = agent.verdict(UNJUDGED, work.commit, False, silence.reason)
         if not verdict.passed:
             break
     return verdict

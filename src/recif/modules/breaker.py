@@ -12,6 +12,7 @@ from recif.kernel.hooks import Module, Request, Setback, Work
 from recif.kernel.signals import Pause
 from recif.modules.reviewer import is_rival
 
+_NARROWED = "Its sessions kept breaking, so it was asked for only part of its goal."
 _LADDER = ("adjust", "narrow", "partial")
 
 
@@ -24,18 +25,19 @@ class CircuitBreaker(Module):
 
     async def on_failure(self, agent: Agent, setback: Setback) -> Work | AgentEnded | None:
         circuit = agent.run.config.circuit
-        if setback.attempt - self._earlier_rounds.get(agent.path, 0) >= circuit.attempts:
+        used = setback.attempt - self._earlier_rounds.get(agent.path, 0)
+        if used >= circuit.attempts or not setback.work.due:
             return None if is_rival(agent) else await self._fall_back(agent, setback)
         if setback.verdict.judge != "session":  # A failed check or review never narrows the scope.
             return setback.work
         rung = _LADDER[min(self._broken[agent.path], len(_LADDER) - 1)]
         self._broken[agent.path] += 1
         if rung != "adjust":
-            agent.shortfall = "Its sessions kept breaking, so it was asked for only part of its goal."
+            agent.shortfall = agent.shortfall or _NARROWED
         return replace(setback.work, feedback=render(f"breaker/{rung}", reason=setback.verdict.feedback))
 
     async def on_brief(self, agent: Agent, request: Request) -> None:
-        if agent.shortfall and request.step == "review":
+        if agent.shortfall == _NARROWED and request.step == "review":
             request.sections.append(render("breaker/review"))
 
     async def _fall_back(self, agent: Agent, setback: Setback) -> Work | AgentEnded:
@@ -45,7 +47,7 @@ class CircuitBreaker(Module):
             answer = await agent.ask_person("escalation", title, reason, wants_text=True, halt=circuit.halt)
             if answer.approved:
                 self._earlier_rounds[agent.path], self._broken[agent.path] = setback.attempt, 0
-                agent.shortfall = ""
+                agent.shortfall = agent.shortfall.removeprefix(_NARROWED)
                 return replace(
                     setback.work, feedback=render("breaker/again", reason=reason, advice=answer.text)
                 )

@@ -13,7 +13,7 @@ from recif.core.roles import PLANNER
 from recif.kernel.agent import Agent
 from recif.kernel.delivery import together
 from recif.kernel.hooks import Request
-from recif.kernel.signals import Failure
+from recif.kernel.signals import Failure, NoReply
 
 V = TypeVar("V")
 R = TypeVar("R")
@@ -76,10 +76,10 @@ async def deliberate(
     critique: Callable[[Voice, list[Position[V]]], Awaitable[str]] | None = None,
     revise: Callable[[Position[V], list[Position[V]], list[Position[str]]], Awaitable[V]] | None = None,
 ) -> R:
-    """Raises `Failure` unless most of the speakers were heard."""
+    """Raises `NoReply` unless most of the speakers were heard."""
     positions = await _round(agent, speakers, propose)
     if 2 * len(positions) <= len(speakers):
-        raise Failure(f"Only {len(positions)} of {len(speakers)} voices gave a usable reply.")
+        raise NoReply(f"Only {len(positions)} of {len(speakers)} voices gave a usable reply.")
     critiques = await _round(agent, critics, lambda voice: critique(voice, positions)) if critique else []
     if revise:
         first = {position.voice: position for position in positions}

@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from recif.core.brief import lineage, parent_of
-from recif.core.events import PERSON, MessageKind, Sent, SessionEnded, Succession
+from recif.core.events import PERSON, AgentCreated, MessageKind, Sent, SessionEnded, Succession
 from recif.core.model import AnyCase, Document, Text
 from recif.core.prompts import render
 from recif.core.replies import section, working_note
@@ -43,10 +43,14 @@ class Message:
     """The agent that it is in dispute with."""
 
 
-def _read(agent: Agent, reply: str) -> Iterator[Message]:
-    for kind, name, text in _MESSAGE.findall(section(reply, "messages") or "")[:_MOST_MESSAGES]:
+def _read(agent: Agent, ended: SessionEnded) -> Iterator[Message]:
+    def existed(path: str) -> bool:  # Then, not now: a resumed run must read it the same way.
+        created = agent.run.journal.find(f"{path}:created", AgentCreated)
+        return bool(created and created.at < ended.at)
+
+    for kind, name, text in _MESSAGE.findall(section(ended.result.reply, "messages") or "")[:_MOST_MESSAGES]:
         paths = (name, *(f"{above}/{name}" for above in lineage(parent_of(agent.path))))
-        other = next((path for path in paths if name and agent.run.journal.has(f"{path}:created")), "")
+        other = next(filter(existed, paths), "")
         yield Message(kind.lower(), text.strip()[:8000], "" if other in lineage(agent.path) else other)
 
 
@@ -65,7 +69,7 @@ class Messages(Module):
 
     async def on_session_end(self, agent: Agent, request: Request, ended: SessionEnded) -> Request | None:
         answers = []
-        for message in _read(agent, ended.result.reply) if request.step in ("work", "resolve") else ():
+        for message in _read(agent, ended) if request.step in ("work", "resolve") else ():
             if message.kind == "alert" or (message.kind == "proposal" and not message.other):
                 _send(
                     agent,
@@ -161,7 +165,14 @@ class Messages(Module):
             response.successor_role if response.successor_role in agent.run.config.roles else agent.brief.role
         )
         brief = agent.brief.model_copy(
-            update={"path": path, "role": role, "split": False, "plan": None, "topology": "auto"}
+            update={
+                "path": path,
+                "role": role,
+                "checks": agent.all_checks,
+                "split": False,
+                "plan": None,
+                "topology": "auto",
+            }
         )
         note = render(
             "messages/hand_over",
@@ -169,4 +180,6 @@ class Messages(Module):
             note=response.text,
             last_words=working_note(ended.result.reply),
         )
-        return Succession(brief=brief, base=agent.base, commit=ended.commit, note=note)
+        return Succession(
+            brief=brief, base=agent.base, commit=ended.commit, note=note, shortfall=agent.shortfall
+        )

@@ -70,6 +70,7 @@ def next_commands(state: RunState, result: Result) -> list[str]:
             "--budget-usd": limits.budget_usd,
             "--max-tokens": limits.max_tokens,
             "--max-time": limits.max_time,
+            "--max-agents": limits.max_agents,
         }
         flags = [
             f"{flag} {amount * 2:.10g}" for flag, amount in larger.items() if flag in (result.reason or "")

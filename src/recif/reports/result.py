@@ -21,6 +21,8 @@ class CheckResult(Record):
     after: Outcome
     """On the branch. None where it was not run."""
     flaky: bool = False
+    required: bool = True
+    """False for a detected check that failed before the work and still does."""
 
 
 class AgentResult(Record):
@@ -84,6 +86,7 @@ def check_results(state: RunState) -> list[CheckResult]:
         before = dict(zip(concluded.checks, concluded.passed_before, strict=True))
         after = dict(zip(concluded.checks, concluded.passed, strict=True))
     flaky = {ran.check.command for ran in state.check_runs if ran.flaky}
+    delivered = state.root.status == "delivered"
     checks: dict[str, Check] = {}
     for check in [*after, *(check for agent in state.root.walk() for check in agent.brief.checks)]:
         checks.setdefault(check.command, check)
@@ -94,6 +97,7 @@ def check_results(state: RunState) -> list[CheckResult]:
             before=_outcome(before.get(check)),
             after=_outcome(after.get(check)),
             flaky=command in flaky,
+            required=not (delivered and after.get(check) is False),
         )
         for command, check in checks.items()
     ]
