@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from recif.core.errors import RecifError
+from recif.core.errors import describe
 from recif.core.events import Noted
 from recif.core.roles import PLANNER
 from recif.core.text import counted
@@ -48,8 +48,8 @@ class Recall(Module):
         try:
             section, ids = await in_thread(memory.briefing, query, audience, request.commit, plans)
             problems = await in_thread(memory.damage, ledgers=False)
-        except (RecifError, OSError) as error:
-            section, ids, problems = "", [], [str(error)]
+        except Exception as error:  # A session can do without memory, whatever is wrong with it.
+            section, ids, problems = "", [], [describe(error)]
         for problem in problems[:5]:
             warn(run, problem)
         if section:
