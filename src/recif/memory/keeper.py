@@ -93,9 +93,11 @@ class Keeper(Reader):
 
     def settle(self, run: str | None = None) -> list[Case]:
         """Has the rules decide what they can, with no model. Gives the cases that remain unclear."""
-        if not self.store.ticket_ledger.path.exists():
+        brought = self.store.brought()
+        if not (brought or self.store.ticket_ledger.path.exists()):
             return []
         with self.curating() as curator:
+            curator.file(brought)
             return curator.settle(run)
 
     def hear(self, cases: Sequence[Case], verdicts: Sequence[Verdict]) -> None:

@@ -16,7 +16,7 @@ from recif.memory.decay import standing
 from recif.memory.index import Index, topic_of
 from recif.memory.ledger import Ledger
 from recif.memory.proposals import proposal_of
-from recif.memory.records import Decision, Entry, EntryStatus, Source, Ticket, TicketStatus, digest
+from recif.memory.records import Decision, Entry, EntryStatus, Proposal, Source, Ticket, TicketStatus, digest
 from recif.memory.shelf import Retired, Shelf, shelf_at
 from recif.memory.words import wording
 
@@ -115,6 +115,15 @@ class Store:
     def tickets(self) -> list[Ticket]:
         rulings, once = self.rulings(), {ticket.id: ticket for ticket in self.ticket_ledger.records()}
         return [decided(ticket, rulings.get(ticket.id)) for ticket in once.values()]
+
+    def brought(self) -> list[tuple[Source, Proposal]]:
+        """What the teams came with, as an imported one may. It has met no curator here."""
+        return [
+            (Source(agent=f"team {team}", team=team), Proposal.model_validate(ticket.model_dump()))
+            for team, shelf in self._shelves.items()
+            if team
+            for ticket in Ledger(shelf.folder / self.ticket_ledger.path.name, _ticket).records()
+        ]
 
     def entries(self, where: str = "1", *values: object) -> list[Entry]:
         """Their status is only what their folder says: `status` also asks the code."""

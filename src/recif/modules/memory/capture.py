@@ -24,6 +24,7 @@ from recif.modules.memory import findings
 from recif.modules.memory.history import History
 from recif.modules.memory.recall import Open
 
+_CURATOR = "memory-curator"
 _SHOWN = 12
 
 
@@ -113,8 +114,7 @@ class Capture(Module):
     async def _consult(self, run: Run, memory: Keeper, cases: Sequence[Case]) -> None:
         """One session, never repeated: without a usable verdict, the tickets wait for a person."""
         commit = History(run.journal.events, memory.code()).code.commit
-        request = Request(
-            findings.CURATE, question(cases), commit, REVIEWER, schema=Verdicts.model_json_schema()
-        )
+        role = _CURATOR if _CURATOR in run.config.roles else REVIEWER
+        request = Request(findings.CURATE, question(cases), commit, role, schema=Verdicts.model_json_schema())
         ended = await run.root.session(request)
         await in_thread(memory.hear, cases, structured_answer(ended.result, Verdicts).verdicts)
