@@ -25,7 +25,7 @@ test: setup lint  ## Everything.
 	$(BIN)/pytest -q -n 3 --dist worksteal
 
 bench: setup  ## Every measured figure. See docs/benchmarks.md.
-	for benchmark in overhead scale context views leaks memory_curation memory_search peer; do \
+	for benchmark in overhead scale context views sharing leaks memory_curation memory_search peer; do \
 		$(BIN)/python benchmarks/$$benchmark.py || exit; \
 	done
 

@@ -13,7 +13,11 @@ from recif.core.places import state_home
 from recif.workspace.pool import Pool
 from recif.workspace.repository import OWN_FOLDER, Repository
 
-_INERT = {"memory": {"save": False, "refresh": False, "trials": False}, "modules": {"registry": "none"}}
+_INERT = {
+    "memory": {"save": False, "refresh": False, "trials": False},
+    "modules": {"registry": "none"},
+    "notify": "",
+}
 
 
 class Bench:

@@ -1,0 +1,57 @@
+"""A program written against a release keeps working: nothing in surface.txt may go."""
+
+import inspect
+import runpy
+from pathlib import Path
+
+from pydantic import BaseModel
+
+import recif
+from recif.app.options import Options
+from recif.core.config import Config
+
+HERE = Path(__file__).parent
+commands = runpy.run_path(HERE.parents[1] / "scripts/reference.py")["commands"]
+
+
+def arguments(name, function):
+    yield name
+    for index, parameter in enumerate(inspect.signature(function).parameters.values()):
+        if parameter.name != "self" and parameter.kind is not parameter.VAR_KEYWORD:
+            yield f"{name}({parameter.name}{'' if parameter.kind is parameter.KEYWORD_ONLY else f' at {index}'})"
+
+
+def fields(name, model):
+    for key, field in model.model_fields.items():
+        yield (path := f"{name}.{field.alias or key}")
+        for inner in (field.annotation, *getattr(field.annotation, "__args__", ())):
+            if inspect.isclass(inner) and issubclass(inner, BaseModel) and inner is not model:
+                yield from fields(path, inner)
+
+
+def members(name, kind):
+    yield name
+    if issubclass(kind, BaseModel):
+        yield from fields(name, kind)
+    yield from (f"{name}.{field}" for field in getattr(kind, "__dataclass_fields__", ()))
+    for method, function in inspect.getmembers(kind, inspect.isfunction):
+        if not method.startswith("_") and function.__module__.startswith("recif"):
+            yield from arguments(f"{name}.{method}", function)
+
+
+def surface():
+    for name in recif.__all__:
+        thing = getattr(recif, name)
+        yield from (members if inspect.isclass(thing) else arguments)(f"recif.{name}", thing)
+    yield from (f"recif.run({option})" for option in Options.__optional_keys__)
+    yield from fields("config", Config)
+    for path, command in commands():
+        yield path
+        yield from (f"{path} {flag}" for each in command.params for flag in each.opts if flag.startswith("-"))
+
+
+def test_the_public_surface_is_the_recorded_one():
+    recorded, current = set((HERE / "surface.txt").read_text().splitlines()), set(surface())
+
+    assert sorted(recorded - current) == [], "These were released, and must keep working."
+    assert sorted(current - recorded) == [], "Add these to surface.txt: they are about to be promised."
