@@ -18,7 +18,8 @@ def arguments(name, function):
     yield name
     for index, parameter in enumerate(inspect.signature(function).parameters.values()):
         if parameter.name != "self" and parameter.kind is not parameter.VAR_KEYWORD:
-            yield f"{name}({parameter.name}{'' if parameter.kind is parameter.KEYWORD_ONLY else f' at {index}'})"
+            place = "" if parameter.kind is parameter.KEYWORD_ONLY else f" at {index}"
+            yield f"{name}({parameter.name}{place})"
 
 
 def fields(name, model):
