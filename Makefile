@@ -22,7 +22,7 @@ quick: lint  ## The tests for daily work.
 	$(BIN)/pytest -q -n auto -m "not slow"
 
 test: setup lint  ## Everything.
-	$(BIN)/pytest -q -n 3 --dist worksteal
+	$(BIN)/pytest -q -n 3 --dist worksteal --durations 10
 
 bench: setup  ## Every measured figure. See docs/benchmarks.md.
 	for benchmark in overhead scale context views sharing leaks memory_curation memory_search peer; do \
