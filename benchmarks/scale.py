@@ -57,9 +57,8 @@ def repository():
         ]
         for _ in range(2):  # Fills the pool, and lets git's index settle.
             fresh.recif(tasks(1))
-        short, long = (
-            median(fresh.recif(tasks(count, chain=True)).seconds for _ in range(3)) for count in (1, 5)
-        )
+        chain = [task | {"checks": ["test -f t0.txt"]} for task in tasks(5, chain=True)]
+        short, long = (median(fresh.recif(chain[:count]).seconds for _ in range(3)) for count in (1, 5))
     task, checkout = (long - short) / 4, median(checkouts)
     print(f"50,000 files: a fresh checkout {checkout:.2f} s, a whole task with its check {task:.2f} s")
     report("A task on pooled worktrees, against one fresh checkout", task / checkout, "x", 0.2)

@@ -106,7 +106,7 @@ def test_the_soul_is_bounded_and_prefers_the_newest(memory):
 
 @pytest.mark.slow
 def test_embeddings_find_by_meaning_and_shortlist_a_paraphrase(shop, filled, monkeypatch):
-    pytest.importorskip("fastembed", reason="pip install 'recif[embeddings]'")
+    pytest.importorskip("fastembed", reason="run `make setup`")
     monkeypatch.setenv("FASTEMBED_CACHE_PATH", str(Path(sys.prefix, "caches", "models")))
     memory = Memory(shop.root, {"settings": {"memory": {"embeddings": "Xenova/all-MiniLM-L6-v2"}}})
     assert memory.search("journaux")[0].text == TEXTS[1]

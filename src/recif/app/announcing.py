@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import partial
 from tempfile import TemporaryFile
 
-from recif.core.errors import RecifError, describe
+from recif.core.errors import RecifError, describe, how_to_add
 from recif.core.events import Asked, Event, RunStarted
 from recif.core.processes import signal_group
 from recif.core.text import headline, inert
@@ -125,7 +125,7 @@ class Announcer:
             try:
                 from recif.app import tracing
             except ImportError:
-                fix = 'Install it with `pip install "recif[otel]"`, or set otel = "off".'
+                fix = f'Set otel = "off", or add the extra. {how_to_add("otel")}'
                 raise RecifError("The `otel` extra is missing.", fix) from None
             tracing.export(trace)
 

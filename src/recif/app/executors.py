@@ -11,7 +11,7 @@ from recif.app.choosing import vendors, with_runtime
 from recif.app.project import Project
 from recif.core.brief import Charter
 from recif.core.config import Config
-from recif.core.errors import PreflightError
+from recif.core.errors import PreflightError, how_to_add
 from recif.kernel.executor import Executor
 from recif.kernel.folder import RunFolder
 from recif.kernel.local import LocalExecutor
@@ -19,9 +19,7 @@ from recif.kernel.local import LocalExecutor
 
 def require_cluster() -> None:
     if not find_spec("temporalio"):
-        raise PreflightError(
-            "Work on several machines needs the `cluster` extra.", "Install it: pip install 'recif[cluster]'"
-        )
+        raise PreflightError("Work on several machines needs the `cluster` extra.", how_to_add("cluster"))
 
 
 def _cluster(module: str) -> ModuleType:

@@ -60,3 +60,7 @@ def describe(error: Exception) -> str:
         return str(error)
     frame = extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"
+
+
+def how_to_add(extra: str) -> str:
+    return f'Install it from your clone of Récif: pipx install --force ".[{extra}]"'

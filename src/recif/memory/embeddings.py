@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from recif.core.errors import InputError
+from recif.core.errors import InputError, how_to_add
 from recif.core.places import state_home
 from recif.memory.index import Index
 from recif.memory.records import Entry
@@ -40,7 +40,7 @@ class Embedder:
         try:
             self.name, self._model = name, _load(name)
         except ImportError:
-            raise InputError("Search by meaning needs an extra.", "pip install 'recif[embeddings]'") from None
+            raise InputError("Search by meaning needs an extra.", how_to_add("embeddings")) from None
         except Exception as error:  # The hub, the runtime and the tokenizer each have errors of their own.
             fix = "Correct `embeddings` under [memory], or set it to false."
             raise InputError(f"The embedding model '{name}' could not be loaded: {error}", fix) from None
