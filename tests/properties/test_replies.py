@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from properties.texts import json_values, sentences, soup, words
 
+from recif.core.events import SessionEnded
 from recif.core.replies import last_json_object, section
+from recif.core.session import SessionResult
 from recif.core.text import code_span, headline, inert, plain_markdown
 from recif.memory.proposals import KINDS, memory_events
 from recif.memory.records import MALFORMED
@@ -79,7 +81,8 @@ def test_no_text_becomes_a_link_or_a_tag(text):
 def test_messages_are_read_in_order_and_only_from_their_section(sent, form, other):
     listed = "\n".join(form.format(*each) for each in sent)
     reply = f"- blocker: {other}\n## Messages\n{listed}\n## Note\n- alert: {other}"
-    found = messages._read(SimpleNamespace(path="root/a"), reply)
+    ended = SessionEnded(session="work-1", result=SessionResult("done", reply), commit="")
+    found = messages._read(SimpleNamespace(path="root/a"), ended)
 
     assert [(each.kind, each.text) for each in found] == [(kind.lower(), text) for kind, text in sent]
 
