@@ -76,6 +76,13 @@ def test_ctrl_c_and_cancel_leave_no_process_on_a_worker(project, cluster):
     process.send_signal(signal.SIGINT)
     assert (project.finish(process).code, project.processes()) == (130, [])
 
+    (project.desk / "checking").unlink()
+    process = project.start("resume")
+    project.wait_for("checking")
+    process.kill()
+    project.recif("cancel")
+    eventually(lambda: not project.processes())
+
     process = project.start("resume")
     session = held_session(project, 1)
     eventually(lambda: len(project.journal("session_started")) == 2)  # The other waits in the queue.

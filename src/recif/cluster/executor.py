@@ -162,14 +162,14 @@ class ClusterExecutor:
         self._stopping = True
 
     async def close(self) -> None:
-        if not self._dispatcher:
-            return
+        """Also clears up after earlier coordinators. The run's outcome stands even if that fails."""
         if not self._unsettled:
-            # The run's outcome stands even if the server or the remote has gone.
-            await asyncio.gather(self._dispatcher.end_strays(), return_exceptions=True)
+            with suppress(RecifError):
+                await (await self._connected()).end_strays()
             with suppress(RecifError):
                 await in_thread(self._remote.clear)
-        await self._dispatcher.close()
+        if self._dispatcher:
+            await self._dispatcher.close()
 
 
 def _unfinished(receipt: Receipt, mirror: SessionFolder) -> SessionResult:
