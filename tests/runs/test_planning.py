@@ -46,6 +46,7 @@ def test_a_child_may_split_and_hears_the_root_goal_and_the_decisions_above(proje
     [
         ([task("a", needs=["b"]), task("b", needs=["a"])], "cycle"),
         ([task("a", owns=["src/**"]), task("b", owns=["src/b.py"])], "overlaps"),
+        ([task("a", owns=["*.[ch]"]), task("b", owns=["src/*.c"])], "overlaps"),
         ([task(f"t{number}") for number in range(15)], "room for 14"),
         ([task("a", checks=["git push"])], "not allowed"),
         ([{"name": "a"}], "goal"),

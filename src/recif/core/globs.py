@@ -46,7 +46,12 @@ def owned(patterns: Iterable[str], path: str) -> bool:
 
 def _segments(pattern: str) -> tuple[str, ...]:
     pattern = anchored(pattern)
-    parts = tuple(filter(None, pattern.split("/")))
+    # A class is taken for any character: it is safer to see an overlap too many.
+    parts = tuple(
+        part if _NAME_IN_BRACKETS.match(part) else re.sub(r"\[.+?\]", "?", part)
+        for part in pattern.split("/")
+        if part
+    )
     anywhere = ("**",) if "/" not in pattern.rstrip("/") else ()
     may_be_folder = pattern.endswith("/") or "." not in parts[-1][1:]
     return anywhere + parts + (("**",) if may_be_folder else ())
