@@ -19,6 +19,7 @@ from monitoring.journals import crowd
 
 RECIF = str(Path(sys.executable).with_name("recif"))
 SIZE, TRIES, TARGET = 1000, 5, 1.0
+DRAWN = "() => document.querySelector('tbody a')?.offsetWidth"
 PARSE = """
 import glob, json
 [json.loads(line) for file in glob.glob(".recif/runs/*/journal.jsonl") for line in open(file)]
@@ -54,7 +55,7 @@ def in_browser(root, address):
                 link = server.stdout.readline().split()[-1].decode()
                 page = browser.new_page()
                 page.goto(f"{link.partition('?')[0]}static/icon.svg")
-                seconds = timed(lambda: (page.goto(f"{link}#{address}"), page.wait_for_selector("tbody a")))
+                seconds = timed(lambda: (page.goto(f"{link}#{address}"), page.wait_for_function(DRAWN)))
                 page.close()
                 return seconds
             finally:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +15,11 @@ from recif.cli.output import say, say_json
 from recif.core.errors import InputError
 
 app = typer.Typer()
+
+
+def _expect_many_records() -> None:
+    """They all stay in use, so looking for garbage among them would only cost time."""
+    gc.set_threshold(200_000)
 
 
 @app.command()
@@ -31,6 +37,7 @@ def monitor(
     json: flags.Json = False,
 ) -> None:
     """Watch a run, list past runs, or see how well teams have done."""
+    _expect_many_records()
     from recif.app.project import Project
 
     project = Project.find()
@@ -113,6 +120,7 @@ def web(
     json: flags.Json = False,
 ) -> None:
     """Serve a dashboard to watch and steer runs, on this machine only."""
+    _expect_many_records()
     from recif.app.project import Project
     from recif.web.server import serve
 

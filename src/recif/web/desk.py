@@ -54,8 +54,11 @@ class Desk:
         with self.watching(run) as watch:
             if not (asked := watch.state.questions.get(question)):
                 raise InputError("That question is no longer open.", "It may have been answered elsewhere.")
-            run = watch.folder.run
-            steering.decide(approved, text.strip(), run, agent=asked.agent, project_dir=self.project.root)
+            run, text = watch.folder.run, text.strip()
+            if text and approved and not asked.wants_text:  # A plain yes has no room for a comment.
+                self.tell(run, asked.agent, text)
+                text = ""
+            steering.decide(approved, text, run, agent=asked.agent, project_dir=self.project.root)
             if watch.folder.live:
                 threading.Thread(target=self._see_through, args=[watch.folder], daemon=True).start()
             else:

@@ -9,9 +9,8 @@ from collections.abc import Callable
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.responses import FileResponse
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.responses import Response
+from starlette.routing import Route
 
 from recif.app.project import Project, refuse_agents
 from recif.core.errors import InputError
@@ -21,6 +20,20 @@ from recif.web.guard import Guard
 from recif.web.routes import routes
 
 USUAL_PORT = 7324
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+def _files() -> list[Route]:
+    """Read once, so that the page stays in step with this server even if Récif is upgraded under it."""
+    return [
+        Route(
+            "/" if file.suffix == ".html" else f"/static/{file.relative_to(STATIC)}",
+            Response(file.read_bytes(), media_type=_TYPES[file.suffix]),
+            methods=["GET"],
+        )
+        for file in STATIC.rglob("*")
+        if file.suffix in _TYPES
+    ]
 
 
 def _listen(port: int | None) -> socket.socket:
@@ -39,11 +52,7 @@ def _listen(port: int | None) -> socket.socket:
 def serve(project: Project, port: int | None, announce: Callable[[str], None]) -> None:
     refuse_agents()
     token, listener = secrets.token_urlsafe(24), _listen(port)
-    pages = [
-        Route("/", lambda _: FileResponse(STATIC / "index.html")),
-        Mount("/static", StaticFiles(directory=STATIC)),
-    ]
-    app = Guard(Starlette(routes=[*pages, *routes(Desk(project))]), token)
+    app = Guard(Starlette(routes=[*_files(), *routes(Desk(project))]), token)
     # No access log, which would hold the token.
     config = uvicorn.Config(
         app, log_level="warning", access_log=False, lifespan="off", ws="none", proxy_headers=False

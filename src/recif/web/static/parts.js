@@ -111,7 +111,7 @@ function stepThroughLinks(event) {
 const unfolded = new Set();
 
 /** Draws the start of a long list, and the rest on request. */
-export function capped(name, items, draw, most = 100) {
+export function capped(name, items, draw, most = 50) {
   if (items.length <= most || unfolded.has(name)) return draw(items);
   const onclick = () => (unfolded.add(name), redraw());
   return [draw(items.slice(0, most)), h("button.more", { onclick }, `Show all ${number(items.length)}`)];
