@@ -84,7 +84,7 @@ def _totals(state: RunState, live: bool, hidden: int) -> Text:
     return Text.assemble(*gauge, (f" {' · '.join(totals)}", "dim"))
 
 
-def draw(state: RunState, live: bool, height: int | None = None) -> RenderableType:
+def draw(state: RunState, live: bool, height: int | None = None, roles: bool = True) -> RenderableType:
     rows = list(_branches(state.root))
     hidden = 0
     if height and len(rows) > height:  # Keep those at work in view.
@@ -92,8 +92,11 @@ def draw(state: RunState, live: bool, height: int | None = None) -> RenderableTy
         shown = {agent.path for _, agent in busy}
         rows, hidden = [row for row in rows if row[1].path in shown], len(rows) - height
     checks = check_outcomes(state)
-    grid = Grid(_COLUMNS, [_row(state, live, lead, agent, checks[agent.path]) for lead, agent in rows])
-    return Group(grid, _totals(state, live, hidden))
+    cells = [_row(state, live, lead, agent, checks[agent.path]) for lead, agent in rows]
+    return Group(
+        Grid(_COLUMNS, cells if roles else [[name, "", *rest] for name, _, *rest in cells]),
+        _totals(state, live, hidden),
+    )
 
 
 class LiveTree:
@@ -110,11 +113,15 @@ class LiveTree:
         self._live.start()
         self._refresh()
 
+    def _draw(self, height: int) -> RenderableType:
+        roles = {agent.brief.role for agent in self._state.agents.values()}
+        return draw(self._state, True, height, roles=len(roles) > 1)
+
     def _refresh(self) -> None:
         import asyncio
 
         with suppress(OSError):
-            self._live.update(draw(self._state, True, max(3, self._live.console.height - 3)), refresh=True)
+            self._live.update(self._draw(max(3, self._live.console.height - 3)), refresh=True)
         self._timer = asyncio.get_running_loop().call_later(0.125, self._refresh)
 
     def print(self, line: str) -> None:
@@ -123,5 +130,5 @@ class LiveTree:
     def close(self) -> None:
         self._timer.cancel()
         with suppress(OSError):
-            self._live.update(draw(self._state, True, 200))
+            self._live.update(self._draw(200))
             self._live.stop()
