@@ -7,6 +7,8 @@ from memory.tokens import secrets
 
 from recif import InputError
 from recif.app.memory import Memory, Source
+from recif.memory.evidence import Grounds, weigh
+from recif.memory.records import Proposal
 from recif.runtimes.environment import IN_SESSION
 
 RIVAL = {"text": "The API listens on port 9090.", "subject": "API port", "evidence": ["docs.md:1"]}
@@ -187,3 +189,26 @@ def test_a_line_appended_by_hand_is_a_ticket_with_no_more_trust_than_any(memory)
 def test_capturing_a_reply_again_adds_nothing(memory):
     assert memory.capture(block(PORT, TIMEOUT), "claude") == memory.capture(block(PORT, TIMEOUT), "claude")
     assert len(memory.store.ticket_ledger.path.read_text().splitlines()) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "evidence", "status"),
+    [
+        ("`RETRY_LIMIT` is 2.", "flags.py:2", "pending"),
+        ("`DEBUG` is True by default.", "flags.py:1", "pending"),
+        ("The `CACHE_BACKEND` is memcached.", "flags.py:3", "pending"),
+        ("The `CACHE_BACKEND` is not redis.", "flags.py:3", "pending"),
+        ("The `CACHE_BACKEND` is Redis (see flags.py:3).", "flags.py:3", "accepted"),
+        ("The `CACHE_BACKEND` is Redis.", "[flags.py:3](flags.py#L3)", "accepted"),
+        ("The build passes `CACHE_BACKEND` to the worker.", "flags.py:3", "accepted"),
+        ("Test passwords are kept in the `CACHE_BACKEND`.", "flags.py:3", "accepted"),
+    ],
+)
+def test_a_claim_gets_in_by_the_rules_only_if_its_lines_agree(shop, memory, text, evidence, status):
+    shop.commit({"flags.py": "DEBUG = False\nRETRY_LIMIT = 5\nCACHE_BACKEND = 'redis'\n"})
+    assert learn(memory, {"text": text, "evidence": [evidence]}).status == status
+
+
+def test_one_word_in_common_with_the_journal_is_not_clear_evidence(memory):
+    lesson = Proposal(kind="lesson", text="The moon is a file of cheese.", evidence=["journal"])
+    assert not weigh(lesson, Grounds(memory.code(), journal="Goal: Write the file")).clear

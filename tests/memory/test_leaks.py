@@ -80,3 +80,41 @@ def test_repetitive_text_is_masked_without_hanging(unit):
 def test_masking_needs_only_the_standard_library():
     probe = "import sys, recif.core.secrets; print({'pydantic', 'kingfisher_sdk'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "**Password:** {}",
+        "Server=db;Uid=sa;Pwd={};",
+        "Log in as admin with password {}",
+        "Connectez-vous avec le mot de passe {}",
+        "The admin password has been set to {}",
+        "psql --password {}",
+        "<password>{}</password>",
+        "postgres://bob:p@{}@db/shop",
+    ],
+)
+def test_passwords_are_found_as_people_write_them(form):
+    password = "Soleil" + "2026"
+    assert password not in without_leaks(form.format(password)) + Masker().text(form.format(password))
+
+
+@pytest.mark.parametrize("form", ["**API key:** {}", "ENCRYPTION_KEY={}", "https://{}@github.com/a/b.git"])
+def test_a_key_with_no_prefix_is_found_by_its_place(form):
+    assert find_leaks(form.format(Random(1).randbytes(20).hex()))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "GET /home/inbox",
+        "The feed is served at /home/feed.",
+        "See /Users/123",
+        "WORKDIR /home/app",
+        "password: Vec<u8>,",
+        "http://localhost:3000?email=a@b.example",
+    ],
+)
+def test_routes_and_types_are_no_leaks(text):
+    assert find_leaks(text) == []

@@ -32,7 +32,11 @@ _HOMES = (
     r"(?<![\w.~}>)\]*/-])\\{0,2}/(?P<name>root)\\{0,2}/[\w.]",
     r"/var/folders/\w\w/(?P<name>\w{20,})",
 )
-_NOBODY = r"(?i)user(?:_?name)?|you(?:r.*)?|me|name|example|x+|shared|public|default|linuxbrew|runner|node"
+_NOBODY = (
+    r"(?i)user(?:_?name)?|you(?:r.*)?|me|name|example|x+|shared|public|default|linuxbrew|runner|node|app|vscode"
+    r"|(?:\d+|index|about|feed|dashboard)(?:\.\w*)?"
+)
+_ROUTE = re.compile(r"\b(?:GET|POST|PUT|PATCH|DELETE) $")
 _SERVICE_ACCOUNT = r"\\?[\"']type\\?[\"']\s{0,9}:\s{0,9}\\?[\"'](service_account)\\?[\"']"
 _PLAIN_PASSWORD = (
     rf"(?m){PASSWORD_IS}(?:[\"'`«“] ?(\w{{6,64}}) ?[\"'`»”]|(?<=[st] )(\w{{6,64}})(?:[.!]\s|[.!]?$))"
@@ -78,7 +82,8 @@ def _paths(text: str) -> Iterator[Span]:
     own = os.path.basename(os.path.expanduser("~"))
     for pattern in _HOMES:
         for found in re.finditer(pattern, text):
-            if found["name"] == own or not re.fullmatch(_NOBODY, found["name"]):
+            route = _ROUTE.search(text[max(0, found.start() - 8) : found.start()])
+            if found["name"] == own or not (route or re.fullmatch(_NOBODY, found["name"])):
                 yield Span(*found.span("name"), MACHINE_PATH)
 
 

@@ -27,7 +27,10 @@ _PLACEHOLDER = (
     r"(?i)x{5}|\*{3}|0{10}|\.{3}|…|your|votre|example|exemple|placeholder|redacted|masked|change.?me|dummy"
     r"|^[$%<{\[(]|\{\{|\$[{(]|^(?:my|the|db|some)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token|motdepasse)$"
 )
-_CODE = r"[(\[]|^[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+$|^[A-Z]+(?:_[A-Z0-9]+)+$|^[a-z]+(?:_[a-z]+\d?)+$|^[/~]|://"
+_CODE = (
+    r"[(\[]|^[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+$|^[A-Z]+(?:_[A-Z0-9]+)+$|^[a-z]+(?:_[a-z]+\d?)+$|^[/~]|://"
+    r"|^\w+<[\w<>]+>$"
+)
 _JARGON = r"(?i)^(?:sha|md|base|utf|aes|argon|pbkdf|rsa|oauth|u?int|bcrypt|ed)-?\d+(?:id?|d)?(?:-[a-z]+)*$"
 
 
@@ -69,15 +72,17 @@ _OF = (
     r"(?: [\w.@'\u2019-]{1,30}){0,4}?)?"
 )
 _IS = (
-    r"(?:\\?[\"'*`]{0,2}[ \u00a0]{0,4}(?:=>|:=|[=:])"
-    r"|,? (?:is|was|est|était|c['\u2019]est|sera)(?: now)?(?: ?:)?)"
+    r"(?:\\?[\"'*`]{0,2}[ \u00a0]{0,4}(?:=>|:=|[=:])(?:\*\*(?= ))?"
+    r"|,? (?:is|was|has been|est|était|c['\u2019]est|sera)(?: now)?(?: (?:set|changed) to)?(?: ?:)?)"
 )
 _GAP = r"[ \t\u00a0]{0,8}"
 _OPEN = r"\\?[\"'`«“][ \u00a0]?"
-PASSWORD_IS = rf"(?i:(?:pass(?:word|wd|phrase)|mots? de passe|\bmdp|[_.]pass|_pwd){_OF}{_IS}){_GAP}"
+PASSWORD_IS = rf"(?i:(?:pass(?:word|wd|phrase)|mots? de passe|\bmdp|[_.]pass|(?:_|\b)pwd){_OF}{_IS}){_GAP}"
+_WITH_PASSWORD = r"(?i:(?:--|\b(?:with|and) (?:the )?)password|\b(?:avec|et) le mot de passe) "
 _KEY_IS = (
-    r"(?i:(?:(?:api|access|secret|private|account|auth|signing|license)[ _-]?key|secret|token|jeton"
-    rf"|cl(?:é|ef)(?: (?:d['\u2019])?(?:api|accès|secrète))?){_OF}{_IS}|\bbearer |authorization: basic )"
+    r"(?i:(?:(?:api|access|secret|private|account|auth|signing|license|encryption)[ _-]?key|secret|token"
+    rf"|jeton|cl(?:é|ef)(?: (?:d['\u2019])?(?:api|accès|secrète))?){_OF}{_IS}"
+    r"|\bbearer |authorization: basic )"
 )
 _RULES: dict[str, tuple[str, Callable[[str], bool]]] = {
     "private-key": (
@@ -98,12 +103,20 @@ _RULES: dict[str, tuple[str, Callable[[str], bool]]] = {
         r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{24,})",
         _is_random,
     ),
-    "url-password": (r"://[^\s/:@\"]{0,64}:([^\s/@\"]{3,128})(?=@)", lambda value: not is_placeholder(value)),
+    "url-password": (
+        r"://[^\s/:@\"]{0,64}:(?!\d+[?#]\w+=)([^\s/\"]{3,128})(?=@)",
+        lambda value: not is_placeholder(value),
+    ),
+    "url-token": (r"://([0-9a-f]{40})(?=@)", _is_random),
+    "xml-password": (r"(?i)<password>([^\s<]{6,64})</", _is_literal),
     "labelled-secret": (
         rf"{_KEY_IS}{_GAP}(?:{_OPEN})?([A-Za-z0-9+/][\w+/-]{{19,}}={{0,2}})",
         lambda value: _is_random(value) and not re.match(r"(?:/[a-z.]+){2}", value),
     ),
-    "password": (rf"{PASSWORD_IS}([^\s\"'`«“\\,;]{{5,64}}[^\s\"'`\\,;.:)}}\]])", _is_password),
+    "password": (
+        rf"(?:{PASSWORD_IS}|{_WITH_PASSWORD})([^\s\"'`«“\\,;]{{5,64}}[^\s\"'`\\,;.:)}}\]])",
+        _is_password,
+    ),
     "quoted-password": (
         rf"{PASSWORD_IS}{_OPEN}([^\s\"'`»”\\]{{6,64}})[ \u00a0]?\\?[\"'`»”]",
         _is_quoted_password,

@@ -18,6 +18,9 @@ _LONGEST_STRETCH = 200
 _PLACE = re.compile(
     r"(?:file: ?)?(.+?)(?:(?::L?|#L|,? lines? )(\d{1,9})(?:(?:[-\u2013]|\.\.)L?(\d{1,9}))?(?:[: ].*)?)?"
 )
+_LINE_NUMBERS = r"(?::L?|#L|,? lines? )\d+(?:-L?\d+)?"
+_LINK = re.compile(r"\[?`?(.+?)`?\]\(([^)]+)\)?")
+_SETTING = re.compile(r"(?m)\b(\w+)[\"']? ?[=:] ?(?:[\"']([A-Za-z][\w-]{0,23})[\"']|((?i:true|false))\b)")
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,8 @@ def _shares(claim: str, shown: str, name: str = "") -> bool:
 
 
 def _lines(claim: str, cited: str, grounds: Grounds) -> Finding:
+    if link := _LINK.fullmatch(cited):
+        cited = link[1] if re.search(_LINE_NUMBERS, link[1]) and "#L" not in link[2] else link[2]
     place = _PLACE.fullmatch(cited)
     path = place[1].strip("`").replace("\\", "/").removeprefix("./") if place else ""
     if not place or (lines := grounds.code.lines(path)) is None:
@@ -104,13 +109,13 @@ def _lines(claim: str, cited: str, grounds: Grounds) -> Finding:
     return Finding(str(pinned), shown=shown, bears=_shares(claim, shown, path), lines=pinned)
 
 
-def _journal(proposal: Proposal, grounds: Grounds, least: int = 1) -> Finding:
+def _journal(proposal: Proposal, grounds: Grounds) -> Finding:
     if proposal.kind not in JOURNAL_KINDS:
         return Finding(JOURNAL, f"a {proposal.kind} needs code, a commit or a check")
     if not grounds.journal:
         return Finding(JOURNAL, "it comes from no run")
     shared = terms(proposal.text) & terms(grounds.journal)
-    return Finding(JOURNAL, shown=grounds.journal, bears=len(shared) >= least)
+    return Finding(JOURNAL, shown=grounds.journal, bears=len(shared) > 1)
 
 
 def _find(proposal: Proposal, cited: str, grounds: Grounds) -> Finding:
@@ -129,14 +134,31 @@ def _find(proposal: Proposal, cited: str, grounds: Grounds) -> Finding:
     return _lines(claim, bare, grounds)
 
 
+def _other_figures(claim: str, found: list[Finding]) -> bool:
+    """`Port 9090` shares a word with `PORT = 8080`, and is not borne out by it, nor by being on line 9090."""
+    seen = ""
+    for finding in found:
+        seen += f" {finding.lines.path if finding.lines else finding.cited} {finding.shown}"
+        if finding.lines:
+            claim = re.sub(re.escape(finding.lines.path) + _LINE_NUMBERS, "", claim)
+    return not numbers(claim) <= numbers(seen)
+
+
+def _other_value(claim: str, found: list[Finding]) -> bool:
+    """Whether it says what a setting is, and the cited lines set it to something else."""
+    for name, word, flag in _SETTING.findall("\n".join(each.shown for each in found if each.lines)):
+        if said := re.search(rf"(?i)\b{name}`? (?:is|=|defaults to|est|vaut) (.*)", claim):
+            denied = re.match(r"(?i)not\b|never\b|no longer\b", said[1])
+            if denied or not set(words(word or flag)) <= set(words(claim)):
+                return True
+    return False
+
+
 def weigh(proposal: Proposal, grounds: Grounds) -> Support:
     findings = [_find(proposal, cited, grounds) for cited in proposal.evidence]
-    if not findings and (unprompted := _journal(proposal, grounds, least=2)).bears:
+    if not findings and (unprompted := _journal(proposal, grounds)).bears:
         findings = [unprompted]
-    # "Port 9090" shares a word with `PORT = 8080`, and is not borne out by it.
-    seen = numbers(
-        " ".join(f"{finding.cited} {finding.shown}" for finding in findings if not finding.problem)
-    )
-    if proposal.kind not in JOURNAL_KINDS and not numbers(proposal.text) <= seen:
+    found, claim = Support(findings).found, proposal.text
+    if proposal.kind not in JOURNAL_KINDS and (_other_figures(claim, found) or _other_value(claim, found)):
         findings = [Finding(each.cited, each.problem, each.shown, False, each.lines) for each in findings]
     return Support(findings)
