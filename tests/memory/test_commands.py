@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from recif import InputError
 from recif.cli import memory_queue
-from recif.cli.main import app
+from recif.cli.main import application
 
 LINES = '{"text": "Staging is reset nightly.", "type": "semantic"}\n\n'
 LINES += '{"Text": "Déployer à midi.", "type": "Procedural"}\n'
@@ -18,7 +18,9 @@ def command(shop, monkeypatch):
 
     def run(*args, typed=None):
         return (
-            CliRunner().invoke(app, ["memory", *map(str, args)], input=typed, catch_exceptions=False).stdout
+            CliRunner()
+            .invoke(application(), ["memory", *map(str, args)], input=typed, catch_exceptions=False)
+            .stdout
         )
 
     return run
@@ -88,3 +90,12 @@ def test_curate_asks_a_model_only_about_what_is_unclear(shop, memory):
     shop.script(f"say({{'verdicts': [{{'ticket': '{ticket.id}', 'supported': True, 'label': 'new'}}]}})")
     assert "accepted" in shop.recif("memory", "curate").out
     assert (shop.steps, len(told(memory))) == (["root curate"], 2)
+
+
+def test_an_imported_line_replaces_what_has_its_subject(command, shop, memory):
+    command("add", "semantic", "The port is 8080.", "--subject", "port")
+    lines = [{"text": f"The port is {port}.", "type": "semantic", "subject": "port"} for port in (9090, 7070)]
+    (file := shop.desk / "notes.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    command("import", file)
+
+    assert [entry.text for entry in memory.entries()] == ["The port is 7070."]

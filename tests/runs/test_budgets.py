@@ -3,6 +3,8 @@
 import pytest
 from support.project import eventually, task
 
+import recif
+
 SPENDTHRIFT = """
     write(f"{name}-begun.txt")
     while name != "thrifty" and not marked("cured"):
@@ -119,3 +121,17 @@ def test_a_plan_of_the_users_is_never_dropped_for_want_of_agents(project):
 
     assert (project.resume("--max-agents", 2).status, project.sessions()) == ("exhausted", [])
     assert project.resume("--max-agents", 3).status == "delivered"
+
+
+def test_a_little_is_kept_back_to_adjourn(project):
+    class Farewell(recif.Module):
+        async def on_run_end(self, run, ended):
+            await run.root.session(recif.Request("farewell", "Sum up.", run.charter.base, "reviewer"))
+
+    project.script('step == "work" and spend(0.995)')
+    plan = {"tasks": [task("a"), task("b", needs=["a"])]}
+    result = recif.run(
+        plan=plan, quality="standard", budget_usd=1, modules=[Farewell()], project_dir=project.root
+    )
+
+    assert (result.status, project.steps) == ("exhausted", ["root/a work", "root farewell"])

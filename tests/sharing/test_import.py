@@ -287,3 +287,9 @@ def test_any_text_survives_a_strict_header(text):
 
     assert written.count("---") == 2
     assert headers.read(written).fields == {"description": text}
+
+
+def test_a_list_of_denied_tools_becomes_a_list_of_the_others(imported):
+    team, _ = imported({"agents/a.md": page("name: a\ndescription: Helps.\ndisallowedTools: Bash, WebFetch")})
+
+    assert set(team.roles["a"].tools) == {"Read", "Glob", "Grep", "Write", "Edit", "WebSearch"}

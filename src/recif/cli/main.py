@@ -6,26 +6,19 @@ import atexit
 import gc
 import io
 import sys
+from importlib import import_module
 from itertools import pairwise
 from typing import Annotated, NoReturn
 
 import typer
 
 import recif
-from recif.cli import comparing, memory, results, running, setup, sharing, teams, watching, worker
+from recif.cli import running
 from recif.cli.flags import ASK
 from recif.cli.output import at_terminal, say, say_json
 from recif.core.errors import RecifError
 
-# Plain help, since the decorated kind would double the start-up time.
-app = typer.Typer(
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    invoke_without_command=True,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for commands in (running, results, watching, setup, teams, memory, sharing, comparing, worker):
-    app.add_typer(commands.app)
+_GROUPS = ("running", "results", "watching", "setup", "teams", "memory", "sharing", "comparing", "worker")
 
 
 def _version(wanted: bool) -> None:
@@ -34,7 +27,6 @@ def _version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     context: typer.Context,
     version: Annotated[
@@ -50,6 +42,19 @@ def _root(
     from recif.cli.wizard import interview
 
     running.start(*interview(), json=False)
+
+
+def application(command: str = "") -> typer.Typer:
+    """Building every command takes a tenth of a small run, so those that start one skip the others."""
+    app = typer.Typer(
+        rich_markup_mode=None,  # Decorated help would double the start-up time.
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback(invoke_without_command=True)(_root)
+    for group in _GROUPS[:1] if command in ("run", "resume") else _GROUPS:
+        app.add_typer(import_module(f"recif.cli.{group}").app)
+    return app
 
 
 def _arguments() -> list[str]:
@@ -68,7 +73,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        app(_arguments(), prog_name="recif")
+        application(*sys.argv[1:2])(_arguments(), prog_name="recif")
     except RecifError as error:
         _fail(error)
     except OSError as error:

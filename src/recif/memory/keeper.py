@@ -111,7 +111,10 @@ class Keeper(Reader):
             self.hear(batch, (await ask(question(batch))).verdicts)
 
     def add_all(self, proposals: Sequence[Proposal], team: str = "", role: str = "") -> list[Ticket]:
-        """A person's own entries, approved at once. A secret or a machine path is still refused."""
+        """A person's own entries, approved at once. Each replaces what has its subject, in their order.
+
+        A secret or a machine path is still refused.
+        """
         self.require_person()
         grounds = Grounds(self.code())
         for proposal in proposals:
@@ -119,7 +122,25 @@ class Keeper(Reader):
                 raise InputError(
                     support.problems, "Cite a file and its lines, such as app/config.py:12, or nothing."
                 )
-        replaced = [[self.entry(each) for each in proposal.replaces] for proposal in proposals]
+        batches, subjects = [list[Proposal]()], set[str]()
+        for proposal in proposals:
+            if (subject := proposal.subject.casefold()) and subject in subjects:
+                batches.append([])
+                subjects.clear()
+            batches[-1].append(proposal)
+            subjects.add(subject)
+        return [ticket for batch in batches for ticket in self._approve_own(batch, grounds, team, role)]
+
+    def _approve_own(
+        self, proposals: Sequence[Proposal], grounds: Grounds, team: str, role: str
+    ) -> list[Ticket]:
+        def displaced(proposal: Proposal) -> list[Entry]:
+            audience = Audience.of(proposal.scope, role, team)
+            same = self.store.about(proposal.subject) if proposal.subject else []
+            return [*map(self.entry, proposal.replaces)] or [*filter(audience.sees, same)]
+
+        self.store.sync()
+        replaced = list(map(displaced, proposals))
         source = Source(agent=PERSON, session=now(), team=team, role=role)
         with self.curating() as curator:
             ids = curator.file((source, proposal) for proposal in proposals)
@@ -129,13 +150,7 @@ class Keeper(Reader):
 
     def add(self, type: str, text: str, *, team: str = "", role: str = "", **fields: Any) -> Ticket:
         """`fields` are `subject`, `scope`, `evidence` and `replaces`. It replaces what has its subject."""
-        proposal = checked({"type": type, "text": text, **fields})
-        self.store.sync()
-        audience = Audience.of(proposal.scope, role, team)
-        same = [entry.id for entry in self.store.about(proposal.subject) if audience.sees(entry)]
-        return self.add_all(
-            [proposal.model_copy(update={"replaces": proposal.replaces or same})], team, role
-        )[0]
+        return self.add_all([checked({"type": type, "text": text, **fields})], team, role)[0]
 
     def confirm(self, entry_id: str, evidence: Sequence[str] = ()) -> Ticket:
         """A person says that an entry is true of the code as it is now, and over any rival."""

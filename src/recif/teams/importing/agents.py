@@ -21,7 +21,15 @@ _EFFORTS = {
     "max": "xhigh",
 }
 _PROFILES = {"opus": "design", "haiku": "explore"}
-_UNDERSTOOD = {"name", "description", "tools", "skills", "effort", "model_reasoning_effort"}
+_UNDERSTOOD = {
+    "name",
+    "description",
+    "tools",
+    "disallowedtools",
+    "skills",
+    "effort",
+    "model_reasoning_effort",
+}
 _RUNS_COMMANDS = {"hooks", "mcpservers", "mcp_servers"}
 
 
@@ -35,6 +43,14 @@ def _permissions(page: Page) -> dict[str, Any]:
         settings["writes"] = None if kinds & set(map(str.lower, _WRITING)) else False
         settings["web"] = bool(kinds & set(map(str.lower, _WEB))) or None
     denied = set(headers.as_names(page.fields.get("disallowedtools")))
+    if denied:  # A role has only a list of what it may use.
+        usual = (
+            settings.get("tools")
+            if settings.get("tools") is not None
+            else dict.fromkeys(GEMINI_TOOLS.values())
+        )
+        kinds = {tool.partition("(")[0] for tool in denied}
+        settings["tools"] = [tool for tool in usual or () if tool.partition("(")[0] not in kinds]
     if page.text("sandbox_mode") == "read-only" or page.text("permissionmode") == "plan" or denied & _WRITING:
         settings["writes"] = False
     return settings
