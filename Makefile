@@ -26,7 +26,7 @@ test: setup lint  ## Everything.
 
 bench: setup  ## Every measured figure. See docs/benchmarks.md.
 	for benchmark in overhead scale context views sharing leaks memory_curation memory_search peer; do \
-		$(BIN)/python benchmarks/$$benchmark.py || exit; \
+		$(BIN)/python benchmarks/$$benchmark.py; \
 	done
 
 faults: .venv/dev.done  ## The long fault run of docs/faults.md.

@@ -17,8 +17,9 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.agents import scripted
 from support.sessions import make_worktree, run_session, spec_for
 
-from recif.core.config import Role
+import recif
 from recif.core.prompts import render
+from recif.core.roles import Role
 from recif.core.session import Permissions
 
 PROMPT = "Add a docstring to main."
@@ -34,6 +35,7 @@ ROLES = {
     "worker, no sandbox": Permissions(sandbox="off"),
     "read-only": Permissions(writes=False),
 }
+IN_A_RUN = "worker in a run, with its brief"
 
 
 def first_request_sizes(kind, folder):
@@ -53,14 +55,23 @@ def first_request_sizes(kind, folder):
                     sys.exit(f"{kind}: {result.detail or result.warnings}")
                 sizes[role] = len(agent.requests[0].text.encode())
             agent.play(agent.say("Done."))
+            settings = {
+                "runtimes": {kind: agent.settings},
+                "attempts": 1,
+                "modules": {"orchestration": "solo"},
+            }
+            recif.run(PROMPT, runtime=kind, settings=settings, project_dir=worktree)
+            sizes[IN_A_RUN] = len(agent.requests[0].text.encode())
+            agent.play(agent.say("Done."))
             bare = [*agent.runtime.command, *BARE[kind], "--model", result.model]
             subprocess.run(bare, input=PROMPT, cwd=worktree, text=True, capture_output=True, check=True)
             return result.model, len(agent.requests[0].text.encode()), sizes
 
 
 def main():
-    print(f"| CLI | Model | Bare | {' | '.join(map(str.capitalize, ROLES))} | Target for a worker |")
-    print("|---" * (len(ROLES) + 4) + "|")
+    columns = " | ".join(map(str.capitalize, [*ROLES, IN_A_RUN]))
+    print(f"| CLI | Model | Bare | {columns} | Target for a worker |")
+    print("|---" * (len(ROLES) + 5) + "|")
     missed = False
     for kind, target in TARGETS.items():
         with tempfile.TemporaryDirectory(prefix="") as folder:
