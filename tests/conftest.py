@@ -1,6 +1,7 @@
 """Every test runs with a throw-away HOME and none of this machine's settings or credentials."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from support.project import Project
 # Enough to find programs and to reach a package registry.
 KEPT = ("HF_HUB_", "SSL_CERT_", "PIP_", "UV_", "NODE_EXTRA_CA_CERTS", "PYTEST_")
 IN_CI = bool(os.environ.get("CI"))
+# A suite started in the background would pass on to every command that it should ignore Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

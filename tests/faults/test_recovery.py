@@ -17,7 +17,7 @@ def start_held(project):
     project.script(HELD)
     process = project.start("run", *project.plan(task("a")), "--yes", "--json")
     project.wait_for("held")
-    return process, next(project.root.glob(".recif/runs/*"))
+    return process, next(project.root.glob(".recif/runs/2*"))
 
 
 def test_a_session_whose_start_was_torn_from_the_journal_keeps_its_work(project):
