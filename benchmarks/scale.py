@@ -1,11 +1,14 @@
 """Large teams, large repositories and real parallelism. Arguments name the ones to run."""
 
+import os
 import sys
 import time
 from statistics import median
 
 from rig import RECIF, report, rig, tasks
 
+OWN_CHECKS = bool(os.environ.get("OWN_CHECKS"))
+"""Whether each task in a tree has a check of its own, which every later merge must run again."""
 WIDE = ("--max-agents", 2000, "--max-depth", 5)
 
 
@@ -15,7 +18,7 @@ def tree_of(agents, prefix="t"):
     return [
         {"name": task["name"], "goal": "Lead", "tasks": tree_of(size - 1, f"{task['name']}-")}
         if size > 1
-        else task
+        else task | ({} if OWN_CHECKS else {"checks": ["test -d src"]})
         for task, size in zip(tasks(len(sizes), prefix=prefix), sizes, strict=True)
     ]
 

@@ -16,7 +16,7 @@ from recif.reports.trail import Commit, Trail
 from recif.workspace.repository import Repository
 
 _EVERY = 1.0
-_BATCH = 100
+_BATCH = 20
 
 
 def _data(text: str) -> str:

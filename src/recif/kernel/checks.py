@@ -37,6 +37,7 @@ class Checks:
         key = f"check:{tree}:{hashlib.sha256(identity).hexdigest()[:16]}"
         async with self._turns[key]:
             ran = await self._run.journal.step(key, CheckRan, lambda: self._try(agent, check, commit, retry))
+        self._turns.pop(key, None)  # From now on the journal answers at once.
         return ran.model_copy(update={"check": check})
 
     async def _try(self, agent: str, check: Check, commit: str, retry: bool) -> CheckRan:
