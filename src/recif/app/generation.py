@@ -13,8 +13,9 @@ from recif.app.sharing import new_folder
 from recif.core.errors import InputError, PreflightError, RecifError
 from recif.core.leaks import find_leaks, without_leaks
 from recif.core.prompts import render
+from recif.core.text import slug
 from recif.memory.words import terms
-from recif.teams import adapters, blueprint, catalogue, headers
+from recif.teams import adapters, blueprint, catalogue
 from recif.teams.blueprint import Blueprint, Content
 from recif.teams.folder import Team, load, save
 
@@ -80,7 +81,7 @@ async def generate(
     description: str, folder: Path, *, single: bool, evolve: bool, refresh: bool, options: Options
 ) -> Generated:
     """The team takes the name of `folder`, which is written whole or not at all."""
-    name, notices = headers.slug(folder.name) or "team", list[str]()
+    name, notices = slug(folder.name) or "team", list[str]()
     if not re.search(r"\w", description):
         raise InputError(
             "The description is empty.", 'Say what it should do: --from "Reviews SQL migrations"'

@@ -14,7 +14,8 @@ from recif.app.project import project_root, refuse_agents, working_folder
 from recif.app.sharing import team_folder
 from recif.core.errors import InputError, suggestion
 from recif.core.places import config_home
-from recif.teams import catalogue, headers, layout
+from recif.core.text import slug
+from recif.teams import catalogue, layout
 from recif.teams.folder import MANIFEST, check_name, load
 from recif.teams.hosts import hosts_named
 from recif.teams.package import package
@@ -59,9 +60,7 @@ def _fetched(source: str, project_dir: StrPath | None) -> Iterator[tuple[Path, s
     url, _, ref = source.partition("#")
     public = re.sub(r"^(https?://)[^/@]+@", r"\1", url)
     with TemporaryDirectory() as scratch:
-        folder = Path(
-            scratch, headers.slug(re.split("[/:]", url.rstrip("/"))[-1].removesuffix(".git")) or "team"
-        )
+        folder = Path(scratch, slug(re.split("[/:]", url.rstrip("/"))[-1].removesuffix(".git")) or "team")
         branch = [f"--branch={ref}"] if ref else []
         cloned = Git(Path(scratch)).attempt("clone", "--quiet", "--depth=1", *branch, "--", url, str(folder))
         if cloned.returncode:

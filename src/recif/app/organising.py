@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import tempfile
 import time
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +20,7 @@ from recif.core.errors import InputError
 from recif.core.files import read_text, write_atomic
 from recif.core.places import state_home
 from recif.core.roles import Role
+from recif.core.text import slug
 from recif.teams import adapters, catalogue
 from recif.teams.folder import MANIFEST, Team, check_name, load, save
 from recif.workspace.repository import OWN_FOLDER
@@ -63,12 +62,10 @@ def save_answers(answers: Mapping[str, Any]) -> Path:
 
 
 def name_from(text: str) -> str:
-    words = re.findall(
-        "[a-z0-9]+", unicodedata.normalize("NFKD", text.lower()).encode("ascii", "ignore").decode()
-    )
+    words = slug(text)
     if not words:
         raise InputError("The team has no name.", "Give one: recif team create NAME --template dev-squad")
-    return "-".join(words[:5])[:48].strip("-")
+    return "-".join(words.split("-")[:5])
 
 
 def new_team_folder(name: str, scope: catalogue.Scope, out: str | None = None) -> Path:

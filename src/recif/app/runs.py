@@ -59,9 +59,8 @@ def _undone_on_bad_input(order: Order) -> Iterator[list[Path]]:
     try:
         yield made
     except InputError:
-        if any(
-            (path / "logs").exists() for path in made
-        ):  # A session has run, so there is something to lose.
+        # A session has run, so there is something to lose.
+        if any((path / "logs").exists() for path in made):
             raise
         if pool and new_pool:
             pool.remove_idle()

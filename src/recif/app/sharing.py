@@ -13,7 +13,8 @@ from recif.app.options import StrPath
 from recif.app.project import project_root, working_folder
 from recif.core.errors import InputError
 from recif.core.prompts import render
-from recif.teams import adapters, catalogue, checking, headers
+from recif.core.text import slug
+from recif.teams import adapters, catalogue, checking
 from recif.teams.blocks import Block
 from recif.teams.folder import MANIFEST, check_name, load
 from recif.teams.importing import writer
@@ -93,7 +94,7 @@ def import_team(source: StrPath, out: StrPath, name: str | None = None) -> Impor
         raise InputError(
             f"{out} is inside the source, which is never changed.", "Give --out a folder outside it."
         )
-    name = check_name(name or headers.slug(folder.name) or "team", "team")
+    name = check_name(name or slug(folder.name) or "team", "team")
     with new_folder(folder) as place:
         draft = Reader(origin).read()
         team = writer.write(draft, origin, place, name)

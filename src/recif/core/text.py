@@ -1,6 +1,7 @@
 """Keeps text from users and agents as text, in a terminal or in Markdown."""
 
 import re
+import unicodedata
 
 _CONTROL = re.compile(
     r"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -17,6 +18,13 @@ def headline(text: str, width: int = 72) -> str:
     line = next((line for line in text.splitlines() if line.strip(" #*`")), "")
     line = " ".join(inert(line[: width * 8]).split()).strip(" #*")
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def slug(text: str) -> str:
+    """The nearest legal name for a team, role or skill. Empty if there is no Latin letter or digit."""
+    split = unicodedata.normalize("NFKD", text.lower().replace("œ", "oe"))
+    letters = "".join(each for each in split if not unicodedata.combining(each))
+    return "-".join(re.findall("[a-z0-9]+", letters))[:64].rstrip("-")
 
 
 def plain_markdown(text: str) -> str:

@@ -148,9 +148,8 @@ async def _conclude(run: Run, root: AgentEnded) -> RunEnded:
     )
     status = _RUN_STATUS.get(root.status, "failed")
     if status == "delivered":
-        with suppress(
-            GitError
-        ):  # It needs packed-refs.lock, which may be the user's and is not ours to clear.
+        # It needs packed-refs.lock, which may be the user's and is not ours to clear.
+        with suppress(GitError):
             await in_thread(run.repository.delete_refs, _spent_refs(run))
     return RunEnded(status=status, reason=root.reason, final=True)
 

@@ -134,9 +134,8 @@ class Journal:
             _sync_folder(self._path.parent)
         else:
             with self._path.open("r+b") as file:
-                if (
-                    file.seek(0, os.SEEK_END) != self._size
-                ):  # A crash or a full disk left a line half written.
+                # A crash or a full disk left a line half written.
+                if file.seek(0, os.SEEK_END) != self._size:
                     file.truncate(file.seek(self._size))
                 file.write(line)
                 file.flush()

@@ -8,8 +8,9 @@ from functools import lru_cache
 
 from recif.core.leaks import find_leaks, without_leaks
 from recif.core.secrets import MASK, Masker
+from recif.core.text import slug
 from recif.memory.records import CHANGES, MALFORMED, Proposal
-from recif.memory.words import slug, telling, wording
+from recif.memory.words import telling, wording
 
 WITHHELD = "(withheld)"
 _LONGEST = 1200

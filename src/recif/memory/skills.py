@@ -12,12 +12,11 @@ from recif.core import frontmatter
 from recif.core.errors import InputError
 from recif.core.files import read_text, write_atomic
 from recif.core.model import Record
-from recif.core.text import headline
+from recif.core.text import headline, slug
 from recif.memory.keeper import Keeper
 from recif.memory.ledger import Ledger
 from recif.memory.reader import one_of
 from recif.memory.records import CHANGES, FORMAT, PERSON, Action, Decision, Ticket, digest, now
-from recif.memory.words import slug
 
 Standing = Literal["candidate", "promoted", "rolled back", "rejected"]
 

@@ -90,8 +90,3 @@ def wording(text: str) -> str:
     plain = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
     plain = " ".join(re.sub(r"[`\"“”«»]|\*\*", "", plain).split())
     return _LEAD_IN.sub("", plain).rstrip(" .!;")
-
-
-def slug(text: str) -> str:
-    """As a skill or a role may be named."""
-    return "-".join(re.findall("[a-z0-9]+", _unaccented(text).lower()))[:64].strip("-")

@@ -14,7 +14,7 @@ from recif.core.brief import Skill
 from recif.core.model import AnyCase, Document, Text, Texts
 from recif.core.prompts import render
 from recif.core.roles import DUTIES, Belbin, Role
-from recif.core.text import headline
+from recif.core.text import headline, slug
 from recif.teams import headers
 from recif.teams.folder import Team
 
@@ -80,7 +80,7 @@ def _legal_names(given: Iterable[str], fallback: str, taken: Iterable[str] = ())
     names = list(taken)
     start = len(names)
     for wanted in given:
-        names.append(headers.unused(headers.slug(wanted) or fallback, names))
+        names.append(headers.unused(slug(wanted) or fallback, names))
     return names[start:]
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from recif.core.errors import suggestion
+from recif.core.text import slug
 from recif.teams import adapters, headers
 from recif.teams.folder import MANIFEST, NAME, Team
 from recif.teams.skills import strict_skill
@@ -32,9 +33,7 @@ def _names(team: Team) -> Iterator[Problem]:
     named += [(f"skills/{skill.name}", skill.name) for skill in team.skills]
     for path, name in named:
         if not NAME.fullmatch(name):
-            yield Problem(
-                path, f"The CLIs refuse the name '{name}'.", f"Call it '{headers.slug(name) or 'team'}'."
-            )
+            yield Problem(path, f"The CLIs refuse the name '{name}'.", f"Call it '{slug(name) or 'team'}'.")
     if not _RELEASE.fullmatch(team.manifest.release):
         yield Problem(MANIFEST, "'release' is not a version.", 'Write it like "1.0.0".', "warning")
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import unicodedata
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from itertools import count, islice
@@ -128,12 +127,6 @@ def write(fields: Mapping[str, str | list[str] | Mapping[str, str]], body: str) 
         else:
             lines += [f"{key}:", *(f"  {quoted(name)}: {quoted(item)}" for name, item in value.items())]
     return "\n".join(["---", *lines, "---", "", body.strip(), ""])
-
-
-def slug(text: str) -> str:
-    """The nearest legal name, which is empty if the text has no Latin letter or digit."""
-    letters = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
-    return "-".join(re.findall("[a-z0-9]+", letters.lower()))[:LONGEST_NAME].rstrip("-")
 
 
 def joined(*parts: str) -> str:

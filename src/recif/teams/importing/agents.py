@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from recif.core.roles import Role
+from recif.core.text import slug
 from recif.teams import headers
 from recif.teams.headers import Page
 from recif.teams.hosts import GEMINI_TOOLS
@@ -79,7 +80,7 @@ def add_role(draft: Draft, path: str, page: Page, own_name: str) -> None:
     draft.roles[name] = Role(
         description=description,
         instructions=page.body,
-        skills=[name for name in map(headers.slug, headers.as_names(page.fields.get("skills"))) if name],
+        skills=[name for name in map(slug, headers.as_names(page.fields.get("skills"))) if name],
         effort=_EFFORTS.get(effort, ""),
         **permissions,
     ).model_copy(update={"profile": profile})

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from recif.core.leaks import find_leaks, without_leaks
 from recif.core.roles import Role
 from recif.core.secrets import MASK
-from recif.core.text import inert
+from recif.core.text import inert, slug
 from recif.teams import headers
 from recif.teams.tree import Files
 
@@ -63,7 +63,7 @@ class Draft:
 
     def name_for(self, path: str, given: str, own: str, taken: Container[str], fallback: str) -> str:
         """A legal name that nothing else has: from the header if it gives one, or else from the file."""
-        wanted = headers.slug(given) or headers.slug(own) or fallback
+        wanted = slug(given) or slug(own) or fallback
         name = headers.unused(wanted, taken)
         if name != wanted:
             self.note(path, "renamed", f"'{wanted}' was taken, so it is '{name}'")
