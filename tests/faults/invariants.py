@@ -43,7 +43,7 @@ def no_finished_session_is_repeated(after):
     yield from (f"{key} was launched twice" for key, pids in after.model.launches.items() if len(pids) > 1)
     started = {f"{each['agent']}:{each['session']}": each for each in after.ground.records("session_started")}
     asked = Counter(
-        (started[key]["agent"], started[key]["step"], started[key]["commit"]) for key in after.finished
+        (started[key]["agent"], started[key]["step"], started[key]["attempt"]) for key in after.finished
     )
     yield from (f"{question} was answered {times} times" for question, times in asked.items() if times > 1)
     for key, each in after.sessions.items():

@@ -72,7 +72,7 @@ def test_an_agent_cannot_start_a_run(project):
 def test_a_terminal_gets_a_live_tree(project):
     project.script('name == "b" and wait_for("go")')
     with Terminal(project, "run", *project.plan(task("a"), task("b")), "--yes") as terminal:
-        terminal.expect(r"├─ ✓ a +worker +delivered.*\s+└─ . b +worker +working")
+        terminal.expect(r"├─ ✓ a +delivered.*\s+└─ . b +working")
         project.mark("go")
         terminal.expect("Delivered")
     assert terminal.code == 0
