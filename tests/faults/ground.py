@@ -120,9 +120,9 @@ class Ground:
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
+                words = process.cmdline()  # First: it may become the agent between the two looks.
                 if (env := process.environ()).get("HOME") != str(self.folder):
                     continue
-                words = process.cmdline()
                 if SUPERVISOR in words and (folder := Path(process.cwd())).parent.parent.name == "logs":
                     found.append(
                         (process, "supervisor", f"{folder.parent.name.replace('.', '/')}:{folder.name}")
