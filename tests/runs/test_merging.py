@@ -88,3 +88,21 @@ def test_a_sub_team_goes_on_without_its_failed_member(project):
         "blocked",
     ]
     assert project.files(done.branch) == {"README.md", "good.txt"}
+
+
+def test_a_wide_team_rechecks_its_latest_merges_and_its_leader_repairs_the_rest(project):
+    project.script("""
+        if name == "last":
+            os.remove("t0.txt")
+            write("last.txt")
+        elif name == "root":
+            write("t0.txt")
+    """)
+    first = task("t0", checks=[f"echo >> {project.desk}/runs; test -f t0.txt"])
+    others = [task(f"t{n}", checks=[f"test -f t{n}.txt"], needs=[f"t{n - 1}"]) for n in range(1, 24)]
+
+    done = project.run(*project.plan(first, *others, task("last", needs=["t23"])), "--max-agents", 26)
+
+    assert (done.status, "t0.txt" in project.files(done.branch)) == ("delivered", True)
+    assert "test -f t0.txt" in project.sessions(agent="root")[0].feedback
+    assert (project.desk / "runs").read_text().count("\n") < 24

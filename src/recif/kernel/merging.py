@@ -12,6 +12,10 @@ from recif.kernel.agent import Agent
 from recif.kernel.hooks import Work
 from recif.kernel.verification import failures
 
+_RECHECKED = 16
+"""How many of its siblings' checks a merge runs, the latest. With all, a wide team would take n² runs.
+The others run when the team is in, and its leader repairs what they find."""
+
 
 def _summary(agent: Agent, work: Work) -> str:
     mask = agent.run.journal.masker.text
@@ -74,7 +78,7 @@ async def _try(agent: Agent, target: Agent, work: Work) -> Merged | Bounced:
 
 
 async def _broken(agent: Agent, parent: Agent, work: Work, merged: str) -> list[CheckRan]:
-    binding = list(dict.fromkeys([*agent.all_checks, *parent.accepted_checks]))
+    binding = list(dict.fromkeys([*agent.all_checks, *parent.accepted_checks[-_RECHECKED:]]))
     broken = [result for result in await agent.check(binding, merged) if not result.passed]
     for check in [] if broken else parent.checks:
         if check not in binding and (result := await _blamed(agent, parent, work, merged, check)):

@@ -6,6 +6,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from functools import cache
 from itertools import dropwhile
 
 _TEST_FILE = re.compile(
@@ -41,7 +42,8 @@ def _simple_commands(command: str) -> Iterator[list[str]]:
             words = []
 
 
-def named_files(command: str, folder: str = "") -> set[str]:
+@cache  # Each changed file is held against the checks of every agent.
+def named_files(command: str, folder: str = "") -> frozenset[str]:
     """The paths, or globs, that would decide this check's result rather than be judged by it."""
     found = set()
     for program, *arguments in _simple_commands(command):
@@ -55,7 +57,7 @@ def named_files(command: str, folder: str = "") -> set[str]:
         elif "/" in program:
             named.append(program)
         found |= {posixpath.normpath(posixpath.join(folder, word)) for word in named}
-    return found
+    return frozenset(found)
 
 
 def missing_program(command: str, exit_code: int | None, output: str) -> str | None:
