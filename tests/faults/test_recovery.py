@@ -67,11 +67,15 @@ def test_a_run_that_can_no_longer_be_steered_stops_and_can_go_on(project):
 
 def test_a_full_disk_at_the_very_end_leaves_the_run_to_be_resumed(project):
     class Archive(Module):
+        full = True
+
         async def on_run_end(self, run, ended):
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+            if self.full:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     stopped = recif.run("Goal", project_dir=project.root, modules=[Archive()])
-    sessions = project.steps
+    sessions, Archive.full = project.steps, False
+    resumed = recif.resume(project_dir=project.root, modules=[Archive()])
 
     assert (stopped.status, "No space left" in stopped.reason) == ("failed", True)
-    assert (project.resume().status, project.steps) == ("delivered", sessions)
+    assert (resumed.status, project.steps) == ("delivered", sessions)

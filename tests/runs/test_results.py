@@ -149,3 +149,20 @@ def test_the_demo_works_from_a_wheel_built_from_the_source_distribution(tmp_path
     assert re.search(
         "scripted.*splits into.*sent back.*review: 9.*Delivered, verified by checks", done.out, re.DOTALL
     )
+
+
+def test_a_run_does_not_go_on_without_the_modules_that_it_was_given(project):
+    class Veto(recif.Module):
+        async def judge(self, agent, work):
+            return agent.verdict("veto", work.commit, False, "No.")
+
+    here = {"project_dir": project.root}
+    with pytest.raises(recif.InputError, match="detached"):
+        recif.run("Goal", modules=[Veto()], detach=True, **here)
+    assert recif.run("Goal", modules=[Veto()], oversight="checkpoints", **here).status == "waiting"
+    project.recif("approve")
+
+    refused = project.recif("resume")
+
+    assert (refused.code, "Veto" in refused.err, project.steps) == (2, True, [])
+    assert recif.resume(modules=[Veto()], **here).status == "failed"

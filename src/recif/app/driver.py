@@ -42,6 +42,10 @@ class Attendance:
     """Whether to stay up until a provider's limit lifts."""
     modules: Sequence[Module] = ()
 
+    @property
+    def module_names(self) -> list[str]:
+        return [type(module).__name__ for module in self.modules]
+
 
 class Driver:
     def __init__(

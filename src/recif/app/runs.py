@@ -93,8 +93,11 @@ def _create(order: Order, made: list[Path]) -> tuple[Project, RunFolder, Charter
 async def start(goal: str | None, options: Options, attendance: Attendance) -> Result:
     refuse_agents()
     order = take_order(goal, options)
+    if options.get("detach") and attendance.modules:
+        raise InputError("A detached run cannot be given `modules`.", "Put them in .recif/modules/.")
     with _undone_on_bad_input(order) as made:
         project, folder, charter = _create(order, made)
+        charter = charter.model_copy(update={"given_modules": attendance.module_names})
         with Driver(project, folder, attendance, RunStarted(charter=charter)) as driver:
             if not options.get("detach"):
                 return await driver.drive()
@@ -103,18 +106,10 @@ async def start(goal: str | None, options: Options, attendance: Attendance) -> R
 
 def detach(project: Project, folder: RunFolder, *flags: str, wait: bool = False) -> subprocess.Popen[bytes]:
     """Has a process of its own session resume the run, so that it outlives the terminal."""
+    resuming = ["resume", folder.run, *flags, *(["--wait"] if wait else [])]
     with (folder.path / "coordinator.log").open("ab") as log:
         return subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "recif",
-                "resume",
-                folder.run,
-                *flags,
-                *(["--wait"] if wait else []),
-            ],
+            [sys.executable, "-P", "-m", "recif", *resuming],
             cwd=project.root,
             stdin=subprocess.DEVNULL,
             stdout=log,
@@ -149,6 +144,10 @@ async def resume(
         state, folder = driver.state, driver.folder
         if state.ended and state.ended.final:
             return current_result(folder) if folder.summary.exists() else driver.finish()
+        # One of them may be a judge, and the run must not deliver without it.
+        if missing := sorted(set(state.charter.given_modules) - set(attendance.module_names)):
+            problem = f"Run {folder.run} was started from Python with the modules {', '.join(missing)}."
+            raise InputError(problem, f'Give them again: recif.resume("{folder.run}", modules=[...])')
         ready(state.charter.config)
         folder.cancel.unlink(missing_ok=True)
         wanted = state.limits.model_validate(state.limits.model_dump() | given)

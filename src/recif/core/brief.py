@@ -67,6 +67,8 @@ class Charter(Record):
     config: Config
     team: TeamBrief | None = None
     extensions: list[Extension] = []
+    given_modules: list[str] = []
+    """The class names of the modules that a Python caller passed. They cannot be stored."""
     vendors: list[str] = []
     """The runtimes that a panel of reviewers may draw on."""
     base: str
