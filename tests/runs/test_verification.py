@@ -162,3 +162,8 @@ def test_protect_may_be_given_from_a_subfolder(project):
         project.run(*project.plan(task("a")), "--protect", "conf/a.ini", cwd=project.root / "pkg").status
         == "failed"
     )
+
+
+def test_a_reviewer_that_repeats_its_prompt_passes_nothing(project):
+    project.script('step == "review" and say(prompt)')
+    assert project.run("Goal").status == "failed"
