@@ -12,9 +12,9 @@ from random import Random
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from memory.tokens import SETTINGS, look_alikes, secrets
+from memory.tokens import SETTINGS, look_alikes, passwords, secrets
 
-from recif.core.leaks import find_leaks
+from recif.core.leaks import find_leaks, without_leaks
 from recif.core.secrets import Masker
 
 DRAWS = 20
@@ -39,12 +39,22 @@ def measure(flags):
     return min(caught), share("look-alikes", harmless, flags, False)
 
 
+def measure_passwords(hide):
+    for name in ("first", "second"):
+        stated, harmless = passwords(name)
+        hidden = sum(password not in hide(text) for password, text in stated)
+        alarms = sum(hide(text) != text for text in harmless)
+        print(f"  passwords, {name} set: {hidden}/{len(stated)}; false alarms: {alarms}/{len(harmless)}")
+
+
 def main():
     masker = Masker()
     print(f"{len(secrets(Random()))} formats, {DRAWS} draws of each.\nScan and memory:")
     caught, false_alarms = measure(find_leaks)
+    measure_passwords(without_leaks)
     print("Log masking:")
     measure(lambda text: masker.text(text) != text)
+    measure_passwords(masker.text)
     source = "".join(file.read_text() for file in Path(__file__).parents[1].glob("src/**/*.py"))
     for label, function in (("scan", find_leaks), ("masking", masker.text)):
         began = time.process_time()

@@ -1,10 +1,11 @@
 import json
+import re
 import subprocess
 import sys
 from random import Random
 
 import pytest
-from memory.tokens import SETTINGS, look_alikes, secrets
+from memory.tokens import SETTINGS, look_alikes, passwords, secrets
 
 from recif.core.leaks import find_leaks, without_leaks
 from recif.core.secrets import Masker
@@ -53,6 +54,25 @@ def test_stated_passwords_are_found(form, password):
     assert password not in without_leaks(form.format(password))
 
 
+def test_a_plain_word_or_a_phrase_is_a_password_where_only_one_can_stand():
+    stated, masker = passwords("first")[0], Masker()
+    assert [text for password, text in stated if password in without_leaks(text)] == []
+    logged = [(password, json.dumps(f"log\n{text}\n", ensure_ascii=False)) for password, text in stated]
+    unmasked = [text for password, text in [*stated, *logged] if password in masker.text(text)]
+    assert [text for text in unmasked if not re.search("password is|wifi est", text)] == []
+
+
+def test_labels_variables_and_remarks_are_no_passwords():
+    assert [text for text in passwords("first")[1] if find_leaks(text)] == []
+
+
+def test_a_log_keeps_what_a_sentence_says_of_a_password():
+    assert (
+        Masker().text(remark := "Here the password is world-readable twice; the password is garbage.")
+        == remark
+    )
+
+
 def test_a_service_account_is_found_even_without_its_key():
     account = json.dumps({"type": "service" + "_account", "client_email": "a@b.example"}, indent=1)
     assert [(leak.rule, leak.line) for leak in find_leaks(account)] == [("service-account", 2)]
@@ -72,7 +92,10 @@ def test_logs_keep_everything_around_a_secret(monkeypatch):
     )
 
 
-@pytest.mark.parametrize("unit", ["sk-", "eyJ-", "a", "password ", "token=", "://a:", "1", " ", "M-", "Aa"])
+@pytest.mark.parametrize(
+    "unit",
+    ["sk-", "eyJ-", "a", "password ", "token=", "://a:", "1", " ", "M-", "Aa", "mysql ", "pwd,\n", "pwd."],
+)
 def test_repetitive_text_is_masked_without_hanging(unit):
     assert Masker().text(unit * 50_000 + " " + SECRETS["GitHub"]).endswith(" [masked]")
 

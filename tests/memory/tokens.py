@@ -4,6 +4,7 @@ import base64
 import json
 import string
 import uuid
+from pathlib import Path
 
 ALNUM = string.ascii_letters + string.digits
 URL_SAFE, HEX = ALNUM + "_-", "0123456789abcdef"
@@ -107,3 +108,11 @@ def look_alikes(random):
         "Put it in /home/<user>/bin, $HOME/bin or /Users/you/bin.",
         "-----BEGIN PUBLIC KEY-----",
     ]
+
+
+def passwords(name):
+    """The `first` or `second` set: each password with a text that states it, and harmless texts."""
+    cases = json.loads(Path(__file__).with_name("passwords.json").read_text(encoding="utf-8"))[name]
+    pairs = [(each, form) for form in cases["forms"] for each in cases["words"]]
+    pairs += [(each, form) for form in cases["forms_for_phrases"] for each in cases["phrases"]]
+    return [(each, form.replace("@@", each)) for each, form in pairs], cases["harmless"]

@@ -14,7 +14,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
-from recif.core.secrets import MASK, PASSWORD_IS, Span, find_secrets, is_placeholder, masked, merged
+from recif.core.passwords import find_spoken_passwords, is_placeholder
+from recif.core.secrets import MASK, Span, find_secrets, masked, merged
 from recif.core.text import inert
 
 if TYPE_CHECKING:
@@ -38,15 +39,6 @@ _NOBODY = (
 )
 _ROUTE = re.compile(r"\b(?:GET|POST|PUT|PATCH|DELETE) $")
 _SERVICE_ACCOUNT = r"\\?[\"']type\\?[\"']\s{0,9}:\s{0,9}\\?[\"'](service_account)\\?[\"']"
-_PLAIN_PASSWORD = (
-    rf"(?m){PASSWORD_IS}(?:[\"'`«“] ?(\w{{6,64}}) ?[\"'`»”]|(?<=[st] )(\w{{6,64}})(?:[.!]\s|[.!]?$))"
-)
-# What a sentence says of a password, as opposed to the password.
-_PREDICATE = (
-    r"(?i).*(?:ed|ing|[ai]ble|ive|al|ory|[ae]nt|ée?s?|aire|oire|el|elle|pass.*|valide?|correcte?|secret|string)"
-    r"|strong|hidden|unknown|unique|random|private|public|simple|complex|secure|insecure|stolen|chosen"
-    r"|requis|inconnu|mauvais|défini|fourni|robuste|unchanged|forgotten|written|enough|longer|shorter"
-)
 # Kingfisher takes half a second to start, and finds only what has such a stretch.
 _TOKEN_LIKE = r"(?<![\w+/=-])(?=[\w+/=-]{12})[A-Za-z_+/=-]*+\d|[A-Za-z]{20}"
 
@@ -90,10 +82,7 @@ def _paths(text: str) -> Iterator[Span]:
 def _suspects(text: str) -> Iterator[Span]:
     if "private_key" in text or "client_email" in text:
         yield from (Span(*found.span(1), "service-account") for found in re.finditer(_SERVICE_ACCOUNT, text))
-    for found in re.finditer(_PLAIN_PASSWORD, text):
-        word = 1 if found[1] else 2
-        if not is_placeholder(found[word]) and not re.fullmatch(_PREDICATE, found[word]):
-            yield Span(*found.span(word), "password")
+    yield from (Span(*place, "password") for place in find_spoken_passwords(text))
 
 
 def _spans(text: str) -> list[Span]:

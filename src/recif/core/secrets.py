@@ -14,6 +14,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from recif.core.passwords import IS, OF, OPEN, find_passwords, is_placeholder
+
 MASK = "[masked]"
 
 
@@ -21,21 +23,6 @@ class Span(NamedTuple):
     start: int
     end: int
     rule: str
-
-
-_PLACEHOLDER = (
-    r"(?i)x{5}|\*{3}|0{10}|\.{3}|…|your|votre|example|exemple|placeholder|redacted|masked|change.?me|dummy"
-    r"|^[$%<{\[(]|\{\{|\$[{(]|^(?:my|the|db|some)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token|motdepasse)$"
-)
-_CODE = (
-    r"[(\[]|^[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+$|^[A-Z]+(?:_[A-Z0-9]+)+$|^[a-z]+(?:_[a-z]+\d?)+$|^[/~]|://"
-    r"|^\w+<[\w<>]+>$"
-)
-_JARGON = r"(?i)^(?:sha|md|base|utf|aes|argon|pbkdf|rsa|oauth|u?int|bcrypt|ed)-?\d+(?:id?|d)?(?:-[a-z]+)*$"
-
-
-def is_placeholder(value: str) -> bool:
-    return bool(re.search(_PLACEHOLDER, value))
 
 
 def _is_random(value: str) -> bool:
@@ -46,20 +33,6 @@ def _is_random(value: str) -> bool:
     return False
 
 
-def _is_literal(value: str) -> bool:
-    return not is_placeholder(value) and not re.search(_CODE, value) and not re.search(_JARGON, value)
-
-
-def _is_password(value: str) -> bool:
-    """Unquoted, only a digit or a sign tells it from the next word of the sentence."""
-    unusual = re.search(r"\d|\w[!#$%&*+?@^]+\w|[#$%&+@^]$", value)
-    return bool(unusual) and not re.fullmatch(r"\d{,5}|\d+-\w+", value) and _is_literal(value)
-
-
-def _is_quoted_password(value: str) -> bool:
-    return _is_password(value) or (_is_literal(value) and not re.search(r"(?i)pass|^\W|^\w+$", value))
-
-
 # The start of a word, also right after a line end that JSON has escaped.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))"
 _PREFIXES = (
@@ -67,22 +40,10 @@ _PREFIXES = (
     r"|xai-|pplx-|r8_|nvapi-|tvly-|npm_|pypi-|AIza|ya29\.|GOCSPX-|do[opr]_v1_|shp(?:at|ss|ca|pa)_|lin_api_"
     r"|dckr_pat_|hv[sb]\.|ntn_|sbp_|ocm_|glsa_|dp\.(?:pt|st)\.|AGE-SECRET-KEY-|PMAK-|sq0(?:atp|csp)-|ATATT3"
 )
-_OF = (
-    r"(?: (?:for|of|to|on|du|de|des|pour|d['\u2019]\w{1,20}|admin\w{0,10}|root)"
-    r"(?: [\w.@'\u2019-]{1,30}){0,4}?)?"
-)
-_IS = (
-    r"(?:\\?[\"'*`]{0,2}[ \u00a0]{0,4}(?:=>|:=|[=:])(?:\*\*(?= ))?"
-    r"|,? (?:is|was|has been|est|était|c['\u2019]est|sera)(?: now)?(?: (?:set|changed) to)?(?: ?:)?)"
-)
-_GAP = r"[ \t\u00a0]{0,8}"
-_OPEN = r"\\?[\"'`«“][ \u00a0]?"
-PASSWORD_IS = rf"(?i:(?:pass(?:word|wd|phrase)|mots? de passe|\bmdp|[_.]pass|(?:_|\b)pwd){_OF}{_IS}){_GAP}"
-_WITH_PASSWORD = r"(?i:(?:--|\b(?:with|and) (?:the )?)password|\b(?:avec|et) le mot de passe) "
 _KEY_IS = (
     r"(?i:(?:(?:api|access|secret|private|account|auth|signing|license|encryption)[ _-]?key|secret|token"
-    rf"|jeton|cl(?:é|ef)(?: (?:d['\u2019])?(?:api|accès|secrète))?){_OF}{_IS}"
-    r"|\bbearer |authorization: basic )"
+    rf"|jeton|cl(?:é|ef)(?: (?:d['\u2019])?(?:api|accès|secrète))?){OF}{IS}"
+    r"|\bbearer {1,8}|authorization: basic {1,8})"
 )
 _RULES: dict[str, tuple[str, Callable[[str], bool]]] = {
     "private-key": (
@@ -108,18 +69,9 @@ _RULES: dict[str, tuple[str, Callable[[str], bool]]] = {
         lambda value: not is_placeholder(value),
     ),
     "url-token": (r"://([0-9a-f]{40})(?=@)", _is_random),
-    "xml-password": (r"(?i)<password>([^\s<]{6,64})</", _is_literal),
     "labelled-secret": (
-        rf"{_KEY_IS}{_GAP}(?:{_OPEN})?([A-Za-z0-9+/][\w+/-]{{19,}}={{0,2}})",
+        rf"{_KEY_IS}(?:{OPEN})?([A-Za-z0-9+/][\w+/-]{{19,}}={{0,2}})",
         lambda value: _is_random(value) and not re.match(r"(?:/[a-z.]+){2}", value),
-    ),
-    "password": (
-        rf"(?:{PASSWORD_IS}|{_WITH_PASSWORD})([^\s\"'`«“\\,;]{{5,64}}[^\s\"'`\\,;.:)}}\]])",
-        _is_password,
-    ),
-    "quoted-password": (
-        rf"{PASSWORD_IS}{_OPEN}([^\s\"'`»”\\]{{6,64}})[ \u00a0]?\\?[\"'`»”]",
-        _is_quoted_password,
     ),
 }
 _SHORTEST = 10
@@ -136,6 +88,7 @@ def find_secrets(text: str) -> Iterator[Span]:
         return
     for name, pattern, is_real in _compiled():
         yield from (Span(*found.span(1), name) for found in pattern.finditer(text) if is_real(found[1]))
+    yield from (Span(*place, "password") for place in find_passwords(text))
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
