@@ -8,7 +8,7 @@ from memory.claims import learn
 from recif import InputError, RecifError
 from recif.app.memory import Memory, Source
 from recif.app.project import Project
-from recif.app.skills import skills_of
+from recif.app.skills import past_tasks, skills_of
 from recif.app.trials import Arm, Trial, TrialTask
 from recif.memory.records import digest, now
 from recif.memory.skills import Score, TrialRecord
@@ -113,6 +113,75 @@ def test_a_skill_is_used_only_on_trial_until_it_is_promoted(shop, memory):
     assert "promoted" in shop.recif("skill", "list").out
     assert shop.recif("skill", "rollback", "greeting-files").code == 0
     assert not list(shop.root.glob(".recif/memory/skills/*/*"))
+
+
+@pytest.mark.slow
+def test_luck_is_no_gain_for_a_skill_that_no_agent_was_given(shop, memory):
+    learn(memory, SKILL)
+    shop.script("""
+        if step == "work":
+            write("sum.txt", "right" if marked("tried") else "wrong"), mark("tried")
+        else:
+            say({"sound": True})
+    """)
+    shop.configure(quality="standard", max_agents=1, memory={"promote": "gain"})
+    task = {"name": "sum", "goal": "Add up the numbers", "hidden": "grep right sum.txt"}
+    (tasks := shop.desk / "tasks.json").write_text(json.dumps({"tasks": [task]}))
+    done = shop.recif("skill", "trial", "greeting-files", "--tasks", tasks)
+
+    assert not any("bonjour" in each.prompt for each in shop.sessions(step="work"))
+    assert skills_of(memory).find("greeting-files").status == "candidate"
+    assert ("no gain" in done.out, "no agent was given it" in done.out) == (True, True)
+    assert "grep" not in skills_of(memory).trial_ledger.path.read_text()
+
+
+def test_a_trial_refuses_tasks_that_the_agents_could_read(shop, memory):
+    learn(memory, SKILL)
+    shop.commit({"tasks.json": json.dumps({"tasks": [{"name": "hi", "goal": "Go", "hidden": "true"}]})})
+    done = shop.recif("skill", "trial", "greeting-files", "--tasks", "tasks.json")
+
+    assert (done.code, "could read the hidden checks" in done.err, shop.sessions()) == (2, True, [])
+
+
+@pytest.mark.slow
+def test_the_task_that_taught_it_is_not_replayed_from_another_run(shop, memory):
+    shop.configure(quality="standard", max_agents=1)
+    *_, last = [shop.run(goal, "--check", "true") for goal in ("Greet", "Count", "Greet")]
+    learn(memory, SKILL, Source(agent="person"))
+    skills = skills_of(memory)
+    candidate = skills.find("greeting-files").model_copy(update={"run": last.run})
+
+    assert [task.goal for task in past_tasks(skills, candidate)] == ["Count"]
+
+
+def promoted(memory, role, team):
+    ticket = learn(
+        memory,
+        {"kind": "role", "subject": role, "text": "Test first."},
+        Source(agent="root", run="r", team=team),
+    )
+    candidate = (skills := skills_of(memory)).find(ticket.id)
+    tried(skills, candidate, (0, 1))
+    skills.record_review(candidate, "model", True, "")
+    return skills.diff(skills.promote(ticket.id))
+
+
+@pytest.mark.slow
+def test_a_change_to_a_built_in_team_reaches_no_other(shop, memory):
+    promoted(memory, "reviewer", "dev-squad")
+    shop.run("Goal", "--max-agents", 1, "--team", "dev-squad")
+    shop.run("Goal", "--max-agents", 1)
+
+    assert ["Test first." in each.prompt for each in shop.sessions(step="review")] == [True, False]
+
+
+def test_a_change_to_a_duty_goes_to_the_role_that_has_it(shop):
+    files = {"team.toml": 'staff = { worker = "coder" }', "agents/coder.md": "Be brief."}
+    shop.write({f".recif/teams/crew/{path}": text for path, text in files.items()})
+
+    assert "-Be brief." in promoted(Memory(shop.root), "worker", "crew")
+    shop.run("Goal", "--max-agents", 1, "--team", "crew", "--quality", "standard")
+    assert "Test first." in shop.sessions()[0].prompt
 
 
 @pytest.mark.slow

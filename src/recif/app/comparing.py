@@ -11,13 +11,12 @@ from typing import Any, cast
 from recif.app.options import LimitOptions, Options
 from recif.app.project import Project, project_root, working_folder
 from recif.app.settings import layered, resolve
-from recif.app.trials import Arm, Trial, TrialTask, load_tasks
+from recif.app.trials import Arm, Trial, load_tasks
 from recif.core import documents
 from recif.core.config import Config
 from recif.core.errors import InputError, suggestion
 from recif.core.model import tidy_key
 from recif.core.places import state_home
-from recif.memory.records import digest
 from recif.runtimes import registry
 from recif.teams import catalogue
 from recif.workspace.repository import OWN_FOLDER, Repository
@@ -89,15 +88,6 @@ def _sample_project() -> Project:
     return Project(repository.root, repository)
 
 
-def _refuse_if_visible(file: Path, project: Project, tasks: Sequence[TrialTask]) -> None:
-    if not file.is_relative_to(project.root):
-        return
-    path = file.relative_to(project.root).as_posix()
-    if any(task.hidden and project.repository.read(task.base, path) is not None for task in tasks):
-        fix = "Keep the file out of git, or give each task a `base` from before it was added."
-        raise InputError(f"{path} is committed, so the agents could read the hidden checks.", fix)
-
-
 def set_up(tasks: str, against: Sequence[str], repeat: int, options: Options) -> Matchup:
     """`options` hold for every configuration. Nothing is started."""
     if repeat < 1:
@@ -105,24 +95,23 @@ def set_up(tasks: str, against: Sequence[str], repeat: int, options: Options) ->
     start, names = working_folder(options.get("project_dir")), _names(against)
     root, file = project_root(start), (start / Path(tasks).expanduser()).resolve()
     config, _ = resolve(root, start, options)
-    known = {name: {"runtime": name} for name in (*registry.kinds(), *config.runtimes)}
+    known = {name.lower(): {"runtime": name} for name in (*registry.kinds(), *config.runtimes)}
     known |= {each.name.lower(): {"team": str(each.folder)} for each in reversed(catalogue.entries(root))}
     budget = {limit: getattr(config, limit) for limit in BUDGET}
     sample = tasks.lower() == SAMPLE and not file.is_file()
     own_config = root / OWN_FOLDER / "config.toml"
     shared: Options = {**options, "project_dir": start}
     shared["config"] = options.get("config") or (own_config if own_config.exists() else None)
-    arms, configs = [], []
+    arms = []
     for name in names:
-        settings = _settings(name, known | _WORDS, start) | budget | {"notify": ""}
+        settings = _settings(name, known | _WORDS, start) | budget
         own, team = resolve(root, start, shared | {"settings": settings})
         # Spelt out, since the sample's repository has none of this project's teams or programs.
         commands = {name: {"command": each.command} for name, each in own.runtimes.items() if each.command}
         settings = layered(settings, {"team": str(team.folder) if team else "", "runtimes": commands})
         arms.append(Arm(name, shared | {"settings": settings}))
-        configs.append(own.model_dump_json())
     loaded = load_tasks(SAMPLE_TASKS if sample else file)
     project = _sample_project() if sample else Project.find(start)
-    trial = Trial(project, loaded, arms, cast(LimitOptions, budget), repeat, label=digest(*configs))
-    _refuse_if_visible(file, project, trial.tasks)
+    trial = Trial(project, loaded, arms, cast(LimitOptions, budget), repeat)
+    trial.refuse_if_visible(file)
     return Matchup(trial, {limit: amount * trial.size for limit, amount in budget.items()})

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import cast
 
 from pydantic import Field
@@ -25,6 +26,7 @@ from recif.memory.keeper import Keeper
 from recif.memory.records import digest, now
 from recif.memory.skills import Candidate, Score, Skills, TrialRecord
 from recif.teams import catalogue
+from recif.teams.folder import load
 
 WITHOUT, WITH = "without", "with"
 
@@ -39,20 +41,30 @@ class SkillReview(Document):
 def skills_of(memory: Keeper | None = None) -> Skills:
     """`all`, `find`, `diff` and `obstacles` read; `promote`, `reject` and `rollback` are a person's."""
     memory = memory or Memory()
-    entries = catalogue.entries(memory.root)
-    return Skills(
-        memory, {entry.name: entry.folder for entry in reversed(entries) if entry.scope == "template"}
-    )
+    entries = reversed(catalogue.entries(memory.root))
+    built_in = {entry.name: entry.folder for entry in entries if entry.scope == "template"}
+    folders = {**built_in, **memory.teams}
+
+    @cache
+    def staff_of(team: str) -> dict[str, str]:
+        with suppress(InputError, KeyError):
+            return dict(load(folders[team]).manifest.staff.items())
+        return {}
+
+    return Skills(memory, built_in, staff_of)
 
 
 def _replayable(project: Project, candidate: Candidate) -> Iterator[tuple[bool, TrialTask]]:
     """Whether its checks were green to begin with, and the task, newest first."""
+    learned_on, source = "", RunFolder(project.root, candidate.run)
+    with suppress(InputError, OSError):
+        learned_on = state_of(source).charter.brief.goal
     for folder in reversed(RunFolder.all(project.root)):
         with suppress(InputError):
             state = state_of(folder)
             charter, concluded = state.charter, state.concluded
             # The task that it was learned on would flatter it.
-            if folder.run == candidate.run or not concluded or charter.context or charter.out:
+            if charter.brief.goal == learned_on or not concluded or charter.context or charter.out:
                 continue
             checks = [
                 f"cd {shlex.quote(check.folder)} && {check.command}" if check.folder else check.command
@@ -133,10 +145,12 @@ async def run_trial(
             tries=trial.repeat,
             passed_without=passes(task, WITHOUT),
             passed_with=passes(task, WITH),
+            used=any(each.used_candidate for each in attempts if each.task == task.name),
         )
         for task in trial.tasks
     ]
-    dumped = [attempt.model_dump(exclude={"v"}) for attempt in attempts]
+    # The ledger is committed, and a problem may quote a hidden check.
+    dumped = [attempt.model_dump(exclude={"v", "problem"}) for attempt in attempts]
     record = TrialRecord(
         time=now(), candidate=candidate.id, incumbent=incumbent, scores=scores, attempts=dumped
     )

@@ -10,17 +10,20 @@ results at once. `discard` lets it start afresh.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Self, cast
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from recif.app import runs
 from recif.app.driver import Attendance
 from recif.app.options import LimitOptions, Options
-from recif.app.project import Project, refuse_agents, state_of
+from recif.app.project import Project, refuse_agents, state_with_secrets
+from recif.app.settings import resolve
 from recif.app.trials_bench import Bench
 from recif.core import documents
 from recif.core.brief import Check
@@ -30,11 +33,18 @@ from recif.core.files import read_json, write_atomic
 from recif.core.locks import try_lock
 from recif.core.model import Document, Record, Text, Texts
 from recif.core.places import state_home
+from recif.core.secrets import Masker
+from recif.core.text import headline
 from recif.kernel.checks import job_for
 from recif.kernel.folder import RunFolder
 from recif.kernel.local import LocalExecutor
 from recif.memory.records import digest
+from recif.modules import extensions
+from recif.modules.memory.skills import CANDIDATE_USED
 from recif.reports.result import Result
+from recif.reports.state import RunState
+from recif.workspace.repository import Repository
+from recif.workspace.worktree import remove_tree
 
 
 class TrialTask(Document):
@@ -49,9 +59,15 @@ class TrialTask(Document):
     def _can_be_scored(self) -> Self:
         if not self.checks and not self.hidden:
             raise ValueError("A task needs `checks` or `hidden` commands to be scored by")
-        if any(Path(path).is_absolute() or {"..", ".git"} & set(Path(path).parts) for path in self.files):
-            raise ValueError("The paths in `files` should be inside the repository")
         return self
+
+    @field_validator("files")
+    @classmethod
+    def _as_git_spells_them(cls, files: dict[str, str]) -> dict[str, str]:
+        for path in map(Path, files):
+            if path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts):
+                raise ValueError(f"'{path}' should be a file inside the repository")
+        return {Path(path).as_posix(): text for path, text in files.items()}
 
 
 class TaskSet(Document):
@@ -85,9 +101,14 @@ class Attempt(Record):
     passed: bool
     """By the hidden checks. A task that has none passes if it was delivered, which takes its checks."""
     status: str
+    problem: str = ""
+    """Why it did not pass."""
     cost_usd: float | None
+    """None unless every session said what it cost."""
     tokens: int
     seconds: float
+    used_candidate: bool = False
+    """Whether a session was given the skill or role that is on trial."""
 
 
 class Trial:
@@ -102,68 +123,103 @@ class Trial:
     ) -> None:
         """`budget` is that of each attempt. `label` tells apart trials that differ in nothing else."""
         self.tasks = [task.model_copy(update={"base": _commit(project, task)}) for task in tasks]
-        self.arms, self.budget, self.repeat = arms, budget, repeat
-        self.id = digest(project.root, self.tasks, arms, sorted(budget.items()), repeat, label)
-        self._bench = Bench(project, state_home() / "trials" / self.id)
+        self.arms, self.budget, self.repeat, self._project = arms, budget, repeat, project
+        root = project.root
+        meant = [resolve(root, Path(arm.options.get("project_dir") or root), arm.options) for arm in arms]
+        self.id = digest(
+            root, self.tasks, arms, meant, extensions.find(root), sorted(budget.items()), repeat, label
+        )
+        self._folder = state_home() / "trials" / self.id
+        self._bench = Bench(project, self._folder / "project")
 
     @property
     def size(self) -> int:
         return len(self.tasks) * len(self.arms) * self.repeat
 
+    @property
+    def made(self) -> int:
+        """How many attempts have their result already."""
+        return len(list(self._folder.glob("*.json")))
+
+    def refuse_if_visible(self, file: Path) -> None:
+        """`file` is where the tasks were read from."""
+        root, git = self._project.root, self._project.repository.git
+        if not (file := file.resolve()).is_relative_to(root):
+            return
+        path, bases = file.relative_to(root), {task.base for task in self.tasks if task.hidden}
+        if bases and git("rev-list", "-1", "--full-history", *bases, "--", f":(literal){path}"):
+            fix = "Give each task a `base` from before it was added, or write new tasks outside git."
+            raise InputError(f"{path} is in git's history, so the agents could read the hidden checks.", fix)
+
     async def run(self, on_attempt: Callable[[Attempt], None] = lambda _: None) -> list[Attempt]:
         """The arms take turns, so that a provider's bad hour falls on all alike."""
-        refuse_agents()
-        self._bench.folder.mkdir(parents=True, exist_ok=True)
-        if (lock := try_lock(self._bench.folder / "lock")) is None:
-            raise BusyError("This trial is already running.", "Wait for it.")
-        try:
-            stand_in, attempts = self._bench.prepare(self.tasks[0].base), []
-            for arm in self.arms:  # A mistake in the last arm must not cost the attempts of the first.
-                runs.preview(self.tasks[0].goal, self._options(arm, self.tasks[0]))
-            for repeat in range(1, self.repeat + 1):
-                for task in self.tasks:
-                    for arm in self.arms:
-                        attempts.append(await self._attempt(stand_in, arm, task, repeat))
-                        on_attempt(attempts[-1])
+        with self._held(), self._bench.imported():
+            if not any(self._folder.glob("*.run")):
+                self._bench.prepare(self.tasks[0].base)
+                for arm in self.arms:  # A mistake in the last arm must not cost the attempts of the first.
+                    runs.preview(self.tasks[0].goal, self._options(arm, self.tasks[0]))
+            attempts = []
+            for repeat, task, arm in product(range(1, self.repeat + 1), self.tasks, self.arms):
+                attempts.append(await self._attempt(arm, task, repeat))
+                on_attempt(attempts[-1])
+            self._bench.remove()
             return attempts
-        finally:
-            os.close(lock)
 
     def discard(self) -> None:
-        self._bench.remove()
+        with self._held():
+            self._bench.remove()
+            remove_tree(self._folder)
+
+    @contextmanager
+    def _held(self) -> Iterator[None]:
+        refuse_agents()
+        self._folder.mkdir(parents=True, exist_ok=True)
+        if (lock := try_lock(self._folder / "lock")) is None:
+            raise BusyError("This trial is already running.", "Wait for it.")
+        try:
+            yield
+        finally:
+            os.close(lock)
 
     def _options(self, arm: Arm, task: TrialTask) -> Options:
         given = cast(Options, {**arm.options, **self.budget, "checks": task.checks, "base": task.base})
         return self._bench.options(given)
 
-    async def _attempt(self, stand_in: Project, arm: Arm, task: TrialTask, repeat: int) -> Attempt:
-        record = self._bench.folder / f"{digest(arm.name, task.name, repeat)}.json"
+    async def _attempt(self, arm: Arm, task: TrialTask, repeat: int) -> Attempt:
+        record = self._folder / f"{digest(arm.name, task.name, repeat)}.json"
         if saved := read_json(record):
             return Attempt.model_validate(saved)
-        result = await self._result(stand_in, arm, task, record.with_suffix(".run"))
-        ended = state_of(folder := stand_in.run(result.run)).ended
-        if not ended or not (ended.final or ended.status == "exhausted"):
+        result = await self._result(arm, task, record.with_suffix(".run"))
+        state = state_with_secrets(folder := RunFolder(self._bench.root, result.run))
+        # Nobody will raise its budget or answer its question, so these end it too.
+        stuck = result.status == "exhausted" or (result.status == "waiting" and not result.reset_at)
+        if not (stuck or (state.ended and state.ended.final)):
             problem = f"The trial stopped at '{task.name}' under '{arm.name}'. {result.reason or ''}"
             raise RecifError(problem, "Run it again to go on from there.")
+        failed_check = await _failed_check(folder, state, task) if task.hidden else ""
+        passed = not failed_check if task.hidden else result.status == "delivered"
         attempt = Attempt(
             arm=arm.name,
             task=task.name,
             repeat=repeat,
-            passed=await _score(stand_in, folder, task) if task.hidden else result.status == "delivered",
-            **result.model_dump(include={"status", "cost_usd", "tokens", "seconds"}),
+            passed=passed,
+            problem="" if passed else headline(result.reason or failed_check, 200),
+            cost_usd=result.cost_usd if result.cost_complete else None,
+            used_candidate=any(note.kind == CANDIDATE_USED for note in state.notes),
+            **result.model_dump(include={"status", "tokens", "seconds"}),
         )
-        self._bench.forget_refs()
         write_atomic(record, attempt.model_dump_json(), durable=True)
         return attempt
 
-    async def _result(self, stand_in: Project, arm: Arm, task: TrialTask, pointer: Path) -> Result:
+    async def _result(self, arm: Arm, task: TrialTask, pointer: Path) -> Result:
         def remember(event: Event) -> None:
             if isinstance(event, RunStarted):
                 write_atomic(pointer, event.charter.run, durable=True)
 
-        attendance = Attendance(remember, modules=arm.options.get("modules", ()))
-        if pointer.exists() and RunFolder(stand_in.root, begun := pointer.read_text()).journal.exists():
-            return await runs.resume(begun, {}, attendance, stand_in.root)
+        attendance, root = Attendance(remember, modules=arm.options.get("modules", ())), self._bench.root
+        if pointer.exists() and RunFolder(root, begun := pointer.read_text()).journal.exists():
+            return await runs.resume(begun, {}, attendance, root)
+        self._bench.prepare(task.base)
         return await runs.start(task.goal, self._options(arm, task), attendance)
 
 
@@ -174,16 +230,18 @@ def _commit(project: Project, task: TrialTask) -> str:
     return commit
 
 
-async def _score(stand_in: Project, folder: RunFolder, task: TrialTask) -> bool:
-    state, repository = state_of(folder), stand_in.repository
+async def _failed_check(folder: RunFolder, state: RunState, task: TrialTask) -> str:
+    """The first hidden check that fails on the run's branch, with its last words. Empty if all pass."""
+    repository = Repository.find(folder.project)
     commit = repository.with_texts(state.head, task.files, "Hidden files") if task.files else state.head
     executor = LocalExecutor(repository, folder, state.charter)
     try:
         for command in task.hidden:
             done, _ = await executor.command(job_for(Check(command=command), commit, state.charter.config))
             if done.exit_code != 0:
-                return False
-        return True
+                said = [f"`{headline(command)}` failed.", *done.output.splitlines()[-1:]]
+                return Masker().text(" ".join(said))
+        return ""
     finally:
         executor.stop()
         await executor.close()

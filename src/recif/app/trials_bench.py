@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,39 +13,45 @@ from recif.app.options import Options
 from recif.app.project import Project
 from recif.app.settings import layered, resolve
 from recif.core.places import state_home
+from recif.core.processes import kill_marked
+from recif.kernel.folder import RunFolder
+from recif.workspace import environments, submodules
 from recif.workspace.pool import Pool
 from recif.workspace.repository import OWN_FOLDER, Repository
+from recif.workspace.worktree import remove_tree
 
 _INERT = {
     "memory": {"save": False, "refresh": False, "trials": False},
     "modules": {"registry": "none"},
     "notify": "",
+    "oversight": "autonomous",
 }
 
 
 class Bench:
-    """It borrows the project's objects and none of its refs, so no agent can look up an earlier solution."""
+    """It borrows the project's objects and none of its refs, so its history ends at its one commit."""
 
-    def __init__(self, project: Project, folder: Path) -> None:
-        self._project, self.folder = project, folder
-        self.root = folder / "project"
+    def __init__(self, project: Project, root: Path) -> None:
+        self._project, self.root = project, root.resolve()
 
-    def prepare(self, commit: str) -> Project:
-        ready = self.folder / "ready"
-        if not ready.exists():
-            shutil.rmtree(self.root, ignore_errors=True)
-            repository, real = Repository.create(self.root), self._project.repository.git_folder
-            (repository.git_folder / "objects" / "info" / "alternates").write_text(f"{real / 'objects'}\n")
-            if (real / "shallow").exists():
-                shutil.copy(real / "shallow", repository.git_folder)
-            repository.git("reset", "--quiet", "--hard", commit)
-            shutil.rmtree(self.root / OWN_FOLDER, ignore_errors=True)
-            if (own := self._project.root / OWN_FOLDER).is_dir():
-                shutil.copytree(
-                    own, self.root / OWN_FOLDER, ignore=lambda at, _: ["runs"] if at == str(own) else []
-                )
-            ready.touch()
-        return Project.find(self.root)
+    def prepare(self, commit: str) -> None:
+        """From nothing: reflogs and pooled worktrees would show one run the work of the one before."""
+        self.remove()
+        repository, real = Repository.create(self.root), self._project.repository
+        objects = real.git_folder / "objects"
+        (repository.git_folder / "objects" / "info" / "alternates").write_text(f"{objects}\n")
+        if (real.git_folder / "shallow").exists():
+            shutil.copy(real.git_folder / "shallow", repository.git_folder)
+        # Git LFS finds its files through the alternates, once it is switched on.
+        for setting in (real.git.maybe("config", "--get-regexp", r"^filter\.lfs\.") or "").splitlines():
+            repository.git("config", *setting.split(" ", 1))
+        repository.git("reset", "--quiet", "--hard", commit)
+        submodules.fill(repository.git, commit, real.root)
+        shutil.rmtree(self.root / OWN_FOLDER, ignore_errors=True)
+        if (own := self._project.root / OWN_FOLDER).is_dir():
+            shutil.copytree(
+                own, self.root / OWN_FOLDER, ignore=lambda at, _: ["runs"] if at == str(own) else []
+            )
 
     def options(self, given: Options, **settings: Any) -> Options:
         """The same options with the same meaning here, where relative paths lead elsewhere."""
@@ -56,18 +65,30 @@ class Bench:
                 (shutil.copytree if source.is_dir() else shutil.copy)(source, target)
         commands = {name: {"command": each.command} for name, each in config.runtimes.items() if each.command}
         ours = layered(layered(given.get("settings", {}), settings), _INERT | {"runtimes": commands})
-        here: Options = {**given, "project_dir": self.root, "yes": True, "settings": ours}
+        here: Options = {**given, "project_dir": self.root, "settings": ours}
         if team:
             here["team"] = str(team.folder)
         if file := given.get("config"):
             here["config"] = start / Path(file).expanduser()
         return here
 
-    def forget_refs(self) -> None:
-        repository = Repository.find(self.root)
-        repository.delete_refs([*repository.refs("refs/recif"), *repository.refs("refs/heads/recif")])
+    @contextmanager
+    def imported(self) -> Iterator[None]:
+        """What Python imports from the checkout, it imports from here, which a run maps to its worktrees."""
+        before = os.environ.get("PYTHONPATH")
+        if roots := [str(self.root / root) for root in environments.import_roots(self._project.root)]:
+            os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, before]))
+        try:
+            yield
+        finally:
+            if before is None:
+                os.environ.pop("PYTHONPATH", None)
+            else:
+                os.environ["PYTHONPATH"] = before
 
     def remove(self) -> None:
-        if (self.root / ".git").exists():
-            Pool(Repository.find(self.root), state_home()).remove_idle()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        for folder in RunFolder.all(self.root):
+            kill_marked(folder.run)  # Its agents may have outlived their coordinator.
+            remove_tree(folder.private)
+        remove_tree(Pool(Repository(self.root, self.root / ".git"), state_home()).folder)
+        remove_tree(self.root)

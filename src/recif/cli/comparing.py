@@ -47,6 +47,8 @@ def compare(
     options |= Options(budget_usd=budget_usd, max_tokens=max_tokens, max_time=max_time)
     matchup = set_up(tasks, against or ["solo,dev-squad"], repeat, options)
     say(_stakes(matchup), error=json)
+    if (made := matchup.trial.made) and not fresh:
+        say(f"It keeps {counted(made, 'attempt')} from before. Add --fresh to start again.", error=json)
     if dry_run:
         return say_json({"version": 1, "size": matchup.trial.size, "most": matchup.most}) if json else None
     if at_terminal() and not yes:
@@ -94,6 +96,8 @@ def _attend(matchup: Matchup, json: bool) -> list[Attempt]:
             f"{next(numbers)}/{matchup.trial.size} {attempt.task}, {attempt.arm}: {result}, {spent}",
             error=json,
         )
+        if attempt.problem:
+            say(f"    {attempt.problem}", error=json)
 
     try:
         return asyncio.run(matchup.trial.run(show))

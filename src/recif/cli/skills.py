@@ -35,12 +35,13 @@ def _standing(skills: Skills, candidate: Candidate) -> str:
                 f"  {headline(each.task)}",
                 f"{each.passed_without}/{each.tries}",
                 f"{each.passed_with}/{each.tries}",
+                "" if each.used else "not counted: no agent was given it",
             )
             for each in trial.scores
         ]
         lines += [
             f"Trial of {trial.time[:10]}: {trial.verdict}",
-            columns([("  task", "without", "with"), *rows]),
+            columns([("  task", "without", "with", ""), *rows]),
         ]
     if review := candidate.last("review"):
         opinion = "sound" if review.data.get("passed") else "not sound"
@@ -89,10 +90,8 @@ def show(name: Name, json: flags.Json = False) -> None:
 
 
 def _progress(attempt: Attempt) -> None:
-    say(
-        f"  {headline(attempt.task)}, {attempt.arm} it: {'passed' if attempt.passed else 'failed'}",
-        error=True,
-    )
+    result = "passed" if attempt.passed else f"failed. {attempt.problem}"
+    say(f"  {headline(attempt.task)}, {attempt.arm} it: {result}", error=True)
 
 
 @commands.command()
@@ -122,6 +121,8 @@ def trial(
         candidate = (skills := use.skills_of(memory)).find(name)
         chosen = load_tasks(tasks) if tasks else use.past_tasks(skills, candidate)
         planned = use.plan_trial(skills, candidate, chosen, memory.options, repeat)
+        if tasks:
+            planned.refuse_if_visible(tasks)
         say(
             f"{counted(planned.size, 'run')}, within {dollars(memory.settings.loop_budget_usd)} in all.",
             error=True,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +19,8 @@ from recif.memory.reader import one_of
 from recif.memory.records import CHANGES, FORMAT, PERSON, Action, Decision, Ticket, digest, now
 
 Standing = Literal["candidate", "promoted", "rolled back", "rejected"]
+StaffOf = Callable[[str], Mapping[str, str]]
+"""The role that has each duty in a team."""
 
 
 class Score(Record):
@@ -28,6 +30,8 @@ class Score(Record):
     tries: int
     passed_without: int
     passed_with: int
+    used: bool = True
+    """Whether an agent was given the candidate. If none was, any difference is luck."""
 
 
 class TrialRecord(Record):
@@ -41,7 +45,7 @@ class TrialRecord(Record):
 
     @property
     def verdict(self) -> Literal["gain", "regression", "no gain"]:
-        changes = [score.passed_with - score.passed_without for score in self.scores]
+        changes = [score.passed_with - score.passed_without for score in self.scores if score.used]
         return "regression" if min(changes, default=0) < 0 else "gain" if any(changes) else "no gain"
 
 
@@ -66,12 +70,20 @@ class Candidate(Record):
         return next((decision for decision in reversed(self.decisions) if decision.action == action), None)
 
 
-def _candidate(ticket: Ticket, decisions: list[Decision], trials: list[TrialRecord]) -> Candidate:
+def promoted_in(memory_folder: Path, team: str) -> Path:
+    """Where the project keeps what was promoted for a team that is only read, or for none."""
+    return memory_folder / "teams" / slug(team) if team else memory_folder
+
+
+def _candidate(
+    ticket: Ticket, decisions: list[Decision], trials: list[TrialRecord], staff_of: StaffOf
+) -> Candidate:
+    name = slug(ticket.subject)
     standings: dict[str, Standing] = {"promote": "promoted", "rollback": "rolled back", "reject": "rejected"}
     return Candidate(
         id=ticket.id,
         kind=ticket.kind,
-        name=slug(ticket.subject),
+        name=staff_of(ticket.source.team).get(name, name) if ticket.kind == "role" else name,
         description=ticket.data.get("description") or headline(ticket.text, 200),
         text=ticket.text,
         author=str(ticket.source),
@@ -92,16 +104,21 @@ def _text_of(path: Path) -> str | None:
 
 
 class Skills:
-    def __init__(self, memory: Keeper, built_in: Mapping[str, Path] | None = None) -> None:
+    def __init__(
+        self, memory: Keeper, built_in: Mapping[str, Path] | None = None, staff_of: StaffOf = lambda _: {}
+    ) -> None:
         """`built_in` gives the folders of teams that are only read. Their changes stay with the project."""
         self.memory, self._store, self._built_in = memory, memory.store, built_in or {}
+        self._staff_of = staff_of
         self.trial_ledger = Ledger(self._store.folder / "skill-trials.jsonl", TrialRecord.model_validate)
 
     def all(self) -> list[Candidate]:
         decisions, trials = self._store.decisions(), self.trial_ledger.records()
         admitted = {decision.ticket for decision in decisions if decision.rule == "candidate"}
         return [
-            _candidate(ticket, [each for each in decisions if each.ticket == ticket.id], trials)
+            _candidate(
+                ticket, [each for each in decisions if each.ticket == ticket.id], trials, self._staff_of
+            )
             for ticket in self._store.tickets()
             if ticket.kind in CHANGES and ticket.id in admitted
         ]
@@ -114,7 +131,8 @@ class Skills:
         return every[one_of(name_or_id, list(every), "proposed skill or role", "recif skill list")]
 
     def file_of(self, candidate: Candidate) -> Path:
-        return self.memory.teams.get(candidate.team, self._store.folder) / candidate.path
+        folder = self.memory.teams.get(candidate.team) or promoted_in(self._store.folder, candidate.team)
+        return folder / candidate.path
 
     def incumbent(self, candidate: Candidate) -> str:
         """The text that it would replace."""
@@ -209,9 +227,8 @@ class Skills:
                     f"The {candidate.kind} {candidate.name} is not promoted.", "See: recif skill list"
                 )
             file, previous = self.file_of(candidate), promotion.data["previous"]
-            if (current := _text_of(file)) not in (None, previous) and digest(current) != promotion.data[
-                "written"
-            ]:
+            current = _text_of(file)
+            if current not in (None, previous) and digest(current) != promotion.data["written"]:
                 fix = "Roll back any later promotion first, or undo the edit. Nothing was changed."
                 raise InputError(f"{file} has changed since it was promoted.", fix)
             if previous is None:

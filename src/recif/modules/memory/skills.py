@@ -8,13 +8,17 @@ from pathlib import Path
 from recif.core import frontmatter
 from recif.core.brief import Skill, TeamBrief
 from recif.core.errors import InputError
+from recif.core.events import Noted
 from recif.core.files import read_text
 from recif.core.roles import Role
-from recif.kernel.hooks import Module
+from recif.kernel.agent import Agent
+from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run
-from recif.memory.skills import Skills
+from recif.memory.skills import Skills, promoted_in
 from recif.memory.store import FOLDER
 from recif.modules.memory.recall import Open, warn
+
+CANDIDATE_USED = "candidate_used"
 
 
 def _promoted(run: Run, folder: Path) -> Iterator[tuple[str, Skill]]:
@@ -46,13 +50,22 @@ class LearnedSkills(Module):
     """A candidate reaches agents just as it would once promoted, so a trial measures the real thing."""
 
     def __init__(self, open_memory: Open) -> None:
-        self._open = open_memory
+        self._open, self._on_trial = open_memory, ""
 
     async def on_run_start(self, run: Run) -> None:
-        changes = list(_promoted(run, run.folder.project / FOLDER))
+        teams = ["", run.charter.team.name] if run.charter.team else [""]
+        folders = [promoted_in(run.folder.project / FOLDER, team) for team in teams]
+        changes = [change for folder in folders for change in _promoted(run, folder)]
         if on_trial := run.config.memory.candidate:
             candidate = Skills(self._open(run)).find(on_trial)
             skill = Skill(name=candidate.name, description=candidate.description, body=candidate.text)
             changes.append((candidate.kind, skill))
+            self._on_trial = candidate.text.strip()
         for kind, change in changes:
             _adopt(run, kind, change)
+
+    async def on_brief(self, agent: Agent, request: Request) -> None:
+        told = [agent.role(request.role).instructions, *request.sections]
+        if self._on_trial and any(self._on_trial in text for text in told):
+            note = Noted(agent=agent.path, kind=CANDIDATE_USED, text="It was given the candidate on trial.")
+            agent.run.journal.once(f"memory:{CANDIDATE_USED}", note)
