@@ -37,6 +37,12 @@ ORDINARY = [
     "command -v docker",
     "source .venv/bin/activate && make -j2 \\\n  test # then git push",
     "recif memory search ports",
+    "cat > a.py <<'PY'\nPYTHON = 1\n  PY\nprint(\"it's\")\nPY\npython a.py",
+    "cat > a.txt <<'END-OF' 2>&1 | tail; ls\ngit push\nEND-OF",
+    "cat > a.txt <<< 'git push'",
+    'TEST="python -m pytest"; $TEST -q',
+    "nohup python app.py > app.log 2>&1 & disown; jobs; mapfile -t lines < app.log",
+    "git branch -avv; git remote get-url origin; git config user.name; git symbolic-ref --short HEAD",
     f"touch {WORKTREE}/a",
 ]
 NEVER = [
@@ -82,6 +88,10 @@ DISGUISES = [
     'cat <<END 2>&1 | tail\n"$({})"\nEND',
     "ls # \\\n{}",
     "f() {{ {}; }}",
+    "cat <<END\nENDPOINT '\nEND\n{} # '",
+    "sh > log <<END; ls\n{}\nEND",
+    "sh > log <<< '{}'",
+    "DO='{}'; $DO",
 ]
 OUTSIDE = [
     "echo x > ../a",
@@ -135,6 +145,8 @@ def test_it_sees_through(disguise):
     [
         ("docker compose up", "docker"),
         ("git commit -m x", "git commit"),
+        ("git config user.name Me", "git config"),
+        ("git symbolic-ref HEAD refs/heads/x", "git symbolic-ref"),
         ("python -m pip install x", "pip install"),
         ("npm install -g x", "npm install -g"),
         ("cat a | sh", "sh"),
@@ -187,6 +199,12 @@ def test_links_and_neighbours_in_the_temporary_folder_are_outside(tmp_path):
     for command in ("touch link/a", f"touch {tmp_path}/a"):
         assert "outside the worktree" in refusal(command, WRITER, str(worktree)).reason
     assert "mktemp" in refusal("touch /tmp/a-new-name", WRITER, WORKTREE, private_temp=False).reason
+
+
+def test_a_change_of_folder_goes_back_the_way_it_came(tmp_path):
+    (worktree := tmp_path / "tree").mkdir()
+    (worktree / "link").symlink_to("/usr/lib")
+    assert refusal("cd link; ls; cd ..; touch a", WRITER, str(worktree)) is None
 
 
 def test_broken_shell_is_refused():

@@ -93,7 +93,7 @@ class _Shell:
         """Goes where an allowed command leads: to another folder, or to the commands that it starts."""
         if name in ("cd", "pushd"):
             target = after_options(arguments) or [self.worktree if arguments else os.path.expanduser("~")]
-            self.folder = os.path.join(self.folder, target[0])
+            self.folder = os.path.normpath(os.path.join(self.folder, target[0]))
         elif name == "popd":
             self.folder = self.worktree
         elif name == "git" and git_action(arguments) in programs.GIT_WRITERS:

@@ -16,6 +16,7 @@ READERS = _names("""
     md5sum nl nproc od paste popd printenv printf ps pushd pwd read readlink realpath return rev rg sed seq
     set sha1sum sha256sum sha512sum shasum shift sleep sort stat strings tac tail test tr tree true type uname
     uniq wait wc whereis which whoami xxd yes zcat
+    deactivate disown free getconf hostname jobs locale mapfile md5 netstat readarray ss uptime
 """)
 UTILITIES = _names("""
     . bc bzip2 chmod cp dd dos2unix envsubst gunzip gzip hash iconv install kill ln lsof mkdir mkfifo mktemp
@@ -25,6 +26,7 @@ UTILITIES = _names("""
 TOOLCHAINS = _names("""
     python pypy pip uv uvx poetry pdm pipenv hatch pytest py.test tox nox coverage ruff black isort flake8
     pylint mypy pyright ty bandit pre-commit django-admin flask uvicorn alembic behave mkdocs sphinx-build
+    autopep8 pycodestyle pyflakes
     node npm npx pnpm yarn bun bunx deno tsc tsx ts-node eslint prettier biome jest vitest mocha playwright
     vite webpack esbuild next ng turbo nx stylelint markdownlint
     cargo rustc rustfmt go gofmt goimports golangci-lint staticcheck
@@ -45,8 +47,10 @@ GIT_READERS = _names("""
 """)
 GIT_WRITERS = _names("add apply clean mv restore rm")
 _GIT_LISTINGS = re.compile(
-    r"(branch|tag|remote)( (-a|-r|-v|-vv|--all|--show-current))*|(branch|tag) (-l|--list|--contains)\b.*"
-    r"|(stash|worktree) list|config (--get|--list|-l)\b.*|"
+    r"(branch|tag|remote)( (-[arv]+|--all|--show-current|--merged|--sort=\S+))*"
+    r"|(branch|tag) (-l|--list|--contains)\b.*|remote get-url .*|(stash|worktree) (list|show)\b.*"
+    r"|config( --(global|local))? ((--get|--list|-l)\b.*|\w+\.[\w.]+)"
+    r"|reflog( show)?( -\d+)?|submodule status|symbolic-ref( --short)? HEAD|"
 )
 _GIT_VALUED = _names("-C -c --git-dir --work-tree --namespace --config-env")
 RECIF_READERS = re.compile(

@@ -17,9 +17,13 @@ _LONGEST_VALUE = 100_000  # `a=$a$a` doubles it each time.
 _SUBSHELLS = {"subshell", "command_substitution", "process_substitution"}
 _EXPANSIONS = {"simple_expansion", "expansion", "arithmetic_expansion", *_SUBSHELLS}
 _HEREDOC = re.compile(
-    r"""(?<!<)<<-? *(?P<quote>['"]?)(?P<end>\w+)(?P=quote)(?P<rest>.*)\n(?P<body>(?:.*\n)*?)\t*(?P=end)$""",
+    r"""(?<!<)(?P<operator><<-?) *(?P<quote>['"]?)(?P<end>\w[\w-]*+)(?P=quote)(?P<rest>.*)\n"""
+    r"(?P<body>(?:.*\n)*?)\t*(?P=end)$",
     re.MULTILINE,
 )
+_RENAMED = r"\g<operator>\g<quote>RECIF_\g<end>_\g<quote>\g<rest>\n\g<body>RECIF_\g<end>_"
+_INLINE = "RECIF_INLINE:"
+"""Starts the name of an input file that is really the input's text."""
 _DEFAULTED = re.compile(r"\$\{(\w+):?-(?!/tmp)([\w./-]+)\}")  # Not ${TMPDIR:-/tmp}, which is always set.
 _BACKTICKS = re.compile(r"(?<!\\)`((?:\\.|[^`\\])*)`", re.DOTALL)
 
@@ -42,19 +46,24 @@ Script = list["Command | Script"]
 
 
 def parse(source: str) -> Script:
-    root = Parser(Language(tree_sitter_bash.language())).parse(source.encode(errors="replace")).root_node
-    if not root.has_error:
-        return _Reader().script(root)
-    # The grammar cannot read much of what may follow `<<END` on its line, but has no trouble after `<<<`.
-    if (simpler := _HEREDOC.sub(_as_here_string, source)) != source:
-        return parse(simpler)
-    raise Unreadable(source)
+    # The grammar ends a here-document at any line that starts like its last, as ENDPOINT does like END.
+    root = _tree(_HEREDOC.sub(_RENAMED, source))
+    if root.has_error:
+        # It cannot read much of what may share a line with `<<` or `<<<`, but has no trouble with `<`.
+        root = _tree(_HEREDOC.sub(_inlined, re.sub("<<< *", f"< {_INLINE}", source)))
+    if root.has_error:
+        raise Unreadable(source)
+    return _Reader().script(root)
 
 
-def _as_here_string(heredoc: re.Match[str]) -> str:
+def _tree(source: str) -> Node:
+    return Parser(Language(tree_sitter_bash.language())).parse(source.encode(errors="replace")).root_node
+
+
+def _inlined(heredoc: re.Match[str]) -> str:
     body = heredoc["body"]
     word = shlex.quote(body) if heredoc["quote"] else '"{}"'.format(body.replace('"', r"\""))
-    return f"<<< {word}{heredoc['rest']}"
+    return f"< {_INLINE}{word}{heredoc['rest']}"
 
 
 def _text(node: Node | None) -> str:
@@ -98,7 +107,7 @@ class _Reader:
         redirects = node.children_by_field_name("redirect")
         before = self._scripts([child for child in node.named_children if child not in redirects])
         parts = node.children_by_field_name("name") + node.children_by_field_name("argument")
-        command = Command([self._word(part) for part in parts])
+        command = Command([word for part in parts for word in self._words(part)])
         after = [step for redirect in redirects for step in self._redirect(redirect, command)]
         if command.words and command.words[0] in self.functions:
             command.words = []  # Its body is judged where it is defined.
@@ -126,7 +135,7 @@ class _Reader:
             target, *arguments = map(self._word, targets)
             command.words += arguments
             if operator == "<":
-                command.stdin = ""
+                command.stdin = target.partition(_INLINE)[2]
             elif ">" in operator and not (operator.endswith("&") and target.rstrip("-").isdigit()):
                 command.outputs.append(target)
         return self._scripts(node.named_children)
@@ -146,6 +155,11 @@ class _Reader:
             else:
                 steps += self.script(child)
         return steps
+
+    def _words(self, node: Node) -> list[str]:
+        """The shell splits the value of a variable that is not in quotes."""
+        word = self._word(node)
+        return word.split() if re.fullmatch(r"\$\{?\w+\}?", _text(node)) else [word]
 
     def _word(self, node: Node) -> str:
         text = _text(node)
