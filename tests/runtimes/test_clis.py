@@ -217,13 +217,28 @@ def test_codex_is_guarded_inside_the_scripts_that_its_models_write(agent, worktr
 
 
 @pytest.mark.parametrize("agent", CLIS[2:], indirect=True)
-def test_gemini_s_own_denials_are_reported(agent, worktree):
+def test_gemini_s_own_denials_are_reported_and_it_is_told_of_them_first(agent, worktree):
     agent.play(agent.write("package.json", "{}"), agent.say("Done."))
 
     (denial,) = run_session(spec_for(worktree, agent.runtime)).denials
 
     assert "package.json" in denial.action
     assert "build configuration" in denial.reason
+    assert "refuse build files" in agent.prefix(agent.requests[0])
+
+
+@pytest.mark.parametrize("agent", CLIS[2:], indirect=True)
+@pytest.mark.parametrize("context", ["lean", "native"])
+def test_the_user_s_gemini_policies_outrank_ours(agent, worktree, context):
+    (Path.home() / ".gemini/policies").mkdir()
+    rule = 'toolName = "run_shell_command"\ncommandPrefix = "mkdir"\ndecision = "deny"\npriority = 100'
+    put(".gemini/policies/mine.toml", f"[[rule]]\n{rule}\n")
+    agent.play(agent.shell("mkdir denied"), agent.shell("touch $(echo allowed)"), agent.say("Done."))
+
+    result = run_session(spec_for(worktree, replace(agent.runtime, context=context)))
+
+    assert ["mkdir" in denial.action for denial in result.denials] == [True]
+    assert ((worktree / "denied").exists(), changed(worktree)) == (False, ["allowed"])
 
 
 def test_an_agent_that_will_not_write_its_note_is_handed_over_all_the_same(agent, worktree):

@@ -98,6 +98,33 @@ def test_a_worker_writes_runs_and_is_metered_as_it_goes(agent, worktree, monkeyp
     assert "hunter2" not in everything_written(spec)
 
 
+EVERYDAY = [
+    "cd src && GREETING=hi python -c 'import os; print(os.environ[\"GREETING\"])' 2>&1 | tail -1 > env.txt",
+    "cat > {root}/notes.md <<'END'\nIt's `$(here)`.\nEND",
+    'd=$(mktemp -d) && echo "$(echo kept)" > "$d/a" && cp "$d/a" {root}/temporary.txt',
+    "ln -s README.md {root}/link",
+    "find {root}/src -name '*.old' -exec rm {{}} +",
+    "sed -i.bak s/sample/real/ {root}/README.md && rm {root}/README.md.bak && git diff > {root}/diff.txt",
+    "echo '{{\"dependencies\": {{}}}}' > {root}/package.json",
+]
+
+
+def test_everyday_commands_run_and_a_change_of_folder_narrows_nothing(agent, tmp_path):
+    worktree = make_worktree(tmp_path / "worktree", {"src/a.py": "", "src/a.old": ""})
+    commands = [agent.shell(command.format(root=worktree)) for command in EVERYDAY]
+    agent.play(*commands, agent.write(worktree / "written.txt", "hello\n"), agent.say("Done."))
+
+    result = run_session(spec_for(worktree, agent.runtime))
+
+    assert (result.ending, result.denials) == ("done", []), result
+    assert changed(worktree) == [
+        *("README.md", "diff.txt", "link", "notes.md", "package.json"),
+        *("src/a.old", "src/env.txt", "temporary.txt", "written.txt"),
+    ]
+    assert (worktree / "temporary.txt").read_text() == "kept\n"
+    assert "+A real project." in (worktree / "diff.txt").read_text()
+
+
 def test_the_guard_denies_what_is_out_of_scope(agent, worktree):
     outside = worktree.parent / "outside.txt"
     agent.play(
@@ -298,8 +325,8 @@ open("started.txt", "w")
 
 
 def test_stopping_leaves_no_process_and_no_litter_and_keeps_the_cost(agent, tmp_path):
-    worktree = make_worktree(tmp_path / "worktree", {"daemon.py": DAEMON})
-    agent.play(agent.shell("python daemon.py; sleep 600"))
+    worktree = make_worktree(tmp_path / "worktree", {"daemon.py": DAEMON, "src/deep/a.py": ""})
+    agent.play(agent.shell("cd src/deep"), agent.shell(f"cd {worktree}; python daemon.py; sleep 600"))
     spec = spec_for(worktree, agent.runtime)
 
     result = run_session(spec, Purse(stop_when=(worktree / "started.txt").exists))

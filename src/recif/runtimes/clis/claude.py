@@ -37,6 +37,7 @@ _ALWAYS = {
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
     "CLAUDE_CODE_SAFE_MODE": "0",  # This and the next would turn hooks off.
     "CLAUDE_CODE_SIMPLE": "0",
+    "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",  # A `cd` would narrow what `Edit(./**)` allows.
     "DISABLE_AUTOUPDATER": "1",
 }
 _LEAN = {

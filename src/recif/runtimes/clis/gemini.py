@@ -7,6 +7,9 @@ import shutil
 from pathlib import Path
 from typing import Any, ClassVar
 
+import tomlkit
+
+from recif.core.prompts import render
 from recif.core.session import Denial, Runtime, SessionSpec, Usage
 from recif.runtimes.clis import gemini_home
 from recif.runtimes.clis.base import HOOK_SECONDS, CliAdapter
@@ -34,6 +37,15 @@ _LEAN = {
     "context.includeDirectoryTree": False,
     "general.topicUpdateNarration": False,
     "skills.enabled": False,
+}
+# The guard and the sandbox judge commands. Without this rule `$(...)` or `find -exec` waits for a person.
+_ANY_COMMAND = {
+    "toolName": _SHELL,
+    "commandRegex": ".*",
+    "decision": "allow",
+    "priority": 2,
+    "allowRedirection": True,
+    "allowCommandSubstitution": True,
 }
 _OWN_DENIAL = re.compile("denied by policy|requires user confirmation")
 _THINKING = {"minimal": "LOW", "low": "LOW", "medium": "MEDIUM"}
@@ -85,6 +97,8 @@ class GeminiAdapter(CliAdapter):
         gemini_home.build(home, settings, lean=self.lean)
         self.transcript = Transcript(home / ".gemini" / "tmp", "*/chats/*.jsonl")
         instructions = self.instructions(with_schema=True)
+        if spec.permissions.writes:
+            instructions = render("runtimes/gemini-worker", instructions=instructions)
         if self.lean and instructions:
             env["GEMINI_SYSTEM_MD"] = self.write("system.md", instructions)
         elif instructions:
@@ -103,11 +117,16 @@ class GeminiAdapter(CliAdapter):
         permissions = self.spec.permissions
         granted = ["read_file", *_WRITING] if permissions.writes else _READING
         granted = granted + _WEB if permissions.web else granted
-        withheld = [tool for tool in ["invoke_agent", *_WRITING, *_WEB] if tool not in granted]
-        tools = (
-            {"tools.core": granted} if self.lean else {"tools.allowed": granted, "tools.exclude": withheld}
-        )
-        return {**tools, "tools.shell.inactivityTimeout": self.spec.caps.max_time}
+        # The lowest priorities, so that the user's own rules come first, as they would not with `tools.core`.
+        rules = [{"toolName": granted, "decision": "allow", "priority": 1}]
+        rules += [_ANY_COMMAND] if permissions.writes else []
+        rules += [{"toolName": "*", "decision": "deny", "priority": 0}] if self.lean else []
+        policy = self.write("policy.toml", tomlkit.dumps({"rule": rules}))
+        return {
+            "policyPaths": [gemini_home.user_policies(), policy],
+            "tools.exclude": [tool for tool in ["invoke_agent", *_WRITING, *_WEB] if tool not in granted],
+            "tools.shell.inactivityTimeout": self.spec.caps.max_time,
+        }
 
     def _effort(self) -> dict[str, Any]:
         if not (effort := self.spec.runtime.effort):

@@ -13,14 +13,11 @@ from typing import Any
 from recif.runtimes.clis.events import read_settings
 from recif.runtimes.environment import NETWORK, selected
 
-_LEAN_FILES = (
-    "oauth_creds.json",
-    "google_accounts.json",
-    "gemini-credentials.json",
-    "installation_id",
-    "policies",
+_LEAN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json", "installation_id")
+_LEAN_SETTINGS = (
+    *("security", "privacy", "telemetry", "billing", "admin", "advanced", "proxy"),
+    *("policyPaths", "adminPolicyPaths"),
 )
-_LEAN_SETTINGS = ("security", "privacy", "telemetry", "billing", "admin", "advanced", "proxy")
 _OWN = ("settings.json", "GEMINI.md", "projects.json", "tmp", "history")
 _LOGINS = {
     "GOOGLE_GENAI_USE_GCA": "oauth-personal",
@@ -36,6 +33,10 @@ def _user_folder() -> Path:
 
 def user_settings() -> dict[str, Any]:
     return read_settings(_user_folder() / "settings.json")
+
+
+def user_policies() -> str:
+    return str(_user_folder() / "policies")
 
 
 def user_variables(names: Iterable[str]) -> dict[str, str]:
