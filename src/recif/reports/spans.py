@@ -80,10 +80,8 @@ class _Trace:
 
     def _agent(self, path: str) -> Span:
         if path not in self._agents:
-            parent, started = (
-                self._agent(parent_of(path)) if "/" in path else self._run,
-                self._state.agents[path].started,
-            )
+            parent = self._agent(parent_of(path)) if "/" in path else self._run
+            started = self._state.agents[path].started
             start = max(parent.start, started.at if started and "/" in path else 0)
             parent.children.append(span := Span(f"agent {path}", start, start, {}))
             self._agents[path] = span

@@ -47,6 +47,8 @@ def message_of(event: e.Event) -> e.Sent | None:
 def _decision_lines(event: e.Event) -> Iterator[str]:
     if isinstance(event, _DECISIONS) and (line := narrate(event)):
         yield f"[{event.agent}] {line}"
+    if isinstance(event, e.RunEnded) and event.reason:
+        yield f"[{event.agent}] the run stopped: {headline(event.reason, 300)}"
     if isinstance(event, e.Planned):
         yield from (
             f"[{event.agent}] decided: {' '.join(inert(text).split())}" for text in event.plan.decisions
@@ -56,9 +58,8 @@ def _decision_lines(event: e.Event) -> Iterator[str]:
 def _gist(result: SessionResult) -> str:
     if result.ending != "done":
         return result.ending
-    if not (
-        answer := last_json_object(result.reply) if result.reply.lstrip().startswith(("{", "```")) else None
-    ):
+    answer = last_json_object(result.reply) if result.reply.lstrip().startswith(("{", "```")) else None
+    if not answer:
         return headline(without_memory_events(result.reply))
     said = next((answer[key] for key in ("decision", "reason", "text", "best") if answer.get(key)), "")
     return headline(f"score {answer['score']}" if "score" in answer else str(said))
@@ -77,6 +78,8 @@ class Trail:
     def add(self, event: e.Event) -> bool:
         """Takes the next record, and says whether it ends a commit."""
         self.state.apply(event)
+        if isinstance(event, e.RunEnded | e.RunResumed):  # Those who have not ended take the run's status.
+            self._touched_agents |= {path for path, agent in self.state.agents.items() if not agent.ended}
         if event.agent in self.state.agents:
             self._touched_agents.add(event.agent)
             if line := narrate(event):
@@ -180,11 +183,8 @@ class Trail:
             f"agents/{agent.path}/{name}.md": "\n\n".join(filter(None, parts)) + "\n"
             for name, parts in pages.items()
         }
-        files |= {
-            name: self._text(name)
-            for box in ("JOURNAL", "INBOX", "OUTBOX")
-            if (name := f"agents/{agent.path}/{box}.md")
-        }
+        logs = [f"agents/{agent.path}/{name}.md" for name in ("JOURNAL", "INBOX", "OUTBOX")]
+        files |= {name: self._text(name) for name in logs}
         if ended and (succession := ended.succession):
             kept = f"Its work is kept on `{ended.ref}`." if ended.ref else "It had changed no file."
             heading = f"# {agent.path}\n\nRetired, and succeeded by {succession.brief.path}. {kept}"
