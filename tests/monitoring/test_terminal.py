@@ -79,13 +79,50 @@ def test_what_a_session_is_doing_is_shown_only_while_the_run_is_live(project):
     lock = folder.lock()
     assert re.search("working +Bash pytest -q", project.recif("monitor").out)
     assert monitored(project).agents[0]["action"] == "Bash pytest -q"
+    assert project.recif("monitor", "history", "--json").runs[0]["seconds"] > 0
     os.close(lock)
     assert monitored(project).agents[0]["action"] == ""
 
 
 def test_a_waiting_approval_is_shown(project):
     project.recif("run", "Goal")
-    assert re.search(r"Waiting +root: Start within these limits\?", project.recif("monitor").out)
+    shown = project.recif("monitor").out
+    assert re.findall(r".*Start within these limits\?", shown) == [
+        "Waiting  root: Start within these limits?"
+    ]
+
+
+def test_an_unknown_cost_gives_way_to_tokens(project):
+    story = Story(project.root, 1)
+    story.session(0, 5, usd=None, fresh=2_000_000)
+    story.end(5)
+    assert "━━━━━───── 2,000,000 of 4,000,000 tokens · cost unknown" in project.recif("monitor").out
+
+
+def test_a_last_attempt_that_failed_is_not_a_retry(project):
+    story = Story(project.root, 1)
+    for at in (0, 10):
+        story.session(at, at + 1)
+        story.reject(at + 2)
+    story.end(20, "failed")
+    assert "1 retry" in project.recif("monitor").out
+    assert monitored(project).agents[0]["retries"] == 1
+
+
+def test_a_command_to_paste_is_not_broken_into_lines(project):
+    story = Story(project.root, 1)
+    story.session(0, 1)
+    run = story.end(2, "failed").run
+    with Terminal(project, "monitor", env={"COLUMNS": "44"}) as terminal:
+        terminal.expect("Failed")
+    assert f'recif run --from {run} "what remains, and how to go about it"' in terminal.output
+
+
+def test_a_record_that_a_loss_of_power_left_a_hole_in_never_counted(project):
+    journal = crowd(project.root, 1, 2).journal
+    *whole, last = journal.read_bytes().splitlines(keepends=True)
+    journal.write_bytes(b"".join([*whole, b"\0" * 20, last[20:]]))
+    assert monitored(project).status == "interrupted"
 
 
 @pytest.mark.parametrize("view", ["latest", "history", "metrics"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,7 @@ from recif.core.files import read_json, write_atomic
 from recif.kernel.folder import RunFolder
 from recif.reports.facts import FORMAT, RunFacts, facts_of
 from recif.reports.metrics import Metrics, metrics_of
+from recif.reports.overview import working_seconds
 from recif.reports.state import RunState
 
 FILE = "metrics.json"
@@ -43,8 +45,10 @@ def facts(folder: RunFolder) -> RunFacts:
             return saved
     watch = Watch(folder)
     found = facts_of(watch.state, watch.live, stamp)
+    if watch.live:
+        return found.model_copy(update={"seconds": round(working_seconds(watch.state, True, time.time()), 3)})
     # A session may outlive its coordinator and go on spending, which the journal would not show.
-    if not watch.live and all(session.ended for session in watch.state.sessions):
+    if all(session.ended for session in watch.state.sessions):
         with suppress(OSError):
             if not _is_newer(file):
                 write_atomic(file, found.model_dump_json() + "\n")

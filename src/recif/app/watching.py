@@ -48,7 +48,8 @@ class Watch:
         with self.folder.journal.open("rb") as file:
             file.seek(self._offset)
             for line in file:
-                if not line.endswith(b"\n"):  # It is being written, or a crash cut it short.
+                # The last line may be half written, or a loss of power may have left a hole in it.
+                if not line.endswith(b"\n") or (b"\0" in line and not file.peek(1)):
                     return
                 if line.strip():
                     self._take(journal.parse(line, f"{self.folder.journal}, line {self._lines + 1}"))

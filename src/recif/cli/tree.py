@@ -13,7 +13,7 @@ from rich.text import Text
 
 from recif.cli.grid import Cell, Column, Grid, Span
 from recif.core.text import counted, dollars, duration, headline
-from recif.reports.overview import check_outcomes, working_seconds
+from recif.reports.overview import check_outcomes, retries, working_seconds
 from recif.reports.state import AgentState, RunState
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -55,7 +55,7 @@ def _checks(outcomes: list[bool | None]) -> Cell:
 
 
 def _row(state: RunState, live: bool, lead: str, agent: AgentState, checks: list[bool | None]) -> list[Cell]:
-    status, cost, retries = state.status_of(agent, live), agent.cost, len(agent.rejections)
+    status, cost, again = state.status_of(agent, live), agent.cost, retries(agent)
     symbol, colour = mark_of(status)
     detail = agent.ended.reason if agent.ended else agent.action if live else ""
     return [
@@ -65,17 +65,26 @@ def _row(state: RunState, live: bool, lead: str, agent: AgentState, checks: list
         str(cost) if cost.usage.cost_usd else "",
         _checks(checks),
         ("" if agent.score is None else f"review {agent.score:g}/10", "dim"),
-        (f"{retries} {'retry' if retries == 1 else 'retries'}" if retries else "", "yellow"),
+        (f"{again} {'retry' if again == 1 else 'retries'}" if again else "", "yellow"),
         (headline(detail, 200), "dim"),
     ]
 
 
+def _spend(state: RunState) -> tuple[float, list[str]]:
+    """The share of the budget that is used, and that in words. With no price, tokens are what is limited."""
+    cost, limits = state.cost, state.limits
+    usd, tokens = cost.usage.cost_usd, cost.usage.tokens
+    if usd is None and not cost.complete:
+        return tokens / limits.max_tokens, [f"{tokens:,} of {limits.max_tokens:,} tokens", "cost unknown"]
+    words = [f"{cost} of {dollars(limits.budget_usd)}", counted(tokens, "token")]
+    return (usd or 0) / limits.budget_usd, words
+
+
 def _totals(state: RunState, live: bool, hidden: int) -> Text:
-    spent, budget = state.cost, state.limits.budget_usd
-    filled = min(_GAUGE, math.ceil(_GAUGE * (spent.usage.cost_usd or 0) / budget))
+    share, spend = _spend(state)
+    filled = min(_GAUGE, math.ceil(_GAUGE * share))
     totals = [
-        f"{spent} of {dollars(budget)}",
-        counted(spent.usage.tokens, "token"),
+        *spend,
         duration(round(working_seconds(state, live, time.time()))),
         state.phase,
         *([counted(hidden, "more agent")] if hidden else []),

@@ -15,6 +15,7 @@ from recif.cli.tree import draw, mark_of
 from recif.core.text import headline, inert
 from recif.reports.markdown import next_commands, outcome
 from recif.reports.result import Result, result_of
+from recif.reports.state import RunState
 
 _PAUSE = 0.2
 _MOST_LISTED = 5
@@ -42,6 +43,14 @@ def _facts(result: Result) -> Iterator[list[Cell]]:
         yield [("Waiting", "bold yellow"), f"{asked.agent}: {asked.title}"]
 
 
+def _steps(state: RunState, result: Result) -> Iterator[Text]:
+    """The terminal is left to fold these, since a command that is cut or broken cannot be pasted."""
+    label = "To stop" if result.status == "running" else "Next"
+    for command in next_commands(state, result):
+        yield Text.assemble((f"{label:{_LABEL}}  ", "dim"), command, no_wrap=True, overflow="ignore")
+        label = ""
+
+
 def picture(watch: Watch, height: int | None = None) -> RenderableType:
     state = watch.state
     result = result_of(state, str(watch.folder.report), watch.live)
@@ -51,9 +60,10 @@ def picture(watch: Watch, height: int | None = None) -> RenderableType:
         (f" · {' · '.join(filter(None, (result.run, headline(result.team or ''), result.topology)))}", "dim"),
     )
     facts = list(_facts(result))
-    label = "To stop" if result.status == "running" else "Next"
-    steps = [("" if at else label, step) for at, step in enumerate(next_commands(state, result))]
-    closing: list[RenderableType] = [] if result.status == "running" else [Text(inert(outcome(result)))]
+    steps = list(_steps(state, result))
+    said = result.status == "running" or (
+        result.status == "waiting" and result.questions and not result.reset_at
+    )
     room = height and max(3, height - 9 - len(facts) - len(steps))
     return Group(
         Text(headline(state.charter.brief.goal, 200), "bold"),
@@ -61,10 +71,9 @@ def picture(watch: Watch, height: int | None = None) -> RenderableType:
         Text(),
         draw(state, watch.live, room),
         Text(),
-        *closing,
+        *([] if said else [Text(inert(outcome(result)))]),
         Grid((Column(), Column(least=10)), facts),
-        # These wrap, since a command that is cut cannot be pasted.
-        *(Text.assemble((f"{label:{_LABEL}}  ", "dim"), step) for label, step in steps),
+        *steps,
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from recif.core.config import Limits
 from recif.reports.result import AgentResult, Result, result_of
-from recif.reports.state import RunState
+from recif.reports.state import AgentState, RunState
 
 
 class AgentOverview(AgentResult):
@@ -46,6 +46,12 @@ def check_outcomes(state: RunState) -> dict[str, list[bool | None]]:
     }
 
 
+def retries(agent: AgentState) -> int:
+    """How often it began again after its work was sent back."""
+    last = max((session.started.at for session in agent.sessions.values()), default=0)
+    return sum(rejected.at <= last for rejected in agent.rejections)
+
+
 def working_seconds(state: RunState, live: bool, now: float) -> float:
     return state.seconds + (max(0, now - state.updated) if live and not state.ended else 0)
 
@@ -56,7 +62,7 @@ def overview_of(state: RunState, report: str, live: bool, now: float) -> Overvie
         AgentOverview(
             **vars(agent),
             action=state.agents[agent.path].action if live else "",
-            retries=len(state.agents[agent.path].rejections),
+            retries=retries(state.agents[agent.path]),
             checks_passed=outcomes[agent.path].count(True),
             checks_failed=outcomes[agent.path].count(False),
             checks=len(outcomes[agent.path]),
