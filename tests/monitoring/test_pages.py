@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
-from monitoring.journals import crowd
+from monitoring.journals import Story, crowd
 from playwright.sync_api import expect
-from support.project import task
+from support.project import eventually, task
 
 from recif.app.memory import Memory
 from recif.app.skills import skills_of
@@ -34,7 +34,7 @@ def test_a_run_is_approved_from_the_inbox_and_watched_to_its_end(project, dashbo
     button(page, "Approve").click()
 
     expect(page.locator("article")).to_contain_text("checks: test -f a.txt")
-    comment = page.locator("article textarea")
+    comment = page.get_by_label("A comment")
     comment.fill("Use tabs")
     with page.expect_response("**/api/inbox"):
         page.evaluate("dispatchEvent(new Event('redraw'))")
@@ -58,6 +58,61 @@ def test_a_run_is_approved_from_the_inbox_and_watched_to_its_end(project, dashbo
     expect(page.locator("h1")).to_have_text("root/a")
 
 
+def test_a_plan_is_edited_before_it_is_approved(project, dashboard, page):
+    project.recif("run", *project.plan(task("a")))
+    project.recif("approve")
+    draft = Path(project.resume().report).with_name("plan.toml")
+    draft.write_text(draft.read_text().replace("a.txt", "it by hand"))
+    page.goto(dashboard.link)
+    plan = page.get_by_label("The plan")
+    expect(plan).to_have_value(re.compile("Write it by hand"))
+
+    plan.fill('tasks = [{ name = "b", goal = "Write b.txt", needs = ["c"] }]')
+    page.get_by_label("A comment").fill("Use tabs")
+    button(page, "Approve").click()
+    expect(page.get_by_role("status")).to_contain_text(re.compile("^The plan: .*'c'"))
+    plan.fill('tasks = [{ name = "b", goal = "Write b.txt" }]')
+    button(page, "Approve").click()
+
+    expect(status(page)).to_have_text("delivered")
+    assert (project.steps, len(project.journal("told"))) == (["root/b work"], 1)
+
+
+def test_a_run_that_is_short_of_agents_is_given_more(project, dashboard, page):
+    project.recif("run", *project.plan(task("a"), task("b")))
+    project.recif("approve")
+    project.resume("--max-agents", "2")
+    project.recif("approve")
+    assert project.resume().status == "exhausted"
+    page.goto(dashboard.link)
+    expect(page.get_by_label("Agents in all")).to_have_value("4")
+    button(page, "Resume").click()
+    expect(status(page)).to_have_text("delivered")
+
+
+def test_an_unknown_cost_is_not_set_against_the_budget(project, dashboard, page):
+    story = Story(project.root, 1)
+    story.session(0, 5, usd=None, fresh=2_000_000)
+    story.end(5)
+    page.goto(dashboard.link)
+    expect(page.get_by_role("img", name="2M spent of 4M")).to_be_visible()
+    expect(page.locator(".stat", has_text="unknown")).not_to_contain_text("$")
+
+
+def test_a_phone_shows_every_tab_and_whole_words(project, dashboard, page):
+    project.script('write("plan b/notes.txt")')
+    run = project.run(*project.plan(task("a"))).run
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(f"{dashboard.link}#/runs/{run}/agent/diff/root/a")
+    expect(page.locator("h2")).to_have_text("plan b/notes.txt")
+    expect(page.get_by_role("link", name="Messages")).to_be_in_viewport(ratio=1)
+
+    page.goto(f"{dashboard.link}#/runs/{run}/report")
+    lines = "cell => { const r = new Range(); r.selectNodeContents(cell); return r.getClientRects().length }"
+    assert page.get_by_role("cell", name="delivered").first.evaluate(lines) == 1
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
 def test_a_run_is_given_more_budget_then_cancelled_then_resumed(project, dashboard, page):
     project.script('marked("spent") or (mark("spent"), spend(1.5)); wait_for("go")')
     assert project.run(*project.plan(task("a")), "--budget-usd", "1").status == "exhausted"
@@ -69,7 +124,7 @@ def test_a_run_is_given_more_budget_then_cancelled_then_resumed(project, dashboa
 
     button(page, "Cancel run").click()
     expect(status(page)).to_have_text("cancelled")
-    assert project.processes() == []
+    eventually(lambda: not project.processes())
     project.mark("go")
     button(page, "Resume").click()
     expect(status(page)).to_have_text("delivered")

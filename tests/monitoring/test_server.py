@@ -1,6 +1,7 @@
 """Who may talk to the dashboard, and what it answers."""
 
 import json
+import re
 
 import psutil
 import pytest
@@ -70,3 +71,14 @@ def test_an_answer_reaches_a_run_that_is_still_working_and_each_diff_is_the_agen
     for path, files in {"root/a": ["a.txt"], "root/b": ["b.txt"], "root": ["a.txt", "b.txt"]}.items():
         patch = dashboard.get(f"/runs/latest/agents/{path}")["diff"]["patch"]
         assert [line[6:] for line in patch.splitlines() if line.startswith("+++")] == files
+
+
+def test_the_shared_file_leaves_out_the_home_folder_however_it_comes(project, tmp_path, monkeypatch):
+    home, shared = tmp_path / "zoé-herself", tmp_path / "shared.html"
+    project.run(f"Read \x1b[1m{home}/a, file://{home}/b and\t{home}/c", "--quality", "standard")
+    monkeypatch.setenv("HOME", str(home))
+
+    assert project.recif("report", "--html", "--out", shared).code == 0
+
+    assert re.findall(r".{40}herself", shared.read_text()) == []
+    assert "file://~/b" in shared.read_text()

@@ -9,19 +9,34 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from recif.app import runs, steering
+from recif.app.drafts import DRAFT, edited_plan
 from recif.app.driver import Attendance
 from recif.app.history import History
 from recif.app.options import LimitOptions
 from recif.app.project import Project
 from recif.app.watching import Watch
 from recif.core.errors import BusyError, InputError, RecifError
+from recif.core.events import Asked
+from recif.core.plan import Plan
 from recif.kernel.folder import RunFolder
+from recif.reports.state import RunState
 from recif.web import documents
 from recif.web.documents import Document
 
 _WATCHES_KEPT = 16
+
+
+def _edited(plan: str, state: RunState, asked: Asked) -> Plan | None:
+    with TemporaryDirectory() as folder:
+        (file := Path(folder, DRAFT)).write_text(plan, "utf-8")
+        try:
+            return edited_plan(file, state, asked)
+        except InputError as error:
+            raise InputError(str(error).replace(str(file), "The plan")) from None
 
 
 class Desk:
@@ -47,18 +62,21 @@ class Desk:
         for facts in self.history().runs:
             if facts.questions and facts.status != "cancelled":
                 with self.watching(facts.run) as watch:
-                    found += documents.questions(watch.state)
+                    found += documents.questions(watch)
         return found
 
-    def answer(self, run: str, question: str, approved: bool, text: str) -> None:
+    def answer(self, run: str, question: str, approved: bool, text: str, plan: str | None) -> None:
         with self.watching(run) as watch:
             if not (asked := watch.state.questions.get(question)):
                 raise InputError("That question is no longer open.", "It may have been answered elsewhere.")
             run, text = watch.folder.run, text.strip()
+            edited = (
+                _edited(plan, watch.state, asked) if approved and asked.plan and plan is not None else None
+            )
             if text and approved and not asked.wants_text:  # A plain yes has no room for a comment.
                 self.tell(run, asked.agent, text)
                 text = ""
-            steering.decide(approved, text, run, agent=asked.agent, project_dir=self.project.root)
+            watch.folder.post(steering.reply_to(asked, approved, text, edited))
             if watch.folder.live:
                 threading.Thread(target=self._see_through, args=[watch.folder], daemon=True).start()
             else:

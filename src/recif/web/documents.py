@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from recif.app.drafts import draft_of, plan_text
 from recif.app.outputs import report_of
 from recif.app.transcripts import Transcript
 from recif.app.watching import Watch
@@ -21,7 +22,7 @@ from recif.core.prompts import clip
 from recif.core.secrets import Masker
 from recif.core.text import headline, inert
 from recif.reports.markdown import next_commands, outcome
-from recif.reports.state import AgentState, Cost, RunState, SessionState
+from recif.reports.state import AgentState, Cost, SessionState
 from recif.reports.trail import message_of
 from recif.web import markup
 from recif.workspace.repository import Repository
@@ -42,7 +43,7 @@ def encode(document: object) -> str:
 
     text = to_json(document).decode()
     suspect = re.search(r"\\[bfru]", text) or inert(text) != text
-    return json.dumps(cleaned(json.loads(text))) if suspect else text
+    return json.dumps(cleaned(json.loads(text)), ensure_ascii=False) if suspect else text
 
 
 def _clock(events: list[e.Event]) -> Callable[[float], float]:
@@ -54,7 +55,17 @@ def _clock(events: list[e.Event]) -> Callable[[float], float]:
     return lambda at: round(at - events[0].at - lost[bisect_right(moments, at)], 3)
 
 
-def questions(state: RunState) -> list[Document]:
+def _plan(watch: Watch, asked: e.Asked) -> Document | None:
+    """To edit. It starts from the run's draft, which someone may have changed already."""
+    if not asked.plan:
+        return None
+    proposed, draft = plan_text(asked.plan), draft_of(watch.folder, asked)
+    text = Masker().text(draft.read_text("utf-8", "replace")) if draft else proposed
+    return {"text": text, "edited": not text.endswith(proposed)}
+
+
+def questions(watch: Watch) -> list[Document]:
+    state = watch.state
     return [
         {
             "run": state.charter.run,
@@ -64,6 +75,7 @@ def questions(state: RunState) -> list[Document]:
             "title": asked.title,
             "text": asked.text,  # Not as Markdown: whoever approves a command must see every character.
             "wants_text": asked.wants_text,
+            "plan": _plan(watch, asked),
             "at": asked.at,
         }
         for asked in state.questions.values()
@@ -90,7 +102,8 @@ def run(watch: Watch) -> Document:
         "cost": str(state.cost),
         "outcome": "" if overview.status == "running" else outcome(overview),
         "next": next_commands(state, overview),
-        "questions": questions(state),
+        "questions": questions(watch),
+        "graves": len(graveyard(watch)["graves"]),
         "sessions": sessions,
         "goals": {path: headline(each.brief.goal, 160) for path, each in state.agents.items()},
     }

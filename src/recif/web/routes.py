@@ -19,15 +19,15 @@ from recif.web.desk import Desk
 from recif.web.learning import Learning
 
 
-class _Answer(Document):
-    question: str
-    approved: bool
-    text: str = ""
-
-
 class _Ruling(Document):
     approved: bool
     text: str = ""
+
+
+class _Answer(_Ruling):
+    question: str
+    plan: str | None = None
+    """As TOML, in place of the one proposed."""
 
 
 class _Word(Document):
@@ -39,6 +39,7 @@ class _Limits(Document):
     budget_usd: float | None = None
     max_tokens: int | None = None
     max_time: float | None = None
+    max_agents: int | None = None
 
 
 def _route(path: str, handler: Callable[..., object], body: type[Document] | None = None) -> Route:

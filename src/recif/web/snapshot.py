@@ -17,6 +17,8 @@ from recif.web import STATIC, documents, markup
 from recif.web.guard import POLICY
 
 _IMPORT = re.compile(r'(?<= from ")(\.[^"]+)(?=")')
+_PATH_START = r"(?:(?<![\w/-])|(?<=\\[nt])|(?<=file://))"
+"""In plain text or in JSON. An agent's path, such as root/root, does not hold the folder /root."""
 _PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -51,8 +53,8 @@ def _digest(text: str) -> str:
 def _without_places(text: str, project: Project) -> str:
     places = {project.root: ".", state_home(): "$RECIF_HOME", Path.home(): "~"}
     for place in sorted(places, key=lambda place: -len(place.parts)):
-        if len(place.parts) > 1:  # An agent's path, such as root/root, is not the folder /root.
-            text = re.sub(rf"(?:(?<![\w/-])|(?<=\\n)){re.escape(str(place))}(?![\w-])", places[place], text)
+        if len(place.parts) > 1:
+            text = re.sub(rf"{_PATH_START}{re.escape(str(place))}(?![\w-])", places[place], text)
     return text
 
 

@@ -37,24 +37,37 @@ export function form(key, path, request, ...content) {
   return h("form", { "data-key": key, "aria-busy": sending.has(key) && "true", onsubmit }, content);
 }
 
-export function ruling(key, path, { extra = {}, hint, yes = "Approve", no = "Reject", after = "", barred }) {
-  const request = ({ text }, choice) => {
+/** `done` is what to say after a yes, and `fields` are sent along with the choice and the comment. */
+export function ruling(key, path, { hint, yes = "Approve", done, barred }, ...fields) {
+  const request = (given, choice) => {
     const approved = choice === "yes";
-    return [{ ...extra, approved, text }, `${approved ? "Approved" : "Rejected"}. ${approved ? after : ""}`];
+    return [{ ...given, approved }, approved ? done : "Rejected."];
   };
   // A text area, in which Enter does not submit: a reason for refusing must never approve.
   return form(
     key,
     path,
     request,
+    fields,
     h("textarea", { name: "text", rows: 1, placeholder: hint, "aria-label": hint }),
     h("button.primary", { value: "yes", disabled: barred }, yes),
-    h("button", { value: "no" }, no),
+    h("button", { value: "no" }, "Reject"),
   );
 }
 
+const planEditor = ({ text, edited }) =>
+  h(
+    "details.editor",
+    { open: edited, "data-key": `edited ${edited}` },
+    h("summary", edited ? "This edited plan will be approved in its place" : "Edit the plan"),
+    h("textarea", { name: "plan", "aria-label": "The plan", spellcheck: "false" }, text),
+  );
+
 export function question(asked, withRun) {
   const key = `${asked.run}:${asked.id}`;
+  const terms = asked.wants_text
+    ? { hint: "Your answer", yes: "Answer", done: "Answered. The run goes on." }
+    : { hint: "A comment for the agent (optional)", done: "Approved. The run goes on." };
   return h(
     "article.card.item.asking",
     { "data-key": key },
@@ -65,11 +78,12 @@ export function question(asked, withRun) {
       moment(asked.at),
     ),
     verbatim(asked.text),
-    ruling(key, `/runs/${asked.run}/answer`, {
-      extra: { question: asked.id },
-      hint: asked.wants_text ? "Your answer" : "A comment for the agent (optional)",
-      yes: asked.wants_text ? "Answer" : "Approve",
-      after: "The run goes on.",
-    }),
+    ruling(
+      key,
+      `/runs/${asked.run}/answer`,
+      terms,
+      h("input", { type: "hidden", name: "question", value: asked.id }),
+      asked.plan && planEditor(asked.plan),
+    ),
   );
 }

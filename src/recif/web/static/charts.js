@@ -16,8 +16,8 @@ function timeAxis(seconds) {
   );
 }
 
-const level = (kind, value, top, label) =>
-  h(`.level.${kind}`, { style: `bottom: ${place(value, top)}` }, h("span", label));
+const level = (kind, value, top, label, note) =>
+  h(`.level.${kind}`, { style: `bottom: ${place(value, top)}` }, h("span", label), note && h(".note", note));
 
 export const legend = (items) =>
   h(
@@ -30,7 +30,9 @@ export function againstLimit(points, seconds, limit, format) {
   const spent = points.at(-1)?.[1] ?? 0;
   // A limit far above would flatten the line, so the scale then follows the spend.
   const inView = !spent || limit <= spent * 10;
-  const top = (inView ? Math.max(limit, spent) : spent * 2) * 1.02;
+  const mark = inView ? limit : spent * 2;
+  const top = Math.max(mark, spent) * 1.02;
+  const note = inView ? "Budget" : `Budget ${format(limit)}, above this scale`;
   const steps = points.map(([at, total]) => `H${(100 * at) / seconds}V${100 - (100 * total) / top}`);
   const line = `M0 100${steps.join("")}H100`;
   return h(
@@ -39,9 +41,8 @@ export function againstLimit(points, seconds, limit, format) {
     h(
       ".plot",
       level("plain", 0, top, format(0)),
-      level("plain", top / 2.04, top, format(top / 2.04)),
-      level(inView ? "limit" : "plain", inView ? limit : spent * 2, top, format(inView ? limit : spent * 2)),
-      h(".limit-note", inView ? "Budget" : `Budget ${format(limit)}, above this scale`),
+      level("plain", mark / 2, top, format(mark / 2)),
+      level(inView ? "limit" : "plain", mark, top, format(mark), note),
       h(
         "svg",
         { viewBox: "0 0 100 100", preserveAspectRatio: "none" },

@@ -20,10 +20,8 @@ export function diff(patch) {
   const first = lines.findIndex((line) => line.startsWith("@@"));
   const body = lines.slice(first < 0 ? 1 : first);
   const count = (sign) => body.filter((line) => line[0] === sign).length;
+  // Its first line is "diff --git a/OLD b/NEW", where a name may hold spaces.
+  const [, name] = lines[0].match(/ "?a\/(.+?)"? "?b\/\1"?$/) ?? lines[0].match(/ "?b\/(.+?)"?$/) ?? [];
   const size = h(".row", h("span.ok.toned", `+${count("+")}`), h("span.bad.toned", `−${count("-")}`));
-  return card(
-    h("code", lines[0].split(/ [ab]\//).at(-1)),
-    size,
-    h("pre.diff", { tabindex: 0 }, body.map(tinted)),
-  );
+  return card(h("code", name ?? lines[0]), size, h("pre.diff", { tabindex: 0 }, body.map(tinted)));
 }

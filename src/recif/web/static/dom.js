@@ -1,6 +1,6 @@
 // Builds and updates the page. Strings only ever become text nodes.
 
-const SVG_TAGS = new Set(["svg", "path", "circle"]);
+const SVG_TAGS = new Set(["svg", "path"]);
 const HANDLERS = ["onclick", "onsubmit", "oninput", "onkeydown"];
 
 /** h("a.pill.ok", {href}, ...children). The attributes may be left out, and so may any child. */

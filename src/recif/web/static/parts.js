@@ -34,8 +34,8 @@ export const heading = (title, below, ...actions) =>
 export const card = (title, aside, ...content) =>
   h("section.card", h("header", h("h2", title), h(".aside", aside)), content);
 
-export const stat = (label, value, note, share) =>
-  h(".card.stat", h(".label", label), h(".value", value), h(".note", note), share != null && meter(share));
+export const stat = (label, value, note, gauge) =>
+  h(".card.stat", h(".label", label), h(".value", value), h(".note", note), gauge);
 
 export const meter = (share, kind = share >= 0.9 ? "warn" : "busy") =>
   h(`.meter.${kind}`, h("i", { style: `width: ${Math.min(1, share) * 100}%` }));

@@ -123,7 +123,7 @@ export async function agentPage(run, tab, path) {
   const about = ui.byline(agent.brief.role, agent.cost, counted(agent.tokens, "token"), agent.action);
   return {
     title: agent.path,
-    live: agent.live,
+    live: agent.live && !agent.ended,
     body: [
       h("a.back", { href: ui.runLink(run) }, `← Run ${run}`),
       ui.heading(agent.path, h(".row", ui.pill(agent.status), about)),

@@ -27,7 +27,7 @@ function chart(title, runs, field, format) {
     title: `${run.goal}: ${run.status}, ${format(run[field])}`,
     href: ui.runLink(run.run),
   });
-  const key = legend({ ok: "delivered", warn: "stopped short", bad: "failed" });
+  const key = legend({ ok: "delivered", warn: "stopped short", bad: "failed", busy: "running" });
   return ui.card(title, key, columns(runs.slice(0, CHARTED).reverse().map(column), format));
 }
 

@@ -23,7 +23,7 @@ function ticket(each) {
     }),
     ruling(each.id, `/tickets/${each.id}`, {
       hint: "Why you reject it (optional)",
-      after: "It is now in memory.",
+      done: "Approved. It is now in memory.",
     }),
   );
 }
@@ -38,7 +38,7 @@ function trial({ verdict, scores }, index) {
 }
 
 function skill(each) {
-  const terms = { hint: "Why you reject it (optional)", yes: "Promote", after: "Agents will be given it." };
+  const terms = { hint: "Why you reject it (optional)", yes: "Promote", done: "Agents will be given it." };
   return h(
     "article.card.item",
     { "data-key": each.id },

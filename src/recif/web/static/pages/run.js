@@ -41,6 +41,7 @@ function largerBudget(run) {
     field("budget_usd", "Dollars in all"),
     field("max_tokens", "Tokens in all"),
     field("max_time", "Seconds in all"),
+    field("max_agents", "Agents in all"),
     h("button.primary", "Resume"),
   );
 }
@@ -63,27 +64,21 @@ function standing(run) {
 }
 
 function stats(run) {
-  const { limits } = run;
-  const delivered = run.agents.filter((agent) => agent.status === "delivered").length;
+  const { agents, limits } = run;
+  const delivered = agents.filter((agent) => agent.status === "delivered").length;
   const atWork = run.live ? run.sessions.filter((session) => !session.ending).length : 0;
   const note = atWork ? `delivered, ${atWork} at work` : "delivered";
+  const against = (label, shown, used, limit, format) =>
+    ui.stat(label, shown, `of ${format(limit)}`, ui.meter(used / limit));
+  const priced = run.sessions.reduce((sum, session) => sum + (session.cost_usd ?? 0), 0);
   return h(
     ".stats",
-    ui.stat("Spend", run.cost, `of ${dollars(limits.budget_usd)}`, (run.cost_usd ?? 0) / limits.budget_usd),
-    ui.stat(
-      "Tokens",
-      compact(run.tokens),
-      `of ${compact(limits.max_tokens)}`,
-      run.tokens / limits.max_tokens,
-    ),
-    ui.stat("Time", duration(run.seconds), `of ${duration(limits.max_time)}`, run.seconds / limits.max_time),
-    h(
-      ".card.stat",
-      h(".label", "Agents"),
-      h(".value", `${delivered} of ${run.agents.length}`),
-      h(".note", note),
-      ui.meter(delivered / run.agents.length, "ok"),
-    ),
+    run.cost === "unknown"
+      ? ui.stat("Spend", run.cost, "no session gave a price")
+      : against("Spend", run.cost, priced, limits.budget_usd, dollars),
+    against("Tokens", compact(run.tokens), run.tokens, limits.max_tokens, compact),
+    against("Time", duration(run.seconds), run.seconds, limits.max_time, duration),
+    ui.stat("Agents", `${delivered} of ${agents.length}`, note, ui.meter(delivered / agents.length, "ok")),
   );
 }
 
@@ -219,8 +214,6 @@ const TABS = {
 
 export async function runPage(id, tab = "") {
   const run = await get(`/runs/${id}`);
-  const lost = run.agents.filter((agent) => agent.reason).length;
-  const graves = run.agents.reduce((sum, agent) => sum + agent.retries, lost);
   const about = [
     h("code", run.run),
     run.team,
@@ -237,7 +230,7 @@ export async function runPage(id, tab = "") {
       standing(run),
       ui.tabs(ui.runLink(run.run, tab), [
         [ui.runLink(run.run), "Overview"],
-        [ui.runLink(run.run, "graveyard"), "Graveyard", graves],
+        [ui.runLink(run.run, "graveyard"), "Graveyard", run.graves],
         [ui.runLink(run.run, "report"), "Report"],
       ]),
       h(".stack", { "data-key": `tab ${tab}` }, await (TABS[tab] ?? TABS[""])(run)),
