@@ -8,9 +8,10 @@ import sys
 import pytest
 from mcp import Client, StdioServerParameters
 from sharing.samples import FACT, PORT, token
-from support.project import RECIF
+from support.project import RECIF, eventually
 
 from recif.app.memory import Memory
+from recif.kernel.folder import RunFolder
 
 pytestmark = pytest.mark.slow
 
@@ -30,13 +31,6 @@ async def call(client, tool, **arguments):
     return result.structured_content
 
 
-async def stopped(client):
-    async with asyncio.timeout(120):
-        while (status := await call(client, "run_status"))["status"] == "running":
-            await asyncio.sleep(0.2)
-    return status
-
-
 def test_a_run_is_started_and_only_a_person_gets_it_past_a_checkpoint(project):
     project.configure(oversight="supervised")
 
@@ -48,13 +42,30 @@ def test_a_run_is_started_and_only_a_person_gets_it_past_a_checkpoint(project):
 
         started = await call(client, "start_run", goal="Write it", checks=["test -f root.txt"])
 
-        assert (await stopped(client))["questions"]
+        folder = RunFolder(project.root, started["run"])
+        eventually(lambda: folder.summary.exists() and not folder.live)
+        assert (await call(client, "run_status"))["questions"]
         assert project.sessions(step="work") == []
-        while (await stopped(client))["status"] == "waiting":
+        while (status := await call(client, "run_status"))["status"] == "waiting":
             assert project.recif("approve").code == 0
             project.resume()
-        assert (await stopped(client))["verified_by"] == "checks"
+        assert status["verified_by"] == "checks"
         assert started["branch"] in (await call(client, "run_report", run=started["run"]))["result"]
+
+    converse(project, conversation)
+
+
+def test_the_report_of_a_run_that_crashed_is_not_the_one_from_an_earlier_stop(project):
+    project.script('mark("begun"); wait_for("ever")')
+    assert "Waiting" in project.recif("run", "Write it", "--json").report_text
+    project.recif("approve")
+    resumed = project.start("resume")
+    project.wait_for("begun")
+    resumed.kill()
+    resumed.wait()
+
+    async def conversation(client):
+        assert "Interrupted" in (await call(client, "run_report"))["result"]
 
     converse(project, conversation)
 

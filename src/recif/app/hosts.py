@@ -20,7 +20,7 @@ from recif.core.errors import PreflightError
 from recif.runtimes import environment
 from recif.runtimes.clis import codex_config
 from recif.teams.blocks import Block
-from recif.teams.hosts import CLAUDE, CODEX, GEMINI, Host, hosts_named
+from recif.teams.hosts import CLAUDE, CODEX, GEMINI, HOSTS, Host, hosts_named
 from recif.teams.placement import Change, Receipt, Wanted
 from recif.teams.tree import File
 
@@ -121,14 +121,22 @@ def _own_states(config: bytes) -> dict[str, Any]:
 
 
 def install(clis: Sequence[str] = (), *, hooks: bool = True, force: bool = False) -> Installed:
+    """A CLI that is not named keeps what an earlier install gave it."""
     refuse_agents()
-    hosts, wanted, notices = hosts_named(clis), Wanted(), list[str]()
-    for host in hosts:
-        wanted.files |= _skills(host) | (_hook_files(host) if hooks else {})
-    if hooks:
-        notices.append(f"When a conversation starts and after each reply, your CLIs will run: {_HOOK}")
-        wanted.blocks = _codex_block(CODEX.home / "config.toml", notices) if CODEX in hosts else {}
-    plan = placement_of(_NAME, None).plan(Receipt(name=_NAME, release=recif.__version__), wanted, force=force)
+    named, placement, wanted = hosts_named(clis), placement_of(_NAME, None), Wanted()
+    for host in HOSTS:
+        if host in named:
+            wanted.files |= _skills(host) | (_hook_files(host) if hooks else {})
+        else:
+            files = _skills(host) | _hook_files(host)
+            wanted.files |= {path: file for path, file in files.items() if placement.owns(path)}
+    notices = (
+        [f"When a conversation starts and after each reply, your CLIs will run: {_HOOK}"] if hooks else []
+    )
+    codex_has_hooks = bool(placement.receipt and placement.receipt.blocks)
+    if hooks if CODEX in named else codex_has_hooks:
+        wanted.blocks = _codex_block(CODEX.home / "config.toml", notices)
+    plan = placement.plan(Receipt(name=_NAME, release=recif.__version__), wanted, force=force)
     return Installed(plan.apply(), notices)
 
 

@@ -17,10 +17,10 @@ from recif.app.driver import Attendance
 from recif.app.hosts_session import Session, current_session
 from recif.app.memory import Memory, Source
 from recif.app.options import Options
-from recif.app.outputs import current_result
+from recif.app.outputs import current_result, report_of
 from recif.app.project import Project
-from recif.core.errors import InputError, RecifError
-from recif.core.files import read_text
+from recif.app.watching import Watch
+from recif.core.errors import RecifError
 from recif.core.secrets import Masker
 
 P = ParamSpec("P")
@@ -50,11 +50,10 @@ async def run_status(run: RunId = "latest") -> dict[str, Any]:
 
 
 async def run_report(run: RunId = "latest") -> str:
-    """The Markdown report of a run that has stopped."""
-    folder = Project.find().run(run)
-    if folder.live or not folder.report.exists():
-        raise InputError(f"Run {folder.run} has no report yet.", "Ask run_status.")
-    return read_text(folder.report)
+    """The Markdown report of a run, as it stands."""
+    project = Project.find()
+    watch = Watch(project.run(run))
+    return report_of(project.repository, watch.state, watch.live)
 
 
 class MemoryTools:
