@@ -13,13 +13,14 @@ from recif.core.text import counted, headline
 from recif.kernel.folder import RunFolder, new_run_id
 from recif.modules.lifecycle import preflight
 from recif.reports.state import RunState
+from recif.teams.folder import Team
 from recif.workspace.listing import Listing
 from recif.workspace.preparation import CONTEXT
 from recif.workspace.repository import Repository
 from recif.workspace.toolchains import Inferred, infer, package_folder
 
 
-def _refuse_what_cannot_work(project: Project, base: str) -> None:
+def _refuse_what_cannot_work(project: Project) -> None:
     repository = project.repository
     repository.require_recent_git()
     if (
@@ -31,15 +32,13 @@ def _refuse_what_cannot_work(project: Project, base: str) -> None:
             f"Worktrees would go in {state_home()}, inside the repository.",
             "Set RECIF_HOME to a folder outside it.",
         )
-    if (
-        blocking := {"refs/heads/recif", "refs/heads/recif-audit"}
-        & repository.refs("refs/heads/recif*").keys()
-    ):
-        name = min(blocking).removeprefix("refs/heads/")
-        raise PreflightError(
-            f"A branch named '{name}' leaves git no room for {name}/RUN.",
-            f"Rename it: git branch -m {name} {name}-old",
-        )
+    branches = repository.refs("refs/heads/recif*")
+    for name in ("recif", "recif-audit"):
+        if f"refs/heads/{name}" in branches:
+            raise PreflightError(
+                f"A branch named '{name}' leaves git no room for {name}/RUN.",
+                f"Rename it: git branch -m {name} {name}-old",
+            )
 
 
 def _starting_commit(order: Order, project: Project) -> tuple[str, bool, list[str]]:
@@ -57,16 +56,10 @@ def _starting_commit(order: Order, project: Project) -> tuple[str, bool, list[st
         return head, False, []
     files = f"{counted(len(dirty), 'uncommitted change')} ({headline(', '.join(dirty[:40]), 60)})"
     if order.snapshot or (order.init and not order.project):
-        return (
-            repository.snapshot(head, "Snapshot of uncommitted changes"),
-            True,
-            [f"Agents start from a snapshot of your {files}."],
-        )
-    return (
-        head,
-        False,
-        [f"Agents will not see your {files}. Commit first, or add --snapshot to start from them."],
-    )
+        snapshot = repository.snapshot(head, "Snapshot of uncommitted changes")
+        return snapshot, True, [f"Agents start from a snapshot of your {files}."]
+    notice = f"Agents will not see your {files}. Commit first, or add --snapshot to start from them."
+    return head, False, [notice]
 
 
 def _inherited_decisions(earlier: RunState) -> list[str]:
@@ -84,35 +77,34 @@ def _inherited_decisions(earlier: RunState) -> list[str]:
 def _given_checks(order: Order, folder: str) -> list[Check]:
     if order.checks:
         return [Check(command=command, folder=folder) for command in order.checks]
-    earlier = (
-        [check for check in order.earlier.charter.brief.checks if check.origin == "user"]
-        if order.earlier
-        else []
-    )
-    return list(dict.fromkeys([*earlier, *(Check(command=command) for command in order.config.checks)]))
+    earlier = order.earlier.charter.brief.checks if order.earlier else []
+    kept = [check for check in earlier if check.origin == "user"]
+    return list(dict.fromkeys([*kept, *(Check(command=command) for command in order.config.checks)]))
 
 
 def _package(order: Order, repository: Repository, base: str) -> str:
-    inside = order.start.is_relative_to(repository.root) and order.start != repository.root
-    here = (
-        package_folder(Listing(repository, base, order.start.relative_to(repository.root).as_posix()))
-        if inside
-        else ""
-    )
-    return here or (order.earlier.charter.folder if order.earlier else "")
+    if repository.root in order.start.parents:
+        here = Listing(repository, base, order.start.relative_to(repository.root).as_posix())
+        if folder := package_folder(here):
+            return folder
+    return order.earlier.charter.folder if order.earlier else ""
+
+
+def _team_brief(team: Team) -> TeamBrief:
+    folder = str(team.folder)
+    return TeamBrief(name=team.name, folder=folder, instructions=team.instructions, skills=team.skills)
 
 
 def draw_up(order: Order, project: Project) -> Charter:
     repository, config, earlier = project.repository, order.config, order.earlier
     base, snapshot, notices = _starting_commit(order, project)
-    _refuse_what_cannot_work(project, base)
+    _refuse_what_cannot_work(project)
     folder = _package(order, repository, base)
     checks = _given_checks(order, folder)
-    if order.documents and not checks and config.setup is None:
+    runs_nothing = order.documents and not checks
+    if runs_nothing and config.setup is None:
         config = config.model_copy(update={"setup": ""})
-    inferred = (
-        Inferred("", []) if order.documents and not checks else infer(Listing(repository, base, folder))
-    )
+    inferred = Inferred("", []) if runs_nothing else infer(Listing(repository, base, folder))
     detects = not checks and not order.documents and "checks" not in config.model_fields_set
     checks += [
         Check(command=command, origin="detected", folder=folder) for command in inferred.tests if detects
@@ -134,15 +126,12 @@ def draw_up(order: Order, project: Project) -> Charter:
         *(earlier.charter.context if earlier else []),
         *(f"{CONTEXT}/{name}" for name in order.context),
     ]
-    run, team = new_run_id(), order.team
+    run = new_run_id()
     charter = Charter(
         run=run,
         brief=brief,
         config=config,
-        team=team
-        and TeamBrief(
-            name=team.name, folder=str(team.folder), instructions=team.instructions, skills=team.skills
-        ),
+        team=order.team and _team_brief(order.team),
         extensions=order.extensions,
         vendors=order.vendors,
         base=base,

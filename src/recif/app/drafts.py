@@ -43,10 +43,8 @@ def edited_plan(file: Path, state: RunState, asked: Asked) -> Plan | None:
     plan = Plan(**documents.load(PlanFile, file).model_dump(exclude={"version", "goal"}))
     if plan == asked.plan:
         return None
-    agents, levels = (
-        state.limits.max_agents - len(state.agents),
-        state.limits.max_depth - asked.agent.count("/") - 1,
-    )
+    agents = state.limits.max_agents - len(state.agents)
+    levels = state.limits.max_depth - asked.agent.count("/") - 1
     if found := problems(plan, state.agents[asked.agent].brief.topology, agents=agents, levels=levels):
         raise InputError(f"{file}: {found[0]}")
     return plan

@@ -118,14 +118,8 @@ class Driver:
         launcher.warm()  # It gets ready while the pre-flight runs.
         charter, repository = self.journal.all(RunStarted)[0].charter, self.project.repository
         modules = modules_for(charter, self._attendance.modules)
-        run = Run(
-            charter,
-            repository,
-            self.folder,
-            self.journal,
-            executor_for(self.project, self.folder, charter),
-            modules,
-        )
+        executor = executor_for(self.project, self.folder, charter)
+        run = Run(charter, repository, self.folder, self.journal, executor, modules)
         task, auditing = asyncio.create_task(coordinate(run)), asyncio.create_task(self._audit.keep_up())
         while not task.done():
             try:

@@ -83,22 +83,21 @@ def _goal(goal: str | None, file: Path | None, plan: PlanFile | None) -> str:
     return text
 
 
+def _files_in(folder: Path, top: str) -> dict[str, Path]:
+    """Hidden ones stay out."""
+    inside = {f"/{item.relative_to(folder)}": item for item in sorted(folder.rglob("*")) if item.is_file()}
+    return {top + name: item for name, item in inside.items() if "/." not in name}
+
+
 def _context(paths: list[Path]) -> dict[str, Path]:
-    """Each file, by the name that agents will know it by. Hidden files in a folder stay out."""
+    """Each file, by the name that agents will know it by."""
     files: dict[str, Path] = {}
     for number, path in enumerate(paths, 1):
         if not path.exists():
             raise InputError(f"--context {path}: there is no such file or folder.", "Correct the path.")
         top = path.resolve().name
         top = f"{number}/{top}" if any(name.partition("/")[0] == top for name in files) else top
-        inside = [
-            item
-            for item in sorted(path.rglob("*"))
-            if item.is_file() and "/." not in f"/{item.relative_to(path)}"
-        ]
-        files |= (
-            {f"{top}/{item.relative_to(path)}": item for item in inside} if path.is_dir() else {top: path}
-        )
+        files |= _files_in(path, top) if path.is_dir() else {top: path}
     if sum(file.stat().st_size for file in files.values()) > MOST_CONTEXT:
         raise InputError(
             f"--context names more than {MOST_CONTEXT // 10**6} MB.", "Name only what the goal needs."
@@ -117,8 +116,7 @@ def _project(start: Path, found: Project | None, documents: bool, options: Optio
     if found and (found.has_checkout or documents or options.get("from_run")):
         return found
     if not (documents or options.get("init")):
-        fix = "Go to your project, add --init to run `git init` here, or add --out DIR for a document."
-        raise NoRepositoryError(f"{start} is not in a git repository.", fix)
+        raise NoRepositoryError(start)
     return None
 
 
@@ -166,6 +164,8 @@ def take_order(goal: str | None, options: Options) -> Order:
     extensions = project_extensions(root, config, plan)
     vendors = panel(config) if config.quality == "debate" else []
     config, notices = ready(config)
+    if len(vendors) > 1:
+        notices.append(f"The panel of reviewers draws on {', '.join(vendors)}.")
     return Order(
         goal=goal,
         plan=plan,
@@ -178,10 +178,7 @@ def take_order(goal: str | None, options: Options) -> Order:
         out=_out(start, options.get("out"), earlier),
         snapshot=bool(options.get("snapshot")),
         init=bool(options.get("init")),
-        notices=[
-            *notices,
-            *([f"The panel of reviewers draws on {', '.join(vendors)}."] if vendors[1:] else []),
-        ],
+        notices=notices,
         team=team,
         documents=documents or bool(earlier and earlier.charter.out),
         extensions=extensions,

@@ -132,8 +132,6 @@ def load_config(root: Path, start: Path, options: Options) -> Config:
 def _rooted(runtime: Runtime, root: Path) -> Runtime:
     """Sessions start in worktrees, where a program that git does not track would be missing."""
     program, *arguments = runtime.command or [""]
-    return (
-        replace(runtime, command=[str(root / Path(program).expanduser()), *arguments])
-        if "/" in program
-        else runtime
-    )
+    if "/" not in program:
+        return runtime
+    return replace(runtime, command=[str(root / Path(program).expanduser()), *arguments])

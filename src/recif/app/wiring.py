@@ -120,12 +120,13 @@ def project_extensions(root: Path, config: Config, plan: Plan | None) -> list[Ex
     """The project's modules that are on, once the whole combination is known to be sound."""
     for problem, fix in _clashes(config, plan):
         raise InputError(f"[modules]: {problem}", fix)
-    found = {Path(extension.file).stem: extension for extension in extensions.find(root)}
-    for name in set(config.modules.off) - set(found):
+    every = extensions.find(root)
+    found = {Path(extension.file).stem for extension in every}
+    for name in set(config.modules.off) - found:
         raise InputError(
             f"[modules]: 'off' names '{name}', which is not in {extensions.FOLDER}.", suggestion(name, found)
         )
-    chosen = [each for each in extensions.find(root) if Path(each.file).stem not in config.modules.off]
+    chosen = [each for each in every if Path(each.file).stem not in config.modules.off]
     on = {
         *(Path(each.file).stem for each in chosen),
         *(each.name for each in (*_FIRST, *_LAST) if each.when(config)),

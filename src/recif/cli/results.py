@@ -47,16 +47,10 @@ def apply(
     from recif.app import api
 
     applied = api.apply(run, squash=squash, partial=partial)
-    rechecked = (
-        f" Your branch had moved, and {counted(applied.rechecked, 'check')} passed again."
-        if applied.rechecked
-        else ""
-    )
-    say(
-        f"Applied run {applied.run} as {applied.commit[:12]}.{rechecked}"
-        if applied.changed
-        else f"Your branch already has all of run {applied.run}."
-    )
+    if not applied.changed:
+        return say(f"Your branch already has all of run {applied.run}.")
+    rechecked = f" Your branch had moved, and {counted(applied.rechecked, 'check')} passed again."
+    return say(f"Applied run {applied.run} as {applied.commit[:12]}.{rechecked if applied.rechecked else ''}")
 
 
 def _size(count: int) -> str:
@@ -75,14 +69,12 @@ def clean(
     items = cleaning.clean(dry_run=dry_run, older_than=older_than)
     if json:
         return say_json(items)
+    if not items:
+        return say("There is nothing to clean.")
     verb = "remove" if dry_run else "removed"
     rows = [
         (verb if item.removed else "kept", _size(item.bytes), item.what, item.note or item.path)
         for item in items
     ]
     freed = _size(sum(item.bytes for item in items if item.removed))
-    return say(
-        f"{columns(rows)}\n{'This would free' if dry_run else 'Freed'} {freed}."
-        if items
-        else "There is nothing to clean."
-    )
+    return say(f"{columns(rows)}\n{'This would free' if dry_run else 'Freed'} {freed}.")

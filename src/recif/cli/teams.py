@@ -16,6 +16,7 @@ from recif.core.text import inert
 
 if TYPE_CHECKING:
     from recif.app.options import Options
+    from recif.core.roles import Role
     from recif.teams.catalogue import Entry, Scope
 
 app = typer.Typer()
@@ -37,12 +38,8 @@ def _wizard(name: str | None) -> tuple[str, str | None, list[str], dict[str, Any
             "What is its part in the team?", {each.replace("-", " "): each for each in BELBIN_DEFAULTS}
         )
         roles.append(f"{'-'.join(role.lower().split())}:{base}")
-    return (
-        name,
-        template,
-        roles,
-        wizard.preferences("topology", "quality") | ({"description": purpose} if purpose else {}),
-    )
+    settings = wizard.preferences("topology", "quality") | ({"description": purpose} if purpose else {})
+    return name, template, roles, settings
 
 
 def _generate(
@@ -122,9 +119,9 @@ def _listing(entries: list[Entry], json: bool) -> None:
             rows.append(row | {"description": found.manifest.description, "roles": list(found.roles)})
         except InputError as error:
             rows.append(row | {"description": f"Broken. {error.problem}", "roles": []})
-    say_json(rows) if json else say(
-        columns([(row["name"], row["scope"], row["description"]) for row in rows])
-    )
+    if json:
+        return say_json(rows)
+    return say(columns([(row["name"], row["scope"], row["description"]) for row in rows]))
 
 
 @team.command("list")
@@ -143,6 +140,11 @@ def templates(json: flags.Json = False) -> None:
     from recif.teams.catalogue import entries
 
     _listing([entry for entry in entries(here()) if entry.scope == "template"], json)
+
+
+def _rights(role: Role) -> str:
+    rights = {"write": role.writes, "read": not role.writes, "web": role.web, "network": role.network}
+    return "+".join(name for name, granted in rights.items() if granted)
 
 
 @team.command()
@@ -168,28 +170,11 @@ def show(name: Name, json: flags.Json = False) -> None:
         "Skills": ", ".join(skills),
     }
     rows = [
-        (
-            name,
-            role.belbin or "-",
-            role.profile,
-            "+".join(
-                [
-                    "write" if role.writes else "read",
-                    *(each for each in ("web", "network") if getattr(role, each)),
-                ]
-            ),
-            role.description,
-        )
+        (name, role.belbin or "-", role.profile, _rights(role), role.description)
         for name, role in roles.items()
     ]
-    say(
-        columns(
-            [
-                *((label, text) for label, text in facts.items() if text),
-                *(("Rubric", line) for line in manifest.rubric),
-            ]
-        )
-    )
+    known = [(label, text) for label, text in facts.items() if text]
+    say(columns([*known, *(("Rubric", line) for line in manifest.rubric)]))
     return say(f"\n{columns([('Role', 'Belbin', 'Profile', 'May', 'For'), *rows])}")
 
 

@@ -160,8 +160,11 @@ class Config(Rules):
     def role(self, name: str) -> Role:
         """With its defaults filled in. A role that nothing defines is the worker under another name."""
         name = name if name in DUTIES or name in self.roles else WORKER
-        holder = next((holder for duty, holder in self.staff.items() if duty == name), name)
-        return self.roles.get(holder, Role()).resolved(DUTIES.get(name))
+        return self.roles.get(self.holder(name) or name, Role()).resolved(DUTIES.get(name))
+
+    def holder(self, duty: str) -> str:
+        """The role that `staff` gives a duty to, if any."""
+        return next((role for each, role in self.staff.items() if each == duty), "")
 
     def permissions(self, role: Role) -> Permissions:
         commands = [*self.allow_commands, *role.commands]

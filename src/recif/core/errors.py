@@ -31,6 +31,10 @@ class PreflightError(InputError):
 class NoRepositoryError(InputError):
     code = "no_repository"
 
+    def __init__(self, folder: object) -> None:
+        fix = "Go to your project, add --init to run `git init` here, or add --out DIR for a document."
+        super().__init__(f"{folder} is not in a git repository.", fix)
+
 
 class BusyError(InputError):
     """Another process is already coordinating this run."""

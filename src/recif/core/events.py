@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from recif.core.brief import ROOT, Brief, Charter, Check
+from recif.core.brief import ROOT, Brief, Charter, Check, parent_of
 from recif.core.config import Limits
 from recif.core.model import Record
 from recif.core.plan import Plan
@@ -136,6 +136,10 @@ class Merged(Event):
     commit: str
     checks: list[Check]
     summary: str
+
+    @property
+    def moves_branch(self) -> bool:
+        return ROOT in (self.agent, parent_of(self.agent))
 
 
 class Bounced(Event):

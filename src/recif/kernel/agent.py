@@ -95,11 +95,9 @@ class Agent:
         wanted = name or self.brief.role
         invented = next((each.roles[wanted] for each in self.lineage() if wanted in each.roles), None)
         role = invented or self.run.config.role(wanted)
-        return (
-            role.model_copy(update={"writes": False})
-            if self.parent and not self.parent.role().writes
-            else role
-        )
+        if self.parent and not self.parent.role().writes:
+            return role.model_copy(update={"writes": False})
+        return role
 
     def key(self, name: str) -> str:
         return f"{self.path}:{name}"

@@ -62,9 +62,8 @@ async def _keep_watch(run: Run) -> None:
 async def _outcome(run: Run) -> RunEnded:
     try:
         baseline = await run.journal.step("baseline", BaselineTaken, lambda: _take_baseline(run))
-        run.baseline = dict(
-            zip((check.command for check in run.charter.brief.checks), baseline.passed, strict=True)
-        )
+        commands = (check.command for check in run.charter.brief.checks)
+        run.baseline = dict(zip(commands, baseline.passed, strict=True))
         with run.budget.working():
             for module in run.modules:
                 await module.on_run_start(run)
@@ -115,9 +114,12 @@ async def _take_baseline(run: Run) -> BaselineTaken:
     return BaselineTaken(passed=passed)
 
 
+def _on_branch(run: Run) -> list[Merged]:
+    return [merged for merged in run.journal.all(Merged) if merged.moves_branch]
+
+
 def branch_head(run: Run) -> str:
-    on_branch = [merged for merged in run.journal.all(Merged) if merged.agent.count("/") <= 1]
-    return on_branch[-1].commit if on_branch else run.charter.base
+    return merges[-1].commit if (merges := _on_branch(run)) else run.charter.base
 
 
 async def _restore_branch(run: Run) -> None:
@@ -127,9 +129,7 @@ async def _restore_branch(run: Run) -> None:
 
 async def _conclude(run: Run, root: AgentEnded) -> RunEnded:
     head = branch_head(run)
-    merged = [
-        check for event in run.journal.all(Merged) if event.agent.count("/") <= 1 for check in event.checks
-    ]
+    merged = [check for event in _on_branch(run) for check in event.checks]
     checks = list(dict.fromkeys([*run.charter.brief.checks, *merged]))
     results = await run.root.check(checks, head)
     before = dict(run.baseline)

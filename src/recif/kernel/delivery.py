@@ -47,9 +47,8 @@ async def acting(agent: Agent, action: Callable[[], Awaitable[T]]) -> T | AgentE
             return decided.ended
         except Pause:
             raise
-        except (
-            Exception
-        ) as error:  # The fault is the machine's or ours: stop the others too, saving their work.
+        except Exception as error:
+            # The fault is the machine's or ours: stop the others too, saving their work.
             agent.run.halt(Pause("failed", describe(error)))
             raise
 
@@ -62,10 +61,9 @@ def end(agent: Agent, ended: AgentEnded) -> AgentEnded:
 async def produce(agent: Agent, inherited: Work | None = None) -> Work:
     """Verified work that is not merged yet."""
     run = agent.run
-    base = inherited.base if inherited else agent.parent.head if agent.parent else run.charter.base
-    agent.base = agent.head = run.journal.once(
-        agent.key("started"), AgentStarted(agent=agent.path, base=base)
-    ).base
+    latest = agent.parent.head if agent.parent else run.charter.base
+    started = AgentStarted(agent=agent.path, base=inherited.base if inherited else latest)
+    agent.base = agent.head = run.journal.once(agent.key("started"), started).base
     await organise(agent)
     work = await _lead(agent) if agent.children else inherited or Work(agent.base, agent.base, due=True)
     return work if agent.children and agent.shortfall else await _perfect(agent, work)
@@ -78,9 +76,8 @@ async def hand_in(agent: Agent, work: Work) -> AgentEnded:
             await turn.enter_async_context((agent.parent or agent).queue)
         while not isinstance(result := await merge(agent, work), Merged):
             work = await _perfect(agent, await _rebase(agent, work, result))
-    return agent.ending(
-        "partial" if agent.shortfall else "delivered", agent.shortfall, work.reply or result.summary
-    )
+    summary = work.reply or result.summary
+    return agent.ending("partial" if agent.shortfall else "delivered", agent.shortfall, summary)
 
 
 async def together(actions: Iterable[Awaitable[T]]) -> list[T]:
@@ -88,10 +85,15 @@ async def together(actions: Iterable[Awaitable[T]]) -> list[T]:
     results = await asyncio.gather(*actions, return_exceptions=True)
     errors = [result for result in results if isinstance(result, BaseException)]
     if errors:
-        raise min(
-            errors, key=lambda error: (isinstance(error, Pause), getattr(error, "status", "") == "waiting")
-        )
+        raise min(errors, key=_mildness)
     return [result for result in results if not isinstance(result, BaseException)]
+
+
+def _mildness(error: BaseException) -> int:
+    """A fault says more than a pause, and any other pause more than a wait."""
+    if not isinstance(error, Pause):
+        return 0
+    return 2 if error.status == "waiting" else 1
 
 
 async def schedule(children: Sequence[Agent]) -> list[AgentEnded]:
@@ -161,10 +163,8 @@ async def _work(agent: Agent, work: Work) -> tuple[Work, Judged | None]:
     work = replace(work, commit=ended.commit, due=False, reply=work.reply if work.conflicts else result.reply)
     if result.ending == "done":
         return work, None
-    detail = result.detail or "It made no progress."
-    return work, agent.verdict(
-        "session", work.commit, False, f"The session broke ({result.ending}). {detail}"
-    )
+    broke = f"The session broke ({result.ending}). {result.detail or 'It made no progress.'}"
+    return work, agent.verdict("session", work.commit, False, broke)
 
 
 async def _amend(agent: Agent, work: Work) -> Work:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from recif.core.brief import ROOT, Check
+from recif.core.brief import ROOT, Check, parent_of
 from recif.core.events import Bounced, CheckRan, Event, Merged
 from recif.core.prompts import render
 from recif.core.replies import without_memory_events
@@ -47,7 +47,7 @@ async def restore_line(agent: Agent) -> None:
     """Brings an agent's head, and its ref, to where the journal says they are."""
     run = agent.run
     for merged in run.journal.all(Merged):
-        if merged.agent.rpartition("/")[0] == agent.path:
+        if parent_of(merged.agent) == agent.path:
             _accept(agent, merged)
     if agent.parent and agent.head != agent.base:
         await in_thread(run.repository.set_ref, run.line_ref(agent.path), agent.head)

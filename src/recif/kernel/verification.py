@@ -65,9 +65,8 @@ def _trespass(agent: Agent, change: Change) -> str | None:
 def _inspect(agent: Agent, work: Work) -> Judged:
     repository = agent.run.repository
     verdict = Judged(agent=agent.path, judge="scope", commit=work.commit, passed=False)
-    if marked := [
-        path for path in work.conflicts if _MARKER.search(repository.read(work.commit, path) or "")
-    ]:
+    marked = [path for path in work.conflicts if _MARKER.search(repository.read(work.commit, path) or "")]
+    if marked:
         feedback = f"Conflict markers remain in: {', '.join(marked)}"
         return verdict.model_copy(update={"judge": "conflict", "feedback": feedback})
     changes = repository.changes(work.base, work.commit)

@@ -52,10 +52,6 @@ class CircuitBreaker(Module):
                     setback.work, feedback=render("breaker/again", reason=reason, advice=answer.text)
                 )
         if circuit.halt and agent.parent:
-            run.halt(
-                Pause(
-                    "failed",
-                    f"{agent.path} failed, and the breaker halts the run. `resume` goes on without it.",
-                )
-            )
+            why = f"{agent.path} failed, and the breaker halts the run. `resume` goes on without it."
+            run.halt(Pause("failed", why))
         return agent.ending("skipped" if circuit.fallback == "skip" else "failed", reason)

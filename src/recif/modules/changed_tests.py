@@ -59,9 +59,8 @@ class ChangedTests(Module):
             return None
         existing = await in_thread(agent.run.repository.files, work.base)
         checks = [check for check in checks if not _runs_only_new_files(check, existing)]
-        if not (
-            failed := [ran for check in checks if (ran := await _hidden_failure(agent, work, found, check))]
-        ):
+        failed = [ran for check in checks if (ran := await _hidden_failure(agent, work, found, check))]
+        if not failed:
             return None
         evidence = render("changed_tests", paths=found.paths, failed=failed)
         who, agreed, comment = await self._agreement(agent, work, evidence)

@@ -59,9 +59,8 @@ class Contest(Module):
             winner, why = await self._vote(agent, finalists)
         for child in finalists.keys() - {winner}:
             end(child, child.ending("outvoted", why))
-        return team_work(
-            agent, [end(winner, await acting(winner, partial(hand_in, winner, finalists[winner])))]
-        )
+        outcome = await acting(winner, partial(hand_in, winner, finalists[winner]))
+        return team_work(agent, [end(winner, outcome)])
 
     async def _enter(self, child: Agent) -> Work | AgentEnded:
         assert child.parent
@@ -83,18 +82,13 @@ class Contest(Module):
         ]
         voters = voices(agent, METHODS, REVIEWER)
 
+        def problems(ballot: Ballot) -> list[str]:
+            return [] if ballot.best in candidates else [f"`best` must be one of: {', '.join(candidates)}."]
+
         async def cast(voice: Voice) -> Ballot:
             turn = voters.index(voice) % len(changes)  # Each voter meets them in another order.
-            request = voice.request(
-                "vote", agent.prompt("deliberation/vote", changes=changes[turn:] + changes[:turn]), agent.base
-            )
-            return await agent.ask(
-                request,
-                Ballot,
-                lambda ballot: (
-                    [] if ballot.best in candidates else [f"`best` must be one of: {', '.join(candidates)}."]
-                ),
-            )
+            prompt = agent.prompt("deliberation/vote", changes=changes[turn:] + changes[:turn])
+            return await agent.ask(voice.request("vote", prompt, agent.base), Ballot, problems)
 
         async def tally(ballots: list[Position[Ballot]], _: object) -> tuple[Agent, str]:
             name, votes = Counter(ballot.view.best for ballot in ballots).most_common(1)[0]

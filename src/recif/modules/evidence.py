@@ -74,10 +74,6 @@ class Evidence(Module):
 
     async def judge(self, agent: Agent, work: Work) -> Judged | None:
         if faults := await in_thread(_faults, agent, work):
-            return agent.verdict(
-                "evidence",
-                work.commit,
-                False,
-                "\n".join(["Some figures or sources do not hold.", *faults[:30]]),
-            )
+            feedback = "\n".join(["Some figures or sources do not hold.", *faults[:30]])
+            return agent.verdict("evidence", work.commit, False, feedback)
         return None

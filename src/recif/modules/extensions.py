@@ -48,12 +48,9 @@ class Rule(Module):
         self.__doc__ = self.header.description or self.text
 
     async def on_brief(self, agent: Agent, request: Request) -> None:
-        holder = next(
-            (role for duty, role in agent.run.config.staff.items() if duty == request.role), request.role
-        )
-        if {"all", request.step} & set(self.header.hook) and (
-            not self.header.roles or {holder, request.role} & set(self.header.roles)
-        ):
+        names = {request.role, agent.run.config.holder(request.role)}
+        is_for_role = not self.header.roles or names & set(self.header.roles)
+        if is_for_role and {"all", request.step} & set(self.header.hook):
             request.sections.append(self.text)
 
 

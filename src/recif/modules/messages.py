@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from recif.core.brief import lineage, parent_of
+from recif.core.brief import flat, lineage, parent_of
 from recif.core.events import PERSON, AgentCreated, MessageKind, Sent, SessionEnded, Succession
 from recif.core.model import AnyCase, Document, Text
 from recif.core.prompts import render
@@ -58,6 +58,13 @@ def _send(about: Agent, sender: str, kind: MessageKind, to: str, text: str) -> N
     about.run.journal.once(about.next_key("message"), Sent(agent=sender, kind=kind, to=to, text=text))
 
 
+def _inform(agent: Agent, message: Message) -> None:
+    """For a message that wants no answer."""
+    _send(agent, agent.path, message.kind, message.other or parent_of(agent.path) or PERSON, message.text)
+    kind = "warning" if message.kind == "alert" else "notice"
+    agent.note(kind, f"{message.kind.capitalize()} from {agent.path}: {message.text}")
+
+
 class Messages(Module):
     """A question goes to the parent, a dispute to the nearest common ancestor, the root's to the person."""
 
@@ -71,17 +78,7 @@ class Messages(Module):
         answers = []
         for message in _read(agent, ended) if request.step in ("work", "resolve") else ():
             if message.kind == "alert" or (message.kind == "proposal" and not message.other):
-                _send(
-                    agent,
-                    agent.path,
-                    message.kind,
-                    message.other or parent_of(agent.path) or PERSON,
-                    message.text,
-                )
-                agent.note(
-                    "warning" if message.kind == "alert" else "notice",
-                    f"{message.kind.capitalize()} from {agent.path}: {message.text}",
-                )
+                _inform(agent, message)
             else:
                 answers.append((message, await self._settle(agent, message, ended)))
         if not answers:
@@ -101,11 +98,9 @@ class Messages(Module):
             _send(agent, sender, message.kind, arbiter.path, text)
             response = await self._consult(arbiter, agent, replace(message, text=text), ended)
             if response.action == "retire":
-                raise Ended(
-                    agent.ending("retired", response.text).model_copy(
-                        update={"succession": self._succession(agent, response, ended)}
-                    )
-                )
+                retired = agent.ending("retired", response.text)
+                succession = self._succession(agent, response, ended)
+                raise Ended(retired.model_copy(update={"succession": succession}))
             if response.action == "answer":
                 return self._respond(agent, message, arbiter.path, response.text)
             sender, text = arbiter.path, f"{text}\n\n{arbiter.path} adds: {response.text}"
@@ -120,13 +115,8 @@ class Messages(Module):
     def _respond(self, agent: Agent, message: Message, sender: str, text: str) -> str:
         _send(agent, sender, "response", agent.path, text)
         if message.other:
-            _send(
-                agent,
-                sender,
-                "response",
-                message.other,
-                f"On a dispute raised by {agent.path} ({message.text}): {text}",
-            )
+            ruling = f"On a dispute raised by {agent.path} ({message.text}): {text}"
+            _send(agent, sender, "response", message.other, ruling)
         return text
 
     async def _consult(self, arbiter: Agent, agent: Agent, message: Message, ended: SessionEnded) -> Response:
@@ -138,20 +128,14 @@ class Messages(Module):
         )
 
         def problems(response: Response) -> list[str]:
-            if response.action == "retire" and not (
-                may_retire and run.budget.agents.within_reach(agent.path) >= 1
-            ):
+            has_room = run.budget.agents.within_reach(agent.path) >= 1
+            if response.action == "retire" and not (may_retire and has_room):
                 return ["This agent cannot be retired. Answer or escalate."]
             return []
 
         prompt = arbiter.prompt("messages/answer", asker=agent, message=message, may_retire=may_retire)
-        request = Request(
-            "answer",
-            prompt,
-            ended.commit,
-            PLANNER,
-            agent.path.removeprefix(f"{arbiter.path}/").replace("/", "."),
-        )
+        label = flat(agent.path.removeprefix(f"{arbiter.path}/"))
+        request = Request("answer", prompt, ended.commit, PLANNER, label)
         try:
             return await arbiter.ask(request, Response, problems)
         except Failure:

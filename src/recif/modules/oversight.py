@@ -23,9 +23,8 @@ class Checkpoints(Module):
             raise Declined(f"The limits were not approved. {answer.text}".strip())
 
     async def propose(self, agent: Agent, plan: Plan) -> Plan:
-        while plan.tasks and (
-            not agent.parent or (agent.run.config.oversight == "supervised" and not agent.brief.plan)
-        ):
+        is_supervised = agent.run.config.oversight == "supervised" and not agent.brief.plan
+        while plan.tasks and (is_supervised or not agent.parent):
             title = f"Go ahead with this team and plan{f' for {agent.path}' if agent.parent else ''}?"
             answer = await agent.ask_person("plan", title, render("checkpoint", plan=plan), plan=plan)
             if answer.approved:

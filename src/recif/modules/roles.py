@@ -33,10 +33,10 @@ class Roles(Module):
 
     async def on_brief(self, agent: Agent, request: Request) -> None:
         charter, role = agent.run.charter, agent.role(request.role)
-        request.instructions += [render(f"belbin/{role.belbin}")] if role.belbin else []
-        request.instructions += (
-            [charter.team.instructions] if charter.team and charter.team.instructions else []
-        )
+        if role.belbin:
+            request.instructions.append(render(f"belbin/{role.belbin}"))
+        if charter.team and charter.team.instructions:
+            request.instructions.append(charter.team.instructions)
         request.instructions.append(render("language", language=charter.config.language))
         if request.step == "plan":
             roles = {name: agent.role(name) for name in charter.config.roles if name not in DUTIES}
@@ -66,7 +66,7 @@ class Routing(Module):
         }
         if not writers or plan.copies > 1:
             return plan
-        usual = next((holder for duty, holder in agent.run.config.staff.items() if duty == WORKER), "")
+        usual = agent.run.config.holder(WORKER)
         tasks = [
             task if task.role in known else task.model_copy(update={"role": self._best(task, writers, usual)})
             for task in plan.tasks

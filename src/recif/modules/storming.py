@@ -91,18 +91,12 @@ class Debate(Module):
 
     async def _debate(self, agent: Agent) -> Ruling:
         async def critique(voice: Voice, proposals: list[Position[str]]) -> str:
-            return await speak(
-                agent, voice, "critique", proposals=[each for each in proposals if each.voice != voice]
-            )
+            others = [each for each in proposals if each.voice != voice]
+            return await speak(agent, voice, "critique", proposals=others)
 
         async def revise(own: Position[str], _: list[Position[str]], critiques: list[Position[str]]) -> str:
-            return await speak(
-                agent,
-                own.voice,
-                "revise",
-                own=own,
-                critiques=[each for each in critiques if each.voice != own.voice],
-            )
+            others = [each for each in critiques if each.voice != own.voice]
+            return await speak(agent, own.voice, "revise", own=own, critiques=others)
 
         async def rule(proposals: list[Position[str]], critiques: list[Position[str]]) -> Ruling:
             prompt = agent.prompt("deliberation/judge", proposals=proposals, critiques=critiques)

@@ -32,38 +32,26 @@ def quoted(text: str, limit: int = 4000) -> str:
 def prose(text: str) -> str:
     """One of Récif's own sentences, which may quote a command in backticks or an agent's words."""
     parts = re.split(r"(`[^`\n]+`)", text)
-    return " ".join(
-        filter(
-            None,
-            (
-                code_span(part[1:-1]) if index % 2 else plain_markdown(part)
-                for index, part in enumerate(parts)
-            ),
-        )
-    )
+    safe = (code_span(part[1:-1]) if index % 2 else plain_markdown(part) for index, part in enumerate(parts))
+    return " ".join(filter(None, safe))
 
 
 def outcome(result: Result) -> str:
     if result.status == "delivered":
         return f"Delivered, {_VERIFIED[result.verified_by]}."
-    reset = (
-        f" The limit lifts at {datetime.fromtimestamp(result.reset_at).astimezone():%Y-%m-%d %H:%M %Z}."
-        if result.reset_at
-        else ""
-    )
     reason = result.reason or ""
     said = headline(reason, 200) if "```" in reason else " ".join(reason.split())[:600]
-    return f"{result.status.capitalize()}. {said}{reset}".strip()
+    if result.reset_at:
+        reset = datetime.fromtimestamp(result.reset_at).astimezone()
+        said += f" The limit lifts at {reset:%Y-%m-%d %H:%M %Z}."
+    return f"{result.status.capitalize()}. {said}".strip()
 
 
 def next_commands(state: RunState, result: Result) -> list[str]:
     run, limits = result.run, state.limits
     if result.questions:
-        first = (
-            f"recif answer {run} TEXT"
-            if next(iter(state.questions.values())).wants_text
-            else f"recif approve {run}"
-        )
+        oldest = next(iter(state.questions.values()))
+        first = f"recif answer {run} TEXT" if oldest.wants_text else f"recif approve {run}"
         return [first, f"recif reject {run} --comment TEXT", f"recif resume {run}"]
     if result.status == "exhausted":
         larger = {
@@ -80,12 +68,10 @@ def next_commands(state: RunState, result: Result) -> list[str]:
         return [f"recif cancel {run}"]
     if not (state.ended and state.ended.final):
         return [f"recif resume {run}" + (" --wait" if result.reset_at else "")]
+    if result.status == "delivered" and result.out:
+        return [f'recif run --from {run} "what to change"']
     if result.status == "delivered":
-        return (
-            [f'recif run --from {run} "what to change"']
-            if result.out
-            else [f"recif diff {run}", f"recif apply {run}"]
-        )
+        return [f"recif diff {run}", f"recif apply {run}"]
     kept = next((agent.ref for agent in reversed(result.agents) if agent.ref), None)
     look = [f"git diff {state.charter.base[:12]} {kept}"] if kept and not result.out else []
     return [*look, f'recif run --from {run} "what remains, and how to go about it"']
@@ -174,10 +160,8 @@ def _executive_summary(state: RunState, result: Result) -> Iterator[str]:
         for agent in state.root.walk()
         if not agent.children and agent.status not in ("retired", "outvoted")
     ]
-    done, reworked = (
-        sum(agent.status == "delivered" for agent in tasks),
-        sum(bool(agent.rejections) for agent in tasks),
-    )
+    done = sum(agent.status == "delivered" for agent in tasks)
+    reworked = sum(bool(agent.rejections) for agent in tasks)
     passing = sum(check.after == "passed" for check in result.checks)
     yield "## Executive summary"
     yield (
@@ -199,10 +183,8 @@ def _setbacks(state: RunState) -> Iterator[str]:
             kept = f" Kept on `{rejected.ref}`." if rejected.ref else ""
             yield f"Attempt {rejected.attempt} was sent back ({rejected.judge}).{kept}"
             yield quoted(rejected.reason, 1000 if agent.status == "delivered" else 4000)
-        if agent.ended and agent.ended.reason not in (
-            "",
-            *(rejected.reason for rejected in agent.rejections),
-        ):
+        already_said = {"", *(rejected.reason for rejected in agent.rejections)}
+        if agent.ended and agent.ended.reason not in already_said:
             yield quoted(agent.ended.reason)
             yield f"Its work is kept on `{agent.ref}`." if agent.ref else ""
 

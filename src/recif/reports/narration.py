@@ -5,6 +5,7 @@ from __future__ import annotations
 from recif.core import events as e
 from recif.core.brief import Charter
 from recif.core.config import PROFILES, Limits
+from recif.core.plan import Plan
 from recif.core.text import headline
 
 _ORIGINS = {"detected": " (detected)", "model": " (from a model)", "user": ""}
@@ -37,32 +38,24 @@ def describe_start(charter: Charter, limits: Limits) -> list[tuple[str, str]]:
 
 
 def _check(ran: e.CheckRan) -> str:
-    result = (
-        "flaky"
-        if ran.flaky
-        else "passed"
-        if ran.passed
-        else "timed out"
-        if ran.exit_code is None
-        else "failed"
-    )
+    result = {0: "flaky" if ran.flaky else "passed", None: "timed out"}.get(ran.exit_code, "failed")
     return f"check {result}: {headline(ran.check.command)}"
+
+
+def _because(fact: str, reason: str) -> str:
+    return f"{fact}. {headline(reason, 160)}".rstrip(". ")
+
+
+def _plan(plan: Plan) -> str:
+    shape = f"splits into {', '.join(task.name for task in plan.tasks)}" if plan.tasks else "works alone"
+    traits = [each for each in (plan.sector, plan.complexity, plan.topology) if each not in ("", "auto")]
+    return _because(f"{shape} ({headline(', '.join(traits))})" if traits else shape, plan.reason)
 
 
 def narrate(event: e.Event) -> str | None:
     match event:
-        case e.Planned(plan=plan):
-            shape = (
-                f"splits into {', '.join(task.name for task in plan.tasks)}" if plan.tasks else "works alone"
-            )
-            traits = ", ".join(
-                each for each in (plan.sector, plan.complexity, plan.topology) if each not in ("", "auto")
-            )
-            return (
-                f"{shape}{f' ({headline(traits)})' if traits else ''}. {headline(plan.reason, 160)}".rstrip(
-                    ". "
-                )
-            )
+        case e.Planned():
+            return _plan(event.plan)
         case e.SessionStarted():
             return f"{event.step} session, attempt {event.attempt}"
         case e.SessionEnded(result=result) if result.ending != "done":
@@ -76,7 +69,7 @@ def narrate(event: e.Event) -> str | None:
         case e.Bounced(conflicts=[_, *_]):
             return f"conflict in {headline(', '.join(event.conflicts))}"
         case e.AgentEnded():
-            return f"{event.status}. {headline(event.reason, 160)}".rstrip(". ")
+            return _because(event.status, event.reason)
     return _words(event)
 
 
@@ -89,11 +82,7 @@ def _words(event: e.Event) -> str | None:
         case e.Asked():
             return f"asks you: {headline(event.title, 200)}"
         case e.Answered():
-            return (
-                f"a person {'agreed' if event.approved else 'refused'}. {headline(event.text, 160)}".rstrip(
-                    ". "
-                )
-            )
+            return _because(f"a person {'agreed' if event.approved else 'refused'}", event.text)
         case e.Told():
             return f"a person says: {headline(event.text, 160)}"
     return None

@@ -49,8 +49,9 @@ class Cost:
         # A killed supervisor may not have written down the last reply.
         lost = any(session.result and session.result.ending == "lost" for session in sessions)
         total, unknown = sum(used, Usage()), [usage for usage in used if usage.cost_usd is None]
+        usd = total.cost_usd if used else 0.0
         unpriced = any(usage.tokens for usage in unknown)
-        return cls(total, None if unpriced else total.cost_usd if used else 0.0, not unknown and not lost)
+        return cls(total, None if unpriced else usd, complete=not unknown and not lost)
 
     def __str__(self) -> str:
         if self.usage.cost_usd is None and not self.complete:
@@ -110,19 +111,13 @@ class AgentState:
                 self.plan, self.status = event.plan, "leading" if event.plan.tasks else "starting"
             case e.SessionStarted():
                 self.sessions[event.session] = SessionState(event)
-                self.status = (
-                    self.status if event.step == "answer" else _DOING.get(event.step, "deliberating")
-                )
-            case e.Progressed() if event.session in self.sessions:
-                self.sessions[event.session].usage, self.sessions[event.session].action = (
-                    event.usage,
-                    event.action,
-                )
+                if event.step != "answer":
+                    self.status = _DOING.get(event.step, "deliberating")
+            case e.Progressed() if session := self.sessions.get(event.session):
+                session.usage, session.action = event.usage, event.action
             case e.SessionEnded():
-                self.sessions[event.session].ended, self.sessions[event.session].usage = (
-                    event,
-                    event.result.usage,
-                )
+                session = self.sessions[event.session]
+                session.ended, session.usage = event, event.result.usage
                 self.status = "checking" if self.status in ("working", "resolving") else self.status
             case e.Judged():
                 self.verdicts.append(event)
@@ -198,7 +193,7 @@ class RunState:
                 self.baseline = event.passed
             case e.CheckRan():
                 self.check_runs.append(event)
-            case e.Merged() if event.agent.count("/") <= 1:
+            case e.Merged(moves_branch=True):
                 self.head = event.commit
             case e.Noted():
                 self.notes.append(event)

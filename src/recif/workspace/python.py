@@ -64,12 +64,11 @@ class _Project:
         """With the project's own package manager, if this machine has it."""
         listing, extra, group = self.listing, _test_set(self.extras), _test_set(self.groups)
         top = next((place for place in listing.upwards() if "uv.lock" in place), None)
+        uses_poetry = "poetry.lock" in listing or "poetry" in section(self.manifest, "tool")
         if top and shutil.which("uv"):
             lock, installer = top.text("uv.lock"), "uv pip"
             setup = "uv sync --quiet" + (extra and f" --extra {extra}") + (group and f" --group {group}")
-        elif ("poetry.lock" in listing or "poetry" in section(self.manifest, "tool")) and shutil.which(
-            "poetry"
-        ):
+        elif uses_poetry and shutil.which("poetry"):
             lock, installer = listing.text("poetry.lock"), ".venv/bin/python -m pip"
             setup = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction"
             setup += extra and f" --extras {extra}"

@@ -49,8 +49,7 @@ class Repository:
             "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"
         )
         if "not a git repository" in found.stderr:
-            fix = "Go to your project, add --init to run `git init` here, or add --out DIR for a document."
-            raise NoRepositoryError(f"{folder} is not in a git repository.", fix)
+            raise NoRepositoryError(folder)
         if found.returncode and Git(folder).maybe("rev-parse", "--is-bare-repository") == "true":
             raise InputError(f"{folder} is a bare repository.", "Clone it, and run Récif in the clone.")
         if found.returncode:

@@ -49,9 +49,8 @@ class _Output:
 
     def text(self) -> str:
         gap = f"\n[... {self._dropped} bytes left out ...]\n".encode() if self._dropped else b""
-        return _ESCAPES.sub(
-            "", (self._kept[:_HEAD] + gap + self._kept[_HEAD:]).decode(errors="replace")
-        ).strip()
+        data = self._kept[:_HEAD] + gap + self._kept[_HEAD:]
+        return _ESCAPES.sub("", data.decode(errors="replace")).strip()
 
 
 def shell(command: str) -> list[str]:

@@ -146,11 +146,8 @@ class Worktree:
 
     def _commit_index(self, parent: str, message: str) -> str:
         tree = self.git("write-tree")
-        return (
-            parent
-            if tree == self.repository.tree(parent)
-            else self.repository.commit(tree, [parent], message)
-        )
+        unchanged = tree == self.repository.tree(parent)
+        return parent if unchanged else self.repository.commit(tree, [parent], message)
 
     def _added_among(self, commit: str, paths: Sequence[str]) -> list[str]:
         added = self.git.paths("diff-index", "--cached", "--name-only", "--diff-filter=A", commit)
