@@ -198,3 +198,19 @@ def test_what_is_too_large_is_refused(project, flag, name, text, words):
 
 def test_a_file_with_no_end_is_refused(project):
     assert_refused(project, project.run("--goal-file", "/dev/zero"), "larger than 100 MB")
+
+
+@pytest.mark.parametrize(
+    ("path", "check", "fix"),
+    [("check.sh", "sh check.sh", "--snapshot"), ("tools/check", "tools/check --quick", "`copy`")],
+)
+def test_a_check_that_names_a_file_which_agents_will_not_see_is_refused(project, path, check, fix):
+    project.commit({".gitignore": "tools/\n"})
+    project.write({path: "#!/bin/sh\ntest -f root.txt\n"})
+    (project.root / path).chmod(0o755)
+
+    refused = project.run("Goal", "--check", check)
+
+    assert (refused.code, path in refused.reason, fix in refused.fix, project.steps) == (2, True, True, [])
+    project.configure(copy=["tools"])
+    assert project.run("Goal", "--check", check, "--snapshot").status == "delivered"

@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 
 from recif.core.brief import ROOT
-from recif.core.errors import GitError, PreflightError, describe
+from recif.core.errors import GitError, PreflightError, RecifError, describe
 from recif.core.events import (
     AgentEnded,
     BaselineTaken,
@@ -22,11 +22,10 @@ from recif.core.events import (
 )
 from recif.core.processes import kill_marked
 from recif.core.threads import in_thread
+from recif.kernel.baseline import take_baseline
 from recif.kernel.delivery import deliver
-from recif.kernel.executor import CommandJob
 from recif.kernel.run import Run
 from recif.kernel.signals import Declined, Failure, Pause
-from recif.workspace.commands import missing_program
 
 _RUN_STATUS: dict[str, RunStatus] = {"delivered": "delivered", "partial": "partial", "skipped": "partial"}
 # Git and SQLite say so only in words.
@@ -61,7 +60,7 @@ async def _keep_watch(run: Run) -> None:
 
 async def _outcome(run: Run) -> RunEnded:
     try:
-        baseline = await run.journal.step("baseline", BaselineTaken, lambda: _take_baseline(run))
+        baseline = await run.journal.step("baseline", BaselineTaken, lambda: take_baseline(run))
         commands = (check.command for check in run.charter.brief.checks)
         run.baseline = dict(zip(commands, baseline.passed, strict=True))
         with run.budget.working():
@@ -77,9 +76,11 @@ async def _outcome(run: Run) -> RunEnded:
     except Declined as declined:
         return RunEnded(status="cancelled", reason=str(declined), final=True)
     except Exception as error:
-        if not run.journal.all(SessionStarted) and not run.journal.has(run.root.key("started")):
-            raise PreflightError(describe(error)) from error
-        return RunEnded(status="failed", reason=describe(error), final=False)
+        if run.journal.all(SessionStarted) or run.journal.has(run.root.key("started")):
+            return RunEnded(status="failed", reason=describe(error), final=False)
+        if isinstance(error, RecifError):
+            raise PreflightError(error.problem, error.fix) from error
+        raise PreflightError(describe(error)) from error
 
 
 async def _adjourn(run: Run, ended: RunEnded) -> RunEnded:
@@ -93,25 +94,6 @@ async def _adjourn(run: Run, ended: RunEnded) -> RunEnded:
                 return RunEnded(status="failed", reason=problem, final=False)
             run.journal.append(Noted(kind="warning", text=problem))
     return ended
-
-
-async def _take_baseline(run: Run) -> BaselineTaken:
-    passed = []
-    # A command that cannot fail, so this tries the checkout and the set-up alone.
-    setup, _ = await run.checks.command(CommandJob(":", run.charter.base, "", run.config.check_timeout))
-    if setup.exit_code != 0:
-        raise PreflightError(
-            setup.output, 'Mend it, or set `setup` in .recif/config.toml (`setup = ""` for none).'
-        )
-    for check in run.charter.brief.checks:
-        result = await run.checks.run(ROOT, check, run.charter.base, retry=check.origin == "detected")
-        if program := missing_program(check.command, result.exit_code, result.output):
-            problem = f"The check `{check.command}` needs '{program}', which is not installed here."
-            raise PreflightError(
-                problem, "Install it, activate its environment, or set `setup` in .recif/config.toml."
-            )
-        passed.append(result.passed)
-    return BaselineTaken(passed=passed)
 
 
 def _on_branch(run: Run) -> list[Merged]:
