@@ -166,3 +166,11 @@ def test_a_run_does_not_go_on_without_the_modules_that_it_was_given(project):
 
     assert (refused.code, "Veto" in refused.err, project.steps) == (2, True, [])
     assert recif.resume(modules=[Veto()], **here).status == "failed"
+
+
+def test_the_blocking_api_works_where_an_event_loop_is_running(project):
+    async def cell():
+        result = await recif.arun("Goal", project_dir=project.root)
+        return recif.apply(result.run, project_dir=project.root)
+
+    assert asyncio.run(cell()).changed

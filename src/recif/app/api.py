@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
-from typing import Unpack
+from collections.abc import Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar, Unpack
 
 from recif.app import applying, runs
 from recif.app.driver import Attendance
@@ -12,6 +13,20 @@ from recif.app.options import LimitOptions, Options, StrPath
 from recif.kernel.hooks import Module
 from recif.kernel.journal import Listener
 from recif.reports.result import Result, preview_of
+
+T = TypeVar("T")
+
+
+def _blocking(action: Coroutine[Any, Any, T]) -> T:
+    """Also where an event loop is already running, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, action).result()
+    return asyncio.run(action)
 
 
 async def arun(
@@ -29,8 +44,8 @@ async def arun(
 
 
 def run(goal: str | None = None, *, on_event: Listener | None = None, **options: Unpack[Options]) -> Result:
-    """`arun`, for code that has no event loop."""
-    return asyncio.run(arun(goal, on_event=on_event, **options))
+    """`arun`, waited for."""
+    return _blocking(arun(goal, on_event=on_event, **options))
 
 
 async def aresume(
@@ -55,16 +70,16 @@ def resume(
     modules: Sequence[Module] = (),
     **limits: Unpack[LimitOptions],
 ) -> Result:
-    return asyncio.run(
+    return _blocking(
         aresume(run, project_dir=project_dir, on_event=on_event, wait=wait, modules=modules, **limits)
     )
 
 
 def cancel(run: str | None = None, *, project_dir: StrPath | None = None) -> Result:
-    return asyncio.run(runs.cancel(run, project_dir))
+    return _blocking(runs.cancel(run, project_dir))
 
 
 def apply(
     run: str | None = None, *, squash: bool = False, partial: bool = False, project_dir: StrPath | None = None
 ) -> applying.Applied:
-    return asyncio.run(applying.apply(run, squash=squash, partial=partial, project_dir=project_dir))
+    return _blocking(applying.apply(run, squash=squash, partial=partial, project_dir=project_dir))

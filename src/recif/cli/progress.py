@@ -8,7 +8,7 @@ import time
 from typing import TYPE_CHECKING
 
 from recif.cli.output import columns, say
-from recif.core.events import Event, Noted, RunEnded, RunStarted
+from recif.core.events import CheckRan, Event, Noted, RunEnded, RunStarted
 from recif.reports.narration import describe_start, narrate
 from recif.reports.state import RunState
 
@@ -43,7 +43,8 @@ class Progress:
             self._phase = self.state.phase
             say(f"{self._phase.capitalize()}", error=self._to_stderr)
         if line := narrate(event):
-            say(f"  [{event.agent}] {line}", error=self._to_stderr)
+            is_baseline = isinstance(event, CheckRan) and event.commit == self.state.charter.base
+            say(f"  [{event.agent}] {'before the work, ' * is_baseline}{line}", error=self._to_stderr)
 
     def _draw(self, state: RunState, event: Event) -> None:
         from recif.cli.tree import LiveTree
