@@ -212,3 +212,34 @@ def test_a_claim_gets_in_by_the_rules_only_if_its_lines_agree(shop, memory, text
 def test_one_word_in_common_with_the_journal_is_not_clear_evidence(memory):
     lesson = Proposal(kind="lesson", text="The moon is a file of cheese.", evidence=["journal"])
     assert not weigh(lesson, Grounds(memory.code(), journal="Goal: Write the file")).clear
+
+
+def two_claims(shop, memory, first, second):
+    """The second ticket. Each has evidence of its own, and no subject."""
+    shop.commit({"first.md": first, "second.md": second})
+    learn(memory, {"text": first, "evidence": "first.md:1"})
+    return learn(memory, {"text": second, "evidence": "second.md:1"})
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Timestamps are kept in UTC.", "Timestamps follow the server's local zone."),
+        ("Releases wait for quality assurance.", "Nobody in QA sees a release."),
+        ("The demo environment is public.", "L'environnement de présentation exige un VPN."),
+    ],
+)
+def test_a_contradiction_with_one_word_in_common_is_shortlisted(shop, memory, first, second):
+    assert (two_claims(shop, memory, first, second).status, told(memory)) == ("pending", [first])
+
+
+def test_a_word_in_passing_makes_no_neighbour(shop, memory):
+    ticket = two_claims(shop, memory, "Timestamps are kept in UTC.", "Invoices carry a printed timestamp.")
+    assert ticket.status == "accepted"
+
+
+def test_a_long_history_does_not_hide_the_entry_that_holds(shop, memory):
+    memory.add_all(
+        [Proposal(text=f"The API listens on port {port}.", subject="x") for port in range(100, 140)]
+    )
+    assert learn(memory, PORT, subject="").status == "pending"

@@ -2,6 +2,7 @@ import json
 import re
 import sys
 from pathlib import Path
+from random import Random
 
 import pytest
 from memory.claims import PORT, learn
@@ -38,6 +39,27 @@ def test_word_forms_accents_and_identifiers_match(filled):
             assert [entry.text for entry in filled.search(query)] == [text], query
 
 
+def test_an_entry_about_a_thing_ranks_above_one_that_mentions_it(filled):
+    filled.add("fact", about := "The ledger is closed by accounting.")
+    filled.add("fact", "Refunds appear in the ledger, ledger first.")
+    assert filled.search("ledger")[0].text == about
+
+
+def test_the_best_matches_lift_those_that_share_their_rare_words(memory):
+    lifted = "We swapped the resolver after that outage."
+    others = [f"{letter * 4} {letter * 5}s had an outage." for letter in "bcfghjk"]
+    for text in ["The outage came from the resolver.", lifted, *others]:
+        memory.add("fact", text)
+    assert memory.search("outage")[1].text == lifted
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_imported_entries_lend_each_other_rank_only_if_their_order_means_something(memory, shuffled):
+    texts = [f"Step {step} of job{'s' * job}x." for job in range(30) for step in "ABC"]
+    memory.add_all([Proposal(text=text) for text in (Random(1).sample(texts, 90) if shuffled else texts)])
+    assert sum(bool(entry.after) for entry in memory.entries()) == (0 if shuffled else 89)
+
+
 def test_any_query_is_safe(filled):
     for query in [
         '"',
@@ -61,10 +83,10 @@ def test_reading_creates_nothing(shop, memory):
 
 
 def test_an_old_episode_fades_until_it_is_used(memory):
-    memory.add("episodic", "The flaky upload failed.")
+    memory.add("episodic", "An upload failed, being flaky.")
     (page,) = memory.store.folder.glob("episodic/*.md")
     page.write_text(re.sub(r'time: "\d{4}', 'time: "2001', page.read_text()))
-    memory.add("episodic", "An upload failed once on a full disk.")
+    memory.add("episodic", "The disk was full, so an upload failed.")
     assert memory.search("upload failed")[1].id == page.stem
     memory.briefing("flaky", Audience())
     assert memory.search("upload failed")[0].id == page.stem

@@ -12,6 +12,7 @@ from dataclasses import replace
 from recif.core.secrets import Masker
 from recif.memory.evidence import Grounds
 from recif.memory.neighbours import are_near
+from recif.memory.ranking import follow_on
 from recif.memory.records import CHANGES, PERSON, Decision, Entry, Proposal, Source, Ticket, digest, now
 from recif.memory.rules import made_safe
 from recif.memory.rulings import UNCLEAR, Judge, Ruling
@@ -45,6 +46,8 @@ class Curator:
         self._store, self._judge, self._grounds_of = store, judge, grounds_of
         self._masker = Masker()
         self._last: tuple[Source, str] | None = None
+        self._in_order = True
+        """Whether entries that are written one after the other explain each other."""
 
     def file(self, proposals: Iterable[tuple[Source, Proposal]]) -> list[str]:
         """Gives the id of each one's ticket. Filing the same thing again changes nothing."""
@@ -77,7 +80,7 @@ class Curator:
             self._store.put(
                 entry.model_copy(update={"supersedes": replaced, "beside": beside, "after": after})
             )
-            self._last = ticket.source, entry.id
+            self._last = (ticket.source, entry.id) if self._in_order else None
         for each in replaced if entry or ruling.action == "note" else ():
             self._store.retire(each, "superseded" if entry else "forgotten")
 
@@ -154,6 +157,7 @@ class Curator:
     def approve(
         self, tickets: Sequence[Ticket], replaces: Mapping[str, list[Entry]], fallback: Grounds, own: bool
     ) -> None:
+        self._in_order = follow_on([ticket.text for ticket in tickets])
         self._record(
             (
                 each,

@@ -6,11 +6,13 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from recif.memory.ranking import reweighed
 from recif.memory.records import Entry, digest
-from recif.memory.words import root, telling, wording, words
+from recif.memory.words import STOP_WORDS, root, telling, wording, words
 
 _SCHEMA = """
 pragma journal_mode = wal;
@@ -41,7 +43,7 @@ select id, after, (select after from pages as before where before.id = pages.aft
     iif(json_extract(entry, '$.type') = 'episodic', json_extract(entry, '$.time'), null), uses.time
 from pages left join uses using (id) where id in (select value from json_each(?))
 """
-VERSION = 3
+VERSION = 4
 _MOST_TERMS = 48
 
 
@@ -53,6 +55,11 @@ def topic_of(subject: str) -> str:
 def _fixed_root(word: str) -> str:
     """The digit keeps the table's English stemmer from cutting it again."""
     return f"{root(word)}0"
+
+
+@cache
+def _stop_roots() -> frozenset[str]:
+    return frozenset(map(_fixed_root, STOP_WORDS))
 
 
 class Index:
@@ -97,21 +104,13 @@ class Index:
             self.rows("insert into links values (?, ?)", number, target)
 
     def matches(self, query: str, limit: int) -> dict[str, float]:
-        """The best matches by id, scored up to 1.
-
-        SQLite's BM25 has fixed parameters, which favour short texts that say little. So its score is
-        weighed again, by length and by how many of the query's terms a text has.
-        """
+        """The best matches by id, scored up to 1."""
         chosen = list(dict.fromkeys(telling(query[:20_000]) or words(query[:20_000])))[:_MOST_TERMS]
         roots = set(map(_fixed_root, chosen))
         # Each term is quoted and holds only letters and digits, so no query is ever FTS5 syntax.
         forms = [*(f'words:"{word}"' for word in chosen), *(f'roots:"{each}"' for each in sorted(roots))]
-        scores = {}
-        for entry_id, text, bm25 in self.rows(_BEST, " OR ".join(forms), limit) if forms else ():
-            held = text.split()
-            scores[entry_id] = bm25 * len(held) ** 0.2 * max(1, len(roots.intersection(held))) ** 0.3
-        best = max(scores.values(), default=1)
-        return {entry_id: score / best for entry_id, score in scores.items()}
+        rows = self.rows(_BEST, " OR ".join(forms), limit) if forms else ()
+        return reweighed({each: (bm25, held.split()) for each, held, bm25 in rows}, roots, _stop_roots())
 
     def circumstances(
         self, ids: Iterable[str]

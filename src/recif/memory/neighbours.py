@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import islice
 
 from recif.memory.code import Code
@@ -9,10 +10,10 @@ from recif.memory.index import topic_of
 from recif.memory.records import Entry
 from recif.memory.search import Search
 from recif.memory.store import Audience, Store
-from recif.memory.words import figures_differ, terms
+from recif.memory.words import figures_differ, is_french, root, spelled_out, telling, terms
 
 _MOST = 5
-_SEARCHED = 30
+_SEARCHED, _WITH_HISTORY = 30, 200
 _NEAR_COSINE = 0.55
 
 
@@ -40,6 +41,22 @@ def _plainly_apart(one: Entry, other: Entry) -> bool:
     return bool(one.lines and other.lines and own(one, other) and own(other, one))
 
 
+def _worded_alike(one: str, other: str) -> bool:
+    """They share much of their wording, or what they are about, which is what a claim opens with."""
+    ours, theirs = (
+        [root(word) for word in telling(spelled_out(text, rival)) if not word.isdigit()]
+        for text, rival in ((one, other), (other, one))
+    )
+    if not (shared := set(ours) & set(theirs)):
+        return False
+    fewest = min(len(set(ours)), len(set(theirs)))
+    if len(shared) >= max(min(2, fewest), 0.4 * fewest):
+        return True
+    openings = [ours[0] in shared, theirs[0] in shared]
+    # Two languages have few words in common, and put them in another order.
+    return all(openings) or (any(openings) and is_french(one) != is_french(other))
+
+
 def are_near(one: Entry, other: Entry, cosine: float = 0) -> bool:
     if _companions(one, other):
         return False
@@ -47,10 +64,18 @@ def are_near(one: Entry, other: Entry, cosine: float = 0) -> bool:
         return True
     if _same_lines(one, other):
         return True
-    ours, theirs = ({term for term in terms(entry.text) if not term.isdigit()} for entry in (one, other))
-    shared, fewest = len(ours & theirs), min(len(ours), len(theirs))
-    alike = cosine >= _NEAR_COSINE or (shared >= max(1, min(2, fewest)) and shared >= 0.4 * fewest)
+    alike = cosine >= _NEAR_COSINE or _worded_alike(one.text, other.text)
     return alike and not _plainly_apart(one, other)
+
+
+def _found(draft: Entry, search: Search) -> Iterator[Entry]:
+    """History does not count toward the limit, or its many versions would hide the one that holds."""
+    left = _SEARCHED
+    for hit in search.nearest(draft.text, _WITH_HISTORY):
+        if are_near(draft, hit.entry, hit.cosine):
+            yield hit.entry
+        if not (left := left - (hit.entry.status == "active")):
+            return
 
 
 def neighbours(draft: Entry, named: list[Entry], store: Store, search: Search, code: Code) -> list[Entry]:
@@ -61,11 +86,7 @@ def neighbours(draft: Entry, named: list[Entry], store: Store, search: Search, c
         *named,
         *store.about(draft.subject),
         *(entry for entry in cited if _same_lines(draft, entry)),
-        *(
-            hit.entry
-            for hit in search.nearest(draft.text, _SEARCHED)
-            if are_near(draft, hit.entry, hit.cosine)
-        ),
+        *_found(draft, search),
     ]
     standing = (
         entry

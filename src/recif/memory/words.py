@@ -6,19 +6,22 @@ import re
 import unicodedata
 from functools import lru_cache
 
-_STOP_WORDS = """
+_ENGLISH = """
 a about after all also am an and any are as at be because been before being both but by can could did do does
 doing each for from had has have having he her here hers him his how i if in into is it its just may me might
 more most much must my no nor not of off on once only onto or other our out over own per s shall she should so
 some such t than that the their them then there these they this those through to too under until up us very
-use used uses using
-via was we were what when where which while who whom whose why will with would you your d ll m re ve
+use used uses using via was we were what when where which while who whom whose why will with would you your
+d ll m re ve
+"""
+_FRENCH = """
 au aux avec c ce ces cet cette chaque comme comment dans de des doit doivent donc dont du elle elles en entre
 est et etait ete etre faut il ils j je l la le les leur leurs lui mais mes moi mon n ne ni nos notre nous ont
 ou par pas peut pour pourquoi qu quand que quel quelle quelles quels qui quoi sa sans se ses si sont sur tous
 tout toute toutes tu un une utilise utilisent vos votre vous y
 """
-STOP_WORDS = frozenset(_STOP_WORDS.split())
+_ENGLISH_WORDS, _FRENCH_WORDS = frozenset(_ENGLISH.split()), frozenset(_FRENCH.split())
+STOP_WORDS = _ENGLISH_WORDS | _FRENCH_WORDS
 
 _TOKEN = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -58,7 +61,7 @@ def root(word: str) -> str:
         return word
     word = re.sub(r"(?<=[^e])aux$", "al", word).replace("y", "i")
     word = _ENDING.sub("", re.sub(r"(?<=[^s])s$|(?<=u)x$", "", word))
-    word = _ENDING.sub("", word) if len(word) > 6 else word
+    word = _ENDING.sub("", re.sub("onn$", "on", word)) if len(word) > 6 else word
     return re.sub(r"(?<=\w{4})i$|(?<=\w\w(\w))\1$", "", word)
 
 
@@ -68,6 +71,21 @@ def telling(text: str) -> list[str]:
 
 def terms(text: str) -> set[str]:
     return {root(word) for word in telling(text)}
+
+
+def is_french(text: str) -> bool:
+    return sum((word in _FRENCH_WORDS) - (word in _ENGLISH_WORDS) for word in words(text)) > 0
+
+
+def spelled_out(text: str, other: str) -> str:
+    """With each acronym replaced by the words of `other` that it may stand for."""
+
+    def spell(acronym: re.Match[str]) -> str:
+        letters, theirs = acronym[1].lower(), telling(other)
+        at = -1 if letters in theirs else "".join(word[0] for word in theirs).find(letters)
+        return acronym[0] if at < 0 else " ".join(theirs[at : at + len(letters)])
+
+    return re.sub(r"\b([A-Z]{2,5})s?\b", spell, text)
 
 
 def numbers(text: str) -> set[str]:
