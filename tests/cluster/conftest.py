@@ -74,7 +74,7 @@ class Cluster:
         table = {"kind": "command", "command": command, "pass_env": ["WORKER"]}
         for name in names:
             home = self.folder / name
-            (home / "clone").mkdir(parents=True)
+            (home / "clone").mkdir(parents=True, exist_ok=True)
             (home / "config.toml").write_text(tomlkit.dumps({"runtimes": {runtime: table}}))
             if clone:
                 self.project.git("clone", "--quiet", str(self.remote), str(home / "clone"))

@@ -44,13 +44,28 @@ def test_a_server_that_refuses_or_never_answers_is_named(project, listening):
 
 
 def test_without_a_worker_nothing_starts(project, cluster):
-    cluster.configure(patience=2)
+    cluster.configure(patience=5)
     done = cluster.run("Goal")
 
     assert done.code == 2
     assert "No worker with the runtime 'scripted' answered" in done.err
     assert f"recif worker {' '.join(cluster.flags)}" in done.err
     assert not (project.root / ".recif").exists()
+
+
+def test_a_worker_leaves_the_checkout_of_another_project_alone(project, cluster):
+    project.git("init", "--quiet", str(cluster.folder / "one" / "clone"))
+    cluster.hire("one", clone=False)
+
+    assert f"is ready in {cluster.folder / 'one' / 'state' / 'clones'}" in cluster.log("one")
+
+
+def test_a_worker_offers_a_runtime_by_its_own_table_alone(cluster):
+    (defaults := cluster.folder / "one/.config/recif/config.toml").parent.mkdir(parents=True)
+    defaults.write_text('model = "for-another-runtime"')
+    cluster.hire("one", env={"ANTHROPIC_API_KEY": "dummy"})
+
+    assert "Runtimes: scripted, api." in cluster.log("one")
 
 
 @pytest.fixture

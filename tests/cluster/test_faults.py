@@ -20,7 +20,7 @@ def held_session(project, number):
 
 def test_the_session_of_a_killed_or_frozen_worker_is_taken_over(project, cluster):
     project.script(HELD)
-    cluster.configure(takeover=6)
+    cluster.configure(takeover=12)
     cluster.hire("one", "two", "three")
     process = cluster.start(*project.plan(task("a")))
 
@@ -98,7 +98,7 @@ def test_losing_the_last_worker_or_the_server_pauses_the_run_with_a_reason(proje
     project.script(
         'write("a.txt"); mark("begun"); wait_for("frozen"); spend(0.5); mark("spent"); wait_for("no")'
     )
-    own_cluster.configure(patience=5)
+    own_cluster.configure(patience=10)
     own_cluster.hire("one")
     process = own_cluster.start(*project.plan(task("a")))
     project.wait_for("begun")

@@ -40,9 +40,12 @@ _SERVER_SECRETS = ("TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_", "TEMPORAL_GRPC_ME
 
 
 def _clone(remote: str) -> Repository:
-    """The checkout that the worker was started in or, failing that, a clone of its own."""
+    """The checkout that it was started in, unless that is another project's, with other secrets to copy."""
     with suppress(NoRepositoryError):
-        return Repository.find(Path.cwd())
+        here = Repository.find(Path.cwd())
+        urls = [here.git("remote", "get-url", name) for name in here.git("remote").split()]
+        if project_name(remote) in map(project_name, [str(here.root), *urls]):
+            return here
     digest = hashlib.sha256(os.fsencode(remote)).hexdigest()[:10]
     folder = state_home() / "clones" / f"{project_name(remote)}-{digest}"
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -55,7 +58,7 @@ def _clone(remote: str) -> Repository:
 def _runtimes(config: Config, say: Say) -> list[str]:
     """Those that can be used here. One that the configuration names and that cannot is worth a word."""
     names = dict.fromkeys(filter(None, [config.runtime, *candidates(config)]))
-    problems = {name: why_unusable(config, name) for name in names}
+    problems = {name: why_unusable(config, name, config.runtime_named(name)) for name in names}
     for name, problem in problems.items():
         if problem and (name in config.runtimes or name == config.runtime):
             say(f"The runtime '{name}' cannot be used here. {problem}")
