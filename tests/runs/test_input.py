@@ -214,3 +214,9 @@ def test_a_check_that_names_a_file_which_agents_will_not_see_is_refused(project,
     assert (refused.code, path in refused.reason, fix in refused.fix, project.steps) == (2, True, True, [])
     project.configure(copy=["tools"])
     assert project.run("Goal", "--check", check, "--snapshot").status == "delivered"
+
+
+def test_a_check_that_the_shell_cannot_read_is_refused_but_not_one_that_exits_with_2(project):
+    refused = project.run("Goal", "--check", "grep -q 'done root.txt")
+    assert (refused.code, "quotes" in refused.fix, project.steps) == (2, True, [])
+    assert project.run("Goal", "--check", "grep -q root root.txt").status == "delivered"

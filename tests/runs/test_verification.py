@@ -167,3 +167,8 @@ def test_protect_may_be_given_from_a_subfolder(project):
 def test_a_reviewer_that_repeats_its_prompt_passes_nothing(project):
     project.script('step == "review" and say(prompt)')
     assert project.run("Goal").status == "failed"
+
+
+def test_a_check_means_what_it_does_in_bash(project):
+    done = project.run("Goal", "--check", "[[ -f root.txt ]] &>/dev/null", "--quality", "standard")
+    assert (done.checks[0]["before"], done.checks[0]["after"]) == ("failed", "passed")

@@ -24,6 +24,7 @@ async def take_baseline(run: Run) -> BaselineTaken:
         ran = await run.checks.run(ROOT, check, run.charter.base, retry=check.origin == "detected")
         _refuse_missing_program(ran)
         if not ran.passed:
+            await _refuse_bad_syntax(run, ran)
             await _refuse_unseen_files(run, check)
         passed.append(ran.passed)
     return BaselineTaken(passed=passed)
@@ -38,6 +39,13 @@ def _refuse_missing_program(ran: CheckRan) -> None:
         problem = f"The check `{ran.check.command}` needs '{program}', which is not installed here."
         fix = "Install it, activate its environment, or set `setup` in .recif/config.toml."
         raise PreflightError(problem, fix)
+
+
+async def _refuse_bad_syntax(run: Run, ran: CheckRan) -> None:
+    # A shell that cannot read its command exits with 2, but so does many a test runner.
+    if ran.exit_code == 2 and (await _shell(run, f"set -n\n{ran.check.command}")).exit_code != 0:
+        problem = f"The shell cannot read the check `{ran.check.command}`.\n{ran.output}"
+        raise PreflightError(problem, "Correct its quotes and brackets.")
 
 
 async def _refuse_unseen_files(run: Run, check: Check) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import select
+import shutil
 import signal
 import subprocess
 import time
@@ -54,7 +55,8 @@ class _Output:
 
 
 def shell(command: str) -> list[str]:
-    return ["/bin/sh", "-c", command]
+    """People and models write for bash. To dash, `pytest &>log` is a background job that passes."""
+    return [shutil.which("bash") or "/bin/sh", "-c", command]
 
 
 def execute(
