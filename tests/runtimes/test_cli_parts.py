@@ -72,7 +72,10 @@ def test_a_free_form_value_has_no_strict_form(kind):
         ("You have exhausted your daily quota on this model.", "usage_limit"),
         ("exceeded retry limit, last status: 429 Too Many Requests", "overloaded"),
         ("unexpected status 503, url: http://localhost:401/v1", "overloaded"),
-        ("Prompt is too long", None),
+        ("429 Rate limit reached for your API key. Limit 500, used 401.", "overloaded"),
+        ("401 Too many wrong keys: 500 in an hour.", "login"),
+        ("TypeError at main (cli.js:401:503)", None),
+        ("Prompt is too long: 200,500 tokens", None),
     ],
 )
 def test_failures_are_told_apart(message, failure):

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from support.agents import CLIS, KEY, scripted
+from support.programs import need
 from support.sessions import changed, everything_written, make_worktree, run_session, spec_for, survivors
 
 from recif.core.session import Caps, Permissions
@@ -279,18 +280,45 @@ def test_base_url_and_api_key_env_outrank_the_user_s_own(agent, worktree, monkey
     assert "team-0123456789" in str(agent.requests[0].headers)
 
 
-def test_a_probe_gives_the_version_and_says_when_there_is_no_login(agent, monkeypatch):
+def test_doctor_gives_the_version_and_is_not_ready_without_a_login(agent, project, monkeypatch):
     adapter = adapter_for(agent.kind)
     assert "Install" in adapter.missing(replace(agent.runtime, command=[]))
-    assert adapter.missing(agent.runtime) is None
-    probe = adapter.probe(agent.runtime)
-    assert probe.version == adapter.tested
-    assert not any("login" in advice for advice in probe.advice)
+    assert "UNSET_KEY is not set" in adapter.missing(replace(agent.runtime, api_key_env="UNSET_KEY"))
+    project.configure(profiles={"review": {"runtime": agent.kind}}, runtimes={agent.kind: agent.settings})
+    well = project.recif("doctor")
+    assert (well.code, adapter.tested in well.out) == (0, True), well
 
     monkeypatch.delenv(agent.key_variable)
     (Path.home() / agent.config_file).unlink()
+    sick = project.recif("doctor")
 
-    assert adapter.how_to_log_in in adapter.probe(agent.runtime).advice[-1]
+    assert sick.code == 1
+    assert adapter.how_to_log_in in sick.out.partition("Not ready")[2]
+    project.configure(runtimes={agent.kind: agent.settings})
+    assert project.recif("doctor").code == 0  # No run would use it.
+
+
+@pytest.mark.parametrize("agent", CLIS[1:2], indirect=True)
+def test_a_broken_codex_configuration_is_named(agent, worktree):
+    agent.configure("model = [\n")
+
+    result = run_session(spec_for(worktree, agent.runtime))
+
+    assert (result.ending, "config.toml:1" in result.detail) == ("refused", True), result
+    assert "config.toml:1" in adapter_for("codex").probe(agent.runtime, Permissions()).problems[0]
+
+
+@pytest.mark.parametrize("agent", CLIS[1:2], indirect=True)
+def test_npm_does_not_look_for_its_own_update_under_codex(agent, tmp_path):
+    """With no network, Codex fails the whole command for that one request."""
+    need("npm", "install Node 20 or later")
+    package = {"package.json": '{"scripts": {"test": "sleep 2; touch tested"}}'}
+    worktree = make_worktree(tmp_path / "worktree", package | {".npmrc": f"registry={agent.server.url}"})
+    agent.play(agent.shell("npm test"), agent.say("Done."))
+
+    run_session(spec_for(worktree, agent.runtime, permissions=Permissions(network=True)))
+
+    assert (changed(worktree), "GET /npm" in agent.server.others) == (["tested"], False)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="macOS always has a sandbox")
@@ -306,3 +334,5 @@ def test_a_machine_with_no_sandbox_is_said_to_have_none(agent, worktree, monkeyp
 
     assert result.ending == ending
     assert "bubblewrap" in " ".join([result.detail, *result.warnings])
+    probe = adapter_for(agent.kind).probe(agent.runtime, Permissions(sandbox=wanted))
+    assert (probe.sandbox, bool(probe.problems)) == ("none", ending == "refused")

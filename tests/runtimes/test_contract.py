@@ -378,6 +378,19 @@ def test_an_overload_is_left_for_the_caller_to_retry(agent, worktree):
     assert len(agent.requests) <= 3
 
 
+@pytest.mark.parametrize(
+    ("status", "message"),
+    [(429, "Rate limit exceeded for api_key: 88dc28."), (500, "The authentication service failed.")],
+)
+def test_the_status_tells_an_overload_whatever_the_words(agent, worktree, status, message):
+    agent.log_in(retries=False)
+    agent.play({"status": status, "body": {"error": {"code": status, "message": message}}})
+
+    result = run_session(spec_for(worktree, agent.runtime))
+
+    assert result.ending == "overloaded", result
+
+
 def test_a_network_fault_counts_as_an_overload(agent, worktree):
     agent.log_in(retries=False)
     agent.server.shutdown()

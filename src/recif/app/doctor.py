@@ -9,8 +9,9 @@ from recif.app.choosing import candidates, why_unusable, with_runtime
 from recif.app.options import StrPath
 from recif.app.project import project_root, working_folder
 from recif.app.settings import load_config
-from recif.core.config import Config
+from recif.core.config import PROFILES, Config, Profile
 from recif.core.errors import InputError
+from recif.core.session import Permissions
 from recif.runtimes import registry
 from recif.workspace.repository import Repository
 
@@ -33,22 +34,24 @@ class Diagnosis:
     problems: list[str]
 
 
-def _health(config: Config, name: str) -> RuntimeHealth:
-    if problem := why_unusable(config, name):
-        return RuntimeHealth(name, False, advice=[problem])
-    runtime = config.runtime_named(name)
-    probe = registry.adapter_for(runtime.kind).probe(runtime)
-    return RuntimeHealth(name, True, probe.version, probe.sandbox, probe.advice)
-
-
 def diagnose(project_dir: StrPath | None = None, config_file: StrPath | None = None) -> Diagnosis:
     start = working_folder(project_dir)
-    config, runtime, problems = Config(), None, []
+    config, chosen, problems = Config(), None, []
     try:
         Repository(start, Path()).require_recent_git()
         config = load_config(project_root(start), start, {"config": config_file})
-        runtime = with_runtime(config)[0].runtime
+        chosen = with_runtime(config)[0].runtime
     except InputError as error:
         problems.append(str(error))
-    names = dict.fromkeys([*candidates(config), *(kind for kind in registry.kinds() if kind != "command")])
-    return Diagnosis(not problems, runtime, [_health(config, name) for name in names], problems)
+    used = {config.profiles.get(name, Profile()).runtime or chosen for name in PROFILES}
+    kinds = [kind for kind in registry.kinds() if kind != "command"]
+    healths = []
+    for name in dict.fromkeys([*candidates(config), *kinds]):
+        if problem := why_unusable(config, name):
+            healths.append(RuntimeHealth(name, False, advice=[problem]))
+            continue
+        runtime = config.runtime_named(name)
+        probe = registry.adapter_for(runtime.kind).probe(runtime, Permissions(sandbox=config.sandbox))
+        healths.append(RuntimeHealth(name, True, probe.version, probe.sandbox, probe.problems + probe.advice))
+        problems += [f"{name}: {problem}" for problem in probe.problems if name in used]
+    return Diagnosis(not problems, chosen, healths, problems)

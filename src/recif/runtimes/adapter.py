@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
-from recif.core.session import Denial, Ending, Runtime, SessionSpec, Usage
+from recif.core.session import Denial, Ending, Permissions, Runtime, SessionSpec, Usage
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Probe:
     version: str = ""
     sandbox: str = "none"
     advice: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    """What would stop a session, each with its fix."""
 
 
 class Adapter(ABC):
@@ -62,7 +64,7 @@ class Adapter(ABC):
         """Why this runtime cannot start here and how to fix that, or None. Must be quick."""
 
     @classmethod
-    def probe(cls, runtime: Runtime) -> Probe:
+    def probe(cls, runtime: Runtime, permissions: Permissions) -> Probe:
         """A closer look at a runtime that is not missing. It may start programs, never a model."""
         return Probe()
 

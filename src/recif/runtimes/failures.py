@@ -10,14 +10,15 @@ from typing import Literal
 
 Failure = Literal["usage_limit", "login", "model", "overloaded"]
 
-# The first that matches wins: a quota is also a 429, and a bad Google key is a 400.
+_STATUS = re.compile(r"(?<![\w.,-])(?<!\d:)[45]\d\d\b(?![.,:]\d)")
+_STATUSES: dict[Failure, str] = {"login": "40[13]", "model": "404", "overloaded": r"408|429|5\d\d"}
 _SIGNS: dict[Failure, str] = {
     "usage_limit": r"usage.limit|hit your .{0,30}limit|daily quota|exhausted your capacity|insufficient_quota"
     r"|TerminalQuota|quota exceeded\. check|credit balance|billing_error|out of credits|spending cap",
-    "login": r"\b40[13]\b|unauthori[sz]ed|unauthenticated|authenticat|api.key|not logged in|auth method"
+    "model": r"model_?not_?found|model.{0,80}(not found|not exist|not supported)|invalid model",
+    "login": r"unauthori[sz]ed|unauthenticated|authenticat|api.key|not logged in|auth method"
     r"|log ?in again|sign in again|missing environment variable",
-    "model": r"\b404\b|model_?not_?found|model.{0,80}(not found|not exist|not supported)|invalid model",
-    "overloaded": r"\b(408|429|5\d\d)\b|overloaded|rate.limit|high demand|at capacity|timed out|connection"
+    "overloaded": r"overloaded|rate.limit|high demand|at capacity|timed out|connection"
     r"|disconnected|fetch failed|unable to connect|ECONN|ENOTFOUND",
 }
 _DELAY = re.compile(r"(?:reset|retry|again) (?:after|in) ((?:[\d.]+ ?[dhms][a-z]*[ ,]*)+)", re.IGNORECASE)
@@ -26,9 +27,12 @@ _MOMENT = re.compile(r"again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)")
 
 
 def classify(message: str) -> Failure | None:
-    # A port or a request id may hold any digits.
-    words = re.sub(r"https?://\S+", "", message)
-    return next((kind for kind, sign in _SIGNS.items() if re.search(sign, words, re.IGNORECASE)), None)
+    words = re.sub(r"https?://\S+", "", message)  # A port or a request id may hold any digits.
+    said = next((kind for kind, sign in _SIGNS.items() if re.search(sign, words, re.IGNORECASE)), None)
+    # A quota is also a 429. Otherwise the status knows better: a rate limit may mention the API key.
+    if said in ("usage_limit", "model") or not (status := _STATUS.search(words)):
+        return said
+    return next((kind for kind, codes in _STATUSES.items() if re.fullmatch(codes, status[0])), said)
 
 
 def reset_time(message: str) -> float | None:

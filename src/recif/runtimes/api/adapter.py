@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from recif.core.errors import PreflightError
-from recif.core.session import Runtime, SessionSpec
+from recif.core.session import Permissions, Runtime, SessionSpec
 from recif.runtimes import sandbox
 from recif.runtimes.adapter import Adapter, Launch, Probe
 from recif.runtimes.api.channel import KEY, Clearance, Report
@@ -33,12 +33,16 @@ class ApiAdapter(Adapter):
         return None
 
     @classmethod
-    def probe(cls, runtime: Runtime) -> Probe:
+    def probe(cls, runtime: Runtime, permissions: Permissions) -> Probe:
         from importlib.metadata import version
 
-        found = sandbox.available()
-        advice = [] if found else ["Install bubblewrap, so that its shell commands run in a sandbox."]
-        return Probe(f"pydantic-ai {version('pydantic-ai-slim')}", found or "none", advice)
+        name = f"pydantic-ai {version('pydantic-ai-slim')}"
+        if permissions.sandbox == "off":
+            return Probe(name, "off")
+        if found := sandbox.available():
+            return Probe(name, found)
+        fix = ["Install bubblewrap, so that its shell commands run in a sandbox."]
+        return Probe(name, problems=fix) if permissions.sandbox == "required" else Probe(name, advice=fix)
 
     def launch(self) -> Launch:
         spec = self.spec

@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 
 from recif.core.errors import PreflightError
 from recif.core.prompts import render
-from recif.core.session import Runtime, SessionSpec, Usage
+from recif.core.session import Permissions, Runtime, SessionSpec, Usage
 from recif.runtimes import sandbox
 from recif.runtimes.adapter import Adapter, Launch, Probe
 from recif.runtimes.clis.events import Event, Transcript, deliver
@@ -47,6 +47,8 @@ class CliAdapter(Adapter):
     loads_itself: ClassVar[tuple[str, ...]] = ()
     """The project's instructions that the CLI sends even in lean context."""
     sandbox_name: ClassVar[str] = "its own"
+    needs_sandbox: ClassVar[bool] = False
+    """Whether it has no mode between its sandbox and full access, which only the user may choose."""
 
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
         super().__init__(spec, scratch)
@@ -75,24 +77,24 @@ class CliAdapter(Adapter):
 
     @classmethod
     def missing(cls, runtime: Runtime) -> str | None:
-        if shutil.which(program := cls.command(runtime)[0]):
-            return None
-        return f"The program '{program}' was not found. Install {cls.title}: {cls.how_to_install}"
+        if not shutil.which(program := cls.command(runtime)[0]):
+            return f"The program '{program}' was not found. Install {cls.title}: {cls.how_to_install}"
+        if runtime.api_key_env and not os.environ.get(runtime.api_key_env):
+            return f"{runtime.api_key_env} is not set. Export it, or remove `api_key_env`."
+        return None
 
     @classmethod
-    def ask(cls, runtime: Runtime, *arguments: str) -> str | None:
-        """What a quick subcommand prints, or None if it fails."""
+    def ask(cls, runtime: Runtime, *arguments: str) -> subprocess.CompletedProcess[str]:
+        """Runs a quick subcommand."""
         argv, env = [*cls.command(runtime), *arguments], inherited([*cls.inherits, *runtime.pass_env])
         try:
-            return subprocess.check_output(
-                argv, env=env, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=20
-            ).decode(errors="replace")
-        except (OSError, subprocess.SubprocessError):
-            return None
+            return subprocess.run(argv, env=env, input="", capture_output=True, errors="replace", timeout=20)
+        except (OSError, subprocess.SubprocessError) as error:
+            return subprocess.CompletedProcess(argv, 1, "", str(error))
 
     @classmethod
     def version(cls, runtime: Runtime) -> str:
-        found = re.search(r"\d+\.\d+\.\d+", cls.ask(runtime, "--version") or "")
+        found = re.search(r"\d+\.\d+\.\d+", cls.ask(runtime, "--version").stdout)
         return found[0] if found else "unknown"
 
     @classmethod
@@ -112,14 +114,21 @@ class CliAdapter(Adapter):
         """Whether there are credentials, not whether the provider will take them."""
 
     @classmethod
-    def probe(cls, runtime: Runtime) -> Probe:
-        version, problem = cls.version(runtime), cls.sandbox_problem(runtime)
-        advice = cls._version_warnings(version)
-        if problem:
-            advice.append(f"{cls.title} has no sandbox here. {problem}")
+    def _must_sandbox(cls, permissions: Permissions) -> bool:
+        return cls.needs_sandbox or permissions.sandbox == "required"
+
+    @classmethod
+    def probe(cls, runtime: Runtime, permissions: Permissions) -> Probe:
+        version, name = cls.version(runtime), cls.sandbox_name
+        advice, problems = cls._version_warnings(version), list[str]()
+        if permissions.sandbox == "off":
+            name = "off"
+        elif problem := cls.sandbox_problem(runtime):
+            name, said = "none", problems if cls._must_sandbox(permissions) else advice
+            said.append(f"{cls.title} has no sandbox here. {problem}")
         if not (runtime.api_key_env or cls.logged_in(runtime)):
-            advice.append(f"No login was found. {cls.how_to_log_in}")
-        return Probe(version, "none" if problem else cls.sandbox_name, advice)
+            problems.append(f"No login was found. {cls.how_to_log_in}")
+        return Probe(version, name, advice, problems)
 
     @abstractmethod
     def configure(self) -> tuple[list[str], dict[str, str]]:
@@ -141,11 +150,10 @@ class CliAdapter(Adapter):
         return Launch([*self.command(spec.runtime), *arguments], prompt, self._cache_variables | env)
 
     def sandboxed(self) -> bool:
-        wanted = self.spec.permissions.sandbox
-        if wanted == "off":
+        if self.spec.permissions.sandbox == "off":
             return False
         if problem := self.sandbox_problem(self.spec.runtime):
-            if wanted == "required":
+            if self._must_sandbox(self.spec.permissions):
                 raise PreflightError(f"A sandbox is required, but {self.title} has none here.", problem)
             self.warnings.append(f"{self.title} ran its commands with no sandbox. {problem}")
         return problem is None
@@ -172,10 +180,8 @@ class CliAdapter(Adapter):
         """The runtime's `base_url` and `api_key_env`, under the names that the CLI reads."""
         runtime = self.spec.runtime
         env = {url_variable: runtime.base_url} if runtime.base_url else {}
-        if name := runtime.api_key_env:
-            if not os.environ.get(name):
-                raise PreflightError(f"{name} is not set.", "Export it, or remove `api_key_env`.")
-            env[key_variable] = os.environ[name]
+        if runtime.api_key_env:
+            env[key_variable] = os.environ.get(runtime.api_key_env, "")
         return env
 
     def credentials(self, added: dict[str, str]) -> list[str]:

@@ -107,7 +107,7 @@ class ClaudeAdapter(CliAdapter):
 
     @classmethod
     def logged_in(cls, runtime: Runtime) -> bool:
-        return cls.ask(runtime, "auth", "status") is not None
+        return cls.ask(runtime, "auth", "status").returncode == 0
 
     def configure(self) -> tuple[list[str], dict[str, str]]:
         spec, user = self.spec, read_settings(_user_folder() / "settings.json")

@@ -8,7 +8,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from recif.core.errors import PreflightError
 from recif.core.replies import last_json_object
 from recif.core.session import Runtime, SessionSpec, Usage
 from recif.runtimes.clis.base import CliAdapter
@@ -55,6 +54,7 @@ class CodexAdapter(CliAdapter):
     how_to_install = "npm install -g @openai/codex"
     how_to_log_in = "Run `codex login`, or set CODEX_API_KEY (or your provider's variable) to a valid key."
     inherits = ("OPENAI_*", "CODEX_HOME", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "CODEX_CA_CERTIFICATE")
+    needs_sandbox = True
 
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
         super().__init__(spec, scratch)
@@ -64,15 +64,19 @@ class CodexAdapter(CliAdapter):
 
     @classmethod
     def sandbox_problem(cls, runtime: Runtime) -> str | None:
-        if cls.ask(runtime, "sandbox", "--", "true") is not None:
+        if (trial := cls.ask(runtime, "sandbox", "--", "true")).returncode == 0:
             return None
-        return 'Allow user namespaces, or set sandbox = "off" in the permissions to do without one.'
+        said = " ".join(line for line in trial.stderr.splitlines() if not line.startswith("WARNING"))
+        fix = 'Fix that (its sandbox needs user namespaces), or set sandbox = "off" to do without one.'
+        return f"`codex sandbox` said: {said[:300].strip()}\n{fix}"
 
     @classmethod
     def logged_in(cls, runtime: Runtime) -> bool:
-        if custom := provider(user_config()):
-            return "env_key" not in custom or custom["env_key"] in os.environ
-        return "CODEX_API_KEY" in os.environ or cls.ask(runtime, "login", "status") is not None
+        if runtime.base_url:  # With no `api_key_env`, it is sent no key.
+            return True
+        if (user := user_config()).get("model_provider", "openai") != "openai":
+            return "env_key" not in (custom := provider(user)) or custom["env_key"] in os.environ
+        return "CODEX_API_KEY" in os.environ or cls.ask(runtime, "login", "status").returncode == 0
 
     def configure(self) -> tuple[list[str], dict[str, str]]:
         spec, user = self.spec, user_config()
@@ -82,10 +86,7 @@ class CodexAdapter(CliAdapter):
         key_variable = custom.get("env_key", "CODEX_API_KEY")
         keys |= self.endpoint("OPENAI_BASE_URL", key_variable)
         hidden = {*self.credentials(keys), *keys} - set(spec.runtime.pass_env)
-        chosen: dict[str, Any] = {
-            "model": self.model,
-            "model_reasoning_effort": spec.runtime.effort,
-        }
+        chosen: dict[str, Any] = {"model": self.model, "model_reasoning_effort": spec.runtime.effort}
         if url := spec.runtime.base_url:
             key = {"env_key": key_variable} if spec.runtime.api_key_env else {}
             chosen["model_provider"] = "recif"
@@ -99,7 +100,8 @@ class CodexAdapter(CliAdapter):
             "web_search": "live" if spec.permissions.web else "disabled",
             "hooks.PreToolUse": self.hook(".*"),
         }
-        env = keys | {"TMPDIR": str(self.temporary)}
+        # Codex fails a whole command for one blocked request, even npm's look for a newer npm.
+        env = keys | {"TMPDIR": str(self.temporary), "npm_config_update_notifier": "false"}
         config["hooks.state"] = trust_for_hook(
             [*self.command(spec.runtime), "app-server", *overrides(config)],
             spec.worktree,
@@ -125,11 +127,8 @@ class CodexAdapter(CliAdapter):
 
     def _sandbox(self) -> dict[str, Any]:
         permissions = self.spec.permissions
-        if permissions.sandbox == "off":
+        if not self.sandboxed():
             return {"sandbox_mode": "danger-full-access"}
-        if problem := self.sandbox_problem(self.spec.runtime):
-            # Codex has no mode between its sandbox and full access, which only the user may choose.
-            raise PreflightError("Codex's sandbox does not work here.", problem)
         if not permissions.writes:
             return {"sandbox_mode": "read-only"}
         # Its proxy, with no domain allowed, is the only way to have loopback without the network.

@@ -48,6 +48,7 @@ _ANY_COMMAND = {
     "allowCommandSubstitution": True,
 }
 _OWN_DENIAL = re.compile("denied by policy|requires user confirmation")
+_STATUS = re.compile(r"(?m)^  status: (\d{3})")
 _THINKING = {"minimal": "LOW", "low": "LOW", "medium": "MEDIUM"}
 
 
@@ -68,7 +69,7 @@ class GeminiAdapter(CliAdapter):
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
         super().__init__(spec, scratch)
         self._metered: set[str] = set()
-        self._problem = ""
+        self._problem = self._error = ""
         self._shell = Shell(scratch / "bin")
 
     @classmethod
@@ -155,9 +156,10 @@ class GeminiAdapter(CliAdapter):
                 self.poll()
                 if status == "success":
                     self.finish(self.reply)
-                else:
+                elif self.ending is None:
                     error = event.get("error", {})
-                    self.fail(f"{error.get('message', self._problem)} ({error.get('type', 'error')})")
+                    self._error = f"{error.get('message', self._problem)} ({error.get('type', 'error')})"
+                    self.ending = "crashed"
                 total = event["stats"]
                 self.settle(
                     Usage(total["input"], total["cached"], total["total_tokens"] - total["input_tokens"])
@@ -173,3 +175,9 @@ class GeminiAdapter(CliAdapter):
             self.model = record.get("model", self.model)
             output = counts["output"] + counts.get("thoughts", 0)
             self.meter(Usage(counts["input"] - counts["cached"], counts["cached"], output))
+
+    def conclude(self, exit_code: int, errors: str) -> None:
+        if self._error:  # The result leaves out the HTTP status, which is only on standard error.
+            statuses, self.ending = _STATUS.findall(errors), None
+            self.fail(f"status {statuses[-1]} {self._error}" if statuses else self._error)
+        super().conclude(exit_code, errors)
