@@ -4,8 +4,7 @@ from itertools import combinations, product
 
 import pytest
 
-from recif.app.trials import Attempt
-from recif.reports.comparison import can_tell, chance_of_gap, comparison_of, wilson
+from recif.reports.comparison import Attempt, can_tell, chance_of_gap, comparison_of, wilson
 
 
 def attempts(arm, *tasks, cost=1.0):

@@ -15,7 +15,7 @@ from recif.app.memory import Memory
 from recif.app.options import LimitOptions, Options
 from recif.app.project import Project, state_of
 from recif.app.settings import layered
-from recif.app.trials import Arm, Attempt, Trial, TrialTask
+from recif.app.trials import Arm, Trial, TrialTask
 from recif.core.errors import InputError, RecifError
 from recif.core.leaks import without_leaks
 from recif.core.model import Document
@@ -25,6 +25,7 @@ from recif.kernel.folder import RunFolder
 from recif.memory.keeper import Keeper
 from recif.memory.records import digest, now
 from recif.memory.skills import Candidate, Score, Skills, TrialRecord
+from recif.reports.comparison import Attempt
 from recif.teams import catalogue
 from recif.teams.folder import load
 

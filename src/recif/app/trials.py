@@ -31,7 +31,7 @@ from recif.core.errors import BusyError, InputError, RecifError
 from recif.core.events import Event, RunStarted
 from recif.core.files import read_json, write_atomic
 from recif.core.locks import try_lock
-from recif.core.model import Document, Record, Text, Texts
+from recif.core.model import Document, Text, Texts
 from recif.core.places import state_home
 from recif.core.secrets import Masker
 from recif.core.text import headline
@@ -41,6 +41,7 @@ from recif.kernel.local import LocalExecutor
 from recif.memory.records import digest
 from recif.modules import extensions
 from recif.modules.memory.skills import CANDIDATE_USED
+from recif.reports.comparison import Attempt
 from recif.reports.result import Result
 from recif.reports.state import RunState
 from recif.workspace.repository import Repository
@@ -91,24 +92,6 @@ class Arm:
 
     name: str
     options: Options
-
-
-class Attempt(Record):
-    v: int = 1
-    arm: str
-    task: str
-    repeat: int
-    passed: bool
-    """By the hidden checks. A task that has none passes if it was delivered, which takes its checks."""
-    status: str
-    problem: str = ""
-    """Why it did not pass."""
-    cost_usd: float | None
-    """None unless every session said what it cost."""
-    tokens: int
-    seconds: float
-    used_candidate: bool = False
-    """Whether a session was given the skill or role that is on trial."""
 
 
 class Trial:

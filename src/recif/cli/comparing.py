@@ -13,8 +13,7 @@ from recif.core.text import counted, dollars, duration
 
 if TYPE_CHECKING:
     from recif.app.comparing import Matchup
-    from recif.app.trials import Attempt
-    from recif.reports.comparison import Comparison
+    from recif.reports.comparison import Attempt, Comparison
 
 app = typer.Typer()
 

@@ -14,8 +14,8 @@ from recif.cli.output import columns, say, say_json
 from recif.core.text import counted, dollars, headline
 
 if TYPE_CHECKING:
-    from recif.app.trials import Attempt
     from recif.memory.skills import Candidate, Skills
+    from recif.reports.comparison import Attempt
 
 commands = typer.Typer(help="Try, promote and roll back what agents propose.", no_args_is_help=True)
 

@@ -8,28 +8,28 @@ from fractions import Fraction
 from itertools import combinations, product
 from math import comb, sqrt
 from statistics import NormalDist, fmean
-from typing import Protocol
 
 from recif.core.model import Record
 
 CONFIDENCE = 0.95
 
 
-class Scored(Protocol):
-    @property
-    def arm(self) -> str: ...
-    @property
-    def task(self) -> str: ...
-    @property
-    def passed(self) -> bool: ...
-    @property
-    def status(self) -> str: ...
-    @property
-    def cost_usd(self) -> float | None: ...
-    @property
-    def tokens(self) -> int: ...
-    @property
-    def seconds(self) -> float: ...
+class Attempt(Record):
+    v: int = 1
+    arm: str
+    task: str
+    repeat: int
+    passed: bool
+    """By the hidden checks. A task that has none passes if it was delivered, which takes its checks."""
+    status: str
+    problem: str = ""
+    """Why it did not pass."""
+    cost_usd: float | None
+    """None unless every session said what it cost."""
+    tokens: int
+    seconds: float
+    used_candidate: bool = False
+    """Whether a session was given the skill or role that is on trial."""
 
 
 class Standing(Record):
@@ -91,7 +91,7 @@ def chance_of_gap(passes: Sequence[tuple[int, int]], repeat: int) -> float:
     return float(Fraction(sum(count for gap, count in ways.items() if abs(gap) >= seen), ways.total()))
 
 
-def _standing(name: str, attempts: Sequence[Scored]) -> Standing:
+def _standing(name: str, attempts: Sequence[Attempt]) -> Standing:
     passed, costs = sum(each.passed for each in attempts), [each.cost_usd for each in attempts]
     total = None if None in costs else sum(cost or 0 for cost in costs)
     by_task = Counter[str]()
@@ -140,9 +140,9 @@ def _verdict(differences: Sequence[Difference]) -> str:
     return "\n".join(clear + rest)
 
 
-def comparison_of(attempts: Sequence[Scored]) -> Comparison:
+def comparison_of(attempts: Sequence[Attempt]) -> Comparison:
     """Every configuration must have tried every task equally often."""
-    by_arm: dict[str, list[Scored]] = defaultdict(list)
+    by_arm: dict[str, list[Attempt]] = defaultdict(list)
     for attempt in attempts:
         by_arm[attempt.arm].append(attempt)
     standings = [_standing(name, own) for name, own in by_arm.items()]
