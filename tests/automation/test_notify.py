@@ -66,3 +66,13 @@ def test_a_secret_in_the_command_reaches_it_and_not_the_journal(project, monkeyp
 
     assert log.read_text() == secret
     assert secret not in json.dumps(project.journal())
+
+
+def test_resume_tells_an_end_that_a_crash_held_back(project, notices):
+    crash_once = f"mkdir {project.desk}/crashed 2>/dev/null && kill -9 $PPID"
+    project.configure(notify=f"{crash_once} || cat >> {project.desk}/notices")
+    assert (project.run(*project.plan(task("a"))).code, notices()) == (-9, [])
+
+    for _ in range(2):
+        assert project.resume().status == "delivered"
+    assert [each["event"] for each in notices()] == ["end"]

@@ -174,3 +174,14 @@ def test_the_blocking_api_works_where_an_event_loop_is_running(project):
         return recif.apply(result.run, project_dir=project.root)
 
     assert asyncio.run(cell()).changed
+
+
+def test_a_run_resumes_when_a_secret_was_masked_in_its_configuration(project, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", token := secrets.token_hex(12))
+    (program := project.desk / token).write_text("#!/bin/sh\ntouch done.txt\n")
+    program.chmod(0o755)
+    project.configure(runtime="mine", runtimes={"mine": {"kind": "command", "command": [str(program)]}})
+    project.recif("run", *project.plan())
+    project.recif("approve")
+
+    assert project.resume().status == "delivered"

@@ -15,6 +15,7 @@ from recif.app.executors import executor_for
 from recif.app.outputs import write_outputs
 from recif.app.project import Project
 from recif.app.wiring import modules_for
+from recif.core.brief import Charter
 from recif.core.config import Limits
 from recif.core.errors import PreflightError
 from recif.core.events import Answered, Asked, RunEnded, RunResumed, RunStarted
@@ -25,7 +26,7 @@ from recif.kernel.hooks import Module
 from recif.kernel.journal import Journal, Listener, inbox, read
 from recif.kernel.run import Run, current_limits
 from recif.kernel.signals import Pause
-from recif.reports.result import Result
+from recif.reports.result import Result, result_of
 from recif.reports.state import RunState
 from recif.runtimes.launcher import launcher
 
@@ -82,6 +83,11 @@ class Driver:
         launcher.dismiss()
         os.close(self._lock)
 
+    @property
+    def charter(self) -> Charter:
+        """With its secrets, unlike that of the state."""
+        return self.journal.all(RunStarted)[0].charter
+
     def reopen(self, limits: Limits | None = None) -> None:
         self.folder.summary.unlink(missing_ok=True)
         self.journal.append(RunResumed(limits=limits or current_limits(self.journal)))
@@ -114,9 +120,16 @@ class Driver:
         self._announcer.finish(result)
         return result
 
+    def recall(self) -> Result:
+        """The result of a run that is over. It does whatever a crash at the very end left undone."""
+        if not self.folder.summary.exists():
+            return self.finish()
+        self._announcer.finish(result := result_of(self.state, str(self.folder.report)))
+        return result
+
     async def _stretch(self) -> RunEnded:
         launcher.warm()  # It gets ready while the pre-flight runs.
-        charter, repository = self.journal.all(RunStarted)[0].charter, self.project.repository
+        charter, repository = self.charter, self.project.repository
         modules = modules_for(charter, self._attendance.modules)
         executor = executor_for(self.project, self.folder, charter)
         run = Run(charter, repository, self.folder, self.journal, executor, modules)

@@ -143,12 +143,12 @@ async def resume(
     with Driver(project, project.run(run), attendance) as driver:
         state, folder = driver.state, driver.folder
         if state.ended and state.ended.final:
-            return current_result(folder) if folder.summary.exists() else driver.finish()
+            return driver.recall()
         # One of them may be a judge, and the run must not deliver without it.
         if missing := sorted(set(state.charter.given_modules) - set(attendance.module_names)):
             problem = f"Run {folder.run} was started from Python with the modules {', '.join(missing)}."
             raise InputError(problem, f'Give them again: recif.resume("{folder.run}", modules=[...])')
-        ready(state.charter.config)
+        ready(driver.charter.config)
         folder.cancel.unlink(missing_ok=True)
         wanted = state.limits.model_validate(state.limits.model_dump() | given)
         if not detached:
