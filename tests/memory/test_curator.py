@@ -243,3 +243,11 @@ def test_a_long_history_does_not_hide_the_entry_that_holds(shop, memory):
         [Proposal(text=f"The API listens on port {port}.", subject="x") for port in range(100, 140)]
     )
     assert learn(memory, PORT, subject="").status == "pending"
+
+
+def test_in_one_import_each_entry_replaces_the_last_on_its_subject(memory):
+    said = [("API port", "It is 80."), ("port of the API", "It is 81."), ("the API's port", "It is 80.")]
+    memory.add_all([Proposal(subject=subject, text=text) for subject, text in said])
+    assert (told(memory), statuses(memory)) == (["It is 80."], ["superseded", "superseded", "active"])
+    memory.add_all([Proposal(subject="API port", text=f"It is {port}.") for port in (82, 83, 82)])
+    assert told(memory) == ["It is 82."]

@@ -71,6 +71,8 @@ def _kingfisher(text: str) -> Iterator[Span]:
 
 
 def _paths(text: str) -> Iterator[Span]:
+    if "/" not in text and "\\" not in text:
+        return
     own = os.path.basename(os.path.expanduser("~"))
     for pattern in _HOMES:
         for found in re.finditer(pattern, text):

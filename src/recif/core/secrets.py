@@ -134,14 +134,16 @@ class Masker:
         pairs = [*os.environ.items(), *_assignments(files)]
         self._values = {value for name, value in pairs if _looks_secret(name, value)}
 
-    def text(self, text: str) -> str:
-        known = (
+    def variables_in(self, text: str) -> list[Span]:
+        return [
             Span(*found.span(), "variable")
             for value in self._values
             if value in text
             for found in re.finditer(re.escape(value), text)
-        )
-        return masked(text, [*known, *find_secrets(text)])
+        ]
+
+    def text(self, text: str) -> str:
+        return masked(text, [*self.variables_in(text), *find_secrets(text)])
 
     def data(self, value: Any) -> Any:
         """Masks every string inside JSON-like data."""

@@ -6,7 +6,8 @@ worst an open ticket, and ruling on that again gives the same entry.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from recif.core.secrets import Masker
@@ -19,6 +20,8 @@ from recif.memory.rulings import UNCLEAR, Judge, Ruling
 from recif.memory.store import Store, decided
 from recif.memory.verdicts import Case, Verdict
 from recif.memory.words import wording
+
+_AT_ONCE = 500
 
 GroundsOf = Callable[[Ticket], Grounds | None]
 """None while the ticket's run may still accept or reject the work."""
@@ -84,15 +87,16 @@ class Curator:
         for each in replaced if entry or ruling.action == "note" else ():
             self._store.retire(each, "superseded" if entry else "forgotten")
 
-    def _record(self, rulings: Iterable[tuple[Ticket, Ruling]]) -> None:
+    def _record(self, rulings: Iterable[tuple[Ticket, Ruling]], in_bulk: bool = False) -> None:
         """`rulings` must be lazy, so that each ticket meets the entries of those before it."""
         decisions = []
         try:
-            for ticket, ruling in rulings:
-                self._enter(ticket, ruling)
-                decision = _decision(ticket, ruling)
-                if decided(ticket, decision) != ticket:
-                    decisions.append(decision)
+            with self._store.in_bulk() if in_bulk else nullcontext():
+                for ticket, ruling in rulings:
+                    self._enter(ticket, ruling)
+                    decision = _decision(ticket, ruling)
+                    if decided(ticket, decision) != ticket:
+                        decisions.append(decision)
         finally:
             self._store.decision_ledger.append(decisions)
 
@@ -155,18 +159,22 @@ class Curator:
         return verdict.model_copy(update={"reason": safe.text})
 
     def approve(
-        self, tickets: Sequence[Ticket], replaces: Mapping[str, list[Entry]], fallback: Grounds, own: bool
+        self,
+        tickets: Sequence[Ticket],
+        replaces: Callable[[Ticket], list[Entry]],
+        fallback: Grounds,
+        own: bool,
     ) -> None:
-        self._in_order = follow_on([ticket.text for ticket in tickets])
-        self._record(
-            (
-                each,
-                self._judge.on_approval(
-                    each, self._grounds_of(each) or fallback, replaces.get(each.id, []), own
-                ),
+        """`replaces` is asked about each ticket once those before it are entries."""
+
+        def rule(ticket: Ticket) -> Ruling:
+            return self._judge.on_approval(
+                ticket, self._grounds_of(ticket) or fallback, replaces(ticket), own
             )
-            for each in tickets
-        )
+
+        self._in_order = follow_on([ticket.text for ticket in tickets])
+        for start in range(0, len(tickets), _AT_ONCE):
+            self._record(((each, rule(each)) for each in tickets[start : start + _AT_ONCE]), in_bulk=True)
 
     def reject(self, ticket: Ticket, reason: str) -> None:
         said = made_safe(Proposal(text=reason or "A person refused it."), self._masker)[0].text

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -74,10 +75,19 @@ class Index:
         found = self.rows(f"select entry from pages where entry is not null and {where}", *values)
         return [Entry.model_validate_json(entry) for (entry,) in found]
 
-    def replace(self, gone: Iterable[str], pages: Iterable[tuple[str, str, Entry | str]]) -> None:
-        """Each page is a path, a stamp, and its entry or what is wrong with it."""
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """One inside another is part of it."""
+        if self.db.in_transaction:
+            yield
+            return
         self.db.execute("begin immediate")
         with self.db:
+            yield
+
+    def replace(self, gone: Iterable[str], pages: Iterable[tuple[str, str, Entry | str]]) -> None:
+        """Each page is a path, a stamp, and its entry or what is wrong with it."""
+        with self.transaction():
             for path in gone:
                 self._remove(path)
             for path, stamp, entry in pages:
@@ -88,15 +98,17 @@ class Index:
                     self._insert(path, stamp, entry)
 
     def _remove(self, path: str) -> None:
-        for (number,) in self.rows("delete from pages where path = ? returning number", path):
+        # No `returning` here or below: it would have FTS5 write out its buffer for every entry.
+        for (number,) in self.rows("select number from pages where path = ?", path):
+            self.rows("delete from pages where number = ?", number)
             self.rows("delete from search where rowid = ?", number)
             self.rows("delete from links where number = ?", number)
 
     def _insert(self, path: str, stamp: str, entry: Entry) -> None:
         keys = digest(wording(entry.text)), topic_of(entry.subject), entry.after
         values = entry.id, entry.status != "active", entry.kind, *keys, entry.model_dump_json()
-        insert = "insert into pages values (null, ?, ?, null, ?, ?, ?, ?, ?, ?, ?) returning number"
-        ((number,),) = self.rows(insert, path, stamp, *values)
+        insert = "insert into pages values (null, ?, ?, null, ?, ?, ?, ?, ?, ?, ?)"
+        number = self.db.execute(insert, (path, stamp, *values)).lastrowid
         found = words(" ".join([entry.text, entry.subject, *(lines.path for lines in entry.lines)]))
         columns = " ".join(found), " ".join(map(_fixed_root, found))
         self.rows("insert into search (rowid, words, roots) values (?, ?, ?)", number, *columns)

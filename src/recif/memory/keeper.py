@@ -11,6 +11,7 @@ from recif.core.files import write_atomic
 from recif.memory import recall, routing
 from recif.memory.curator import Curator
 from recif.memory.evidence import Grounds, weigh
+from recif.memory.index import topic_of
 from recif.memory.proposals import KINDS, SCOPES, memory_events, proposal_of
 from recif.memory.reader import Reader
 from recif.memory.records import (
@@ -32,6 +33,13 @@ Ask = Callable[[str], Awaitable[Verdicts]]
 """Puts a prompt to a model."""
 
 
+def _proposal(item: Mapping[str, Any]) -> Proposal:
+    try:
+        return proposal_of(item)
+    except ValueError:
+        raise InputError("The text is empty.", "Say what to remember.") from None
+
+
 def checked(item: Mapping[str, Any]) -> Proposal:
     """A person is told of a slip that an agent would be forgiven."""
     for key, known in (("type", KINDS), ("kind", KINDS), ("scope", SCOPES)):
@@ -40,10 +48,17 @@ def checked(item: Mapping[str, Any]) -> Proposal:
             raise InputError(
                 f"There is no {key} named {item[key]!r:.60}.", suggestion(str(item[key]), choices)
             )
-    try:
-        return proposal_of(item)
-    except ValueError:
-        raise InputError("The text is empty.", "Say what to remember.") from None
+    return _proposal(item)
+
+
+def _signed(proposals: Sequence[Proposal], team: str, role: str) -> Iterator[tuple[Source, Proposal]]:
+    """A subject that comes again starts a new sitting, so that earlier words make a new ticket."""
+    source, topics = Source(agent=PERSON, session=now(), team=team, role=role), set[str]()
+    for proposal in proposals:
+        if (topic := topic_of(proposal.subject)) and topic in topics:
+            source, topics = source.model_copy(update={"session": now()}), set()
+        topics.add(topic)
+        yield source, proposal
 
 
 class Keeper(Reader):
@@ -82,10 +97,7 @@ class Keeper(Reader):
 
     def propose(self, item: Mapping[str, Any], source: Source | str) -> Ticket:
         """`item` has `text`, and may have `kind`, `subject`, `scope` and `evidence`, or Agentlas's names."""
-        try:
-            return self.file([proposal_of(item)], source)[0]
-        except ValueError:
-            raise InputError("The text is empty.", "Say what to remember.") from None
+        return self.file([_proposal(item)], source)[0]
 
     def capture(self, reply: str, source: Source | str) -> list[Ticket]:
         """Files the reply's `## Memory Events`. Capturing the same reply again adds nothing."""
@@ -122,30 +134,17 @@ class Keeper(Reader):
                 raise InputError(
                     support.problems, "Cite a file and its lines, such as app/config.py:12, or nothing."
                 )
-        batches, subjects = [list[Proposal]()], set[str]()
-        for proposal in proposals:
-            if (subject := proposal.subject.casefold()) and subject in subjects:
-                batches.append([])
-                subjects.clear()
-            batches[-1].append(proposal)
-            subjects.add(subject)
-        return [ticket for batch in batches for ticket in self._approve_own(batch, grounds, team, role)]
+        named = [[*map(self.entry, proposal.replaces)] for proposal in proposals]
 
-    def _approve_own(
-        self, proposals: Sequence[Proposal], grounds: Grounds, team: str, role: str
-    ) -> list[Ticket]:
-        def displaced(proposal: Proposal) -> list[Entry]:
-            audience = Audience.of(proposal.scope, role, team)
-            same = self.store.about(proposal.subject) if proposal.subject else []
-            return [*map(self.entry, proposal.replaces)] or [*filter(audience.sees, same)]
+        def displaced(ticket: Ticket) -> list[Entry]:
+            audience = Audience.of(ticket.scope, role, team)
+            return replaced[ticket.id] or [*filter(audience.sees, self.store.about(ticket.subject))]
 
-        self.store.sync()
-        replaced = list(map(displaced, proposals))
-        source = Source(agent=PERSON, session=now(), team=team, role=role)
         with self.curating() as curator:
-            ids = curator.file((source, proposal) for proposal in proposals)
+            ids = curator.file(_signed(proposals, team, role))
+            replaced = dict(zip(ids, named, strict=True))
             filed = {ticket.id: ticket for ticket in self._tickets(ids) if ticket.status == "open"}
-            curator.approve(list(filed.values()), dict(zip(ids, replaced, strict=True)), grounds, own=True)
+            curator.approve(list(filed.values()), displaced, grounds, own=True)
         return self._tickets(ids)
 
     def add(self, type: str, text: str, *, team: str = "", role: str = "", **fields: Any) -> Ticket:
@@ -195,7 +194,7 @@ class Keeper(Reader):
             return ticket
         replaced = self.replaced_by(ticket) if replaces is None else [self.entry(each) for each in replaces]
         with self.curating() as curator:
-            curator.approve([ticket], {ticket.id: replaced}, Grounds(self.code()), own=False)
+            curator.approve([ticket], lambda _: replaced, Grounds(self.code()), own=False)
         return self.ticket(ticket.id)
 
     def reject(self, ticket_id: str, reason: str = "") -> Ticket:

@@ -76,7 +76,7 @@ class Ledger(Generic[R]):
             return
         self._make_appendable()
         data = "".join(map(_line, records)).encode(errors="replace")
-        known = self._stamp if self._stamp == self._current_stamp() else None
+        known = self._stamp == self._current_stamp()
         with self.path.open("a+b") as file:
             size = file.tell()
             if size and os.pread(file.fileno(), 1, size - 1) != b"\n":  # A crash or an editor left it open.
@@ -84,7 +84,7 @@ class Ledger(Generic[R]):
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if known and (stamp := self._current_stamp()) and stamp[0] == known[0] + len(data):
+        if known and (stamp := self._current_stamp()) and stamp[0] == (self._stamp or (0,))[0] + len(data):
             self._records, self._stamp = [*self._records, *records], stamp
 
     def _make_appendable(self) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 
 from recif.core.leaks import find_leaks, without_leaks
 from recif.core.secrets import MASK, Masker
@@ -54,7 +53,7 @@ def _leak(proposal: Proposal, masker: Masker) -> Refusal | None:
     parts = proposal.text, proposal.subject, *proposal.evidence, *proposal.replaces, *proposal.data.values()
     text = "\n".join(map(str, parts))
     kinds = {leak.kind for leak in find_leaks(text)}
-    if "secret" in kinds or MASK in masker.text(text) or "sensitivity" in proposal.data:
+    if "secret" in kinds or MASK in text or masker.variables_in(text) or "sensitivity" in proposal.data:
         return Refusal("secret", "It held a secret, so its text was not kept.")
     return Refusal("machine-path", "It names a path on one machine.") if kinds else None
 
@@ -74,11 +73,6 @@ def made_safe(proposal: Proposal, masker: Masker) -> tuple[Proposal, Refusal | N
     return proposal, None
 
 
-@lru_cache(8)
-def _prompt_wording(prompt: str) -> str:
-    return wording(prompt)
-
-
 def _echoes(said: str, prompt: str) -> bool:
     said = re.sub(r"^(?:the (?:task|goal|user \w+)(?: is| was)?(?: me)?(?: to|:)|la tâche est de) ", "", said)
     return bool(re.search(rf"(?<!\w){re.escape(said)}(?!\w)", prompt)) if said in prompt else False
@@ -92,7 +86,7 @@ def junk(proposal: Proposal, prompt: str) -> Refusal | None:
         return None if slug(proposal.subject) else Refusal("unnamed", "It has no `subject` to be named by.")
     if len(telling(said)) < 2 or (_CHATTER.match(said) and not _EXPLAINS.search(said)):
         return Refusal("chatter", "It reports on the work, and teaches nothing.")
-    if _echoes(said, _prompt_wording(prompt)):
+    if _echoes(said, wording(prompt)):
         return Refusal("echo", "It repeats the prompt.")
     if proposal.evidence and all(
         re.match(r"(?i)memory\b(?![./])|\.recif/", cited) for cited in proposal.evidence

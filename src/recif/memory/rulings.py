@@ -105,7 +105,7 @@ class Judge:
             if entry.id != draft.id and entry.role in ("", draft.role) and entry.team in ("", draft.team)
         ]
 
-    def _outdated(self, draft: Entry, ticket: Ticket, grounds: Grounds) -> list[Entry]:
+    def _outdated(self, draft: Entry, twins: list[Entry], ticket: Ticket, grounds: Grounds) -> list[Entry]:
         """What it replaces beyond doubt: its own earlier self, and stale entries on its subject."""
         audience = Audience.of(draft.scope, draft.role, draft.team)
         stale = [
@@ -113,10 +113,10 @@ class Judge:
             for entry in [*self._store.about(draft.subject), *self._named(ticket)]
             if audience.sees(entry) and self._store.status(entry, grounds.code) == "stale"
         ]
-        return [*stale, *(twin for twin in self._twins(draft) if twin.status == "active")]
+        return [*stale, *(twin for twin in twins if twin.status == "active")]
 
-    def _repeats(self, draft: Entry, ticket: Ticket, grounds: Grounds) -> Ruling | None:
-        for twin in self._twins(draft):
+    def _repeats(self, twins: list[Entry], ticket: Ticket, grounds: Grounds) -> Ruling | None:
+        for twin in twins:
             if twin.id not in ticket.replaces and self._store.status(twin, grounds.code) == "active":
                 return Ruling("duplicate", "duplicate", f"Entry {twin.id} already says this.", [twin])
         return None
@@ -131,13 +131,14 @@ class Judge:
         if ticket.kind == DEPRECATION:
             doubted = self._named(ticket) or self._store.about(ticket.subject)
             return Ruling("hold", DEPRECATION, "It asks that something be forgotten.", doubted)
-        if ruling := self._repeats(draft, ticket, grounds):
+        twins = self._twins(draft)
+        if ruling := self._repeats(twins, ticket, grounds):
             return ruling
         if not support.found:
             return _unsupported(ticket, support)
-        if any(twin.status == "forgotten" for twin in self._twins(draft)):
+        if any(twin.status == "forgotten" for twin in twins):
             return Ruling("hold", "forgotten", "The same words were once removed from memory.")
-        outdated = self._outdated(draft, ticket, grounds)
+        outdated = self._outdated(draft, twins, ticket, grounds)
         observed = ticket.source.session == ADJOURNING and ticket.kind == "open-loop"
         near = (
             []
@@ -198,8 +199,9 @@ class Judge:
             return Ruling("note", "candidate", "It is a candidate until a trial shows a gain.", by=PERSON)
         trust: Trust = "person" if own else "approved"
         draft = _draft(ticket, weigh(ticket, grounds), grounds).model_copy(update={"trust": trust})
-        if not replaces and (ruling := self._repeats(draft, ticket, grounds)):
+        twins = self._twins(draft)
+        if not replaces and (ruling := self._repeats(twins, ticket, grounds)):
             return ruling
         reason = "A person wrote it." if own else "A person approved it."
-        others = [*replaces, *self._outdated(draft, ticket, grounds)]
+        others = [*replaces, *self._outdated(draft, twins, ticket, grounds)]
         return Ruling("accept", trust, reason, others, PERSON, trust, draft)

@@ -7,7 +7,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
@@ -52,6 +52,11 @@ class Shelf:
                 for suffix in ("", "-wal", "-shm"):
                     Path(f"{self._cache_file}{suffix}").unlink(missing_ok=True)
                 return question(self._open())
+
+    @contextmanager
+    def in_bulk(self) -> Iterator[None]:
+        with self._turn, self.ask(lambda index: index).transaction():
+            yield
 
     def _open(self) -> Index:
         try:
@@ -111,9 +116,9 @@ class Shelf:
 
     def put(self, entry: Entry) -> None:
         self._make_folder(entry.type)
-        path = f"{entry.type}/{entry.id}.md"
-        self.ask(lambda _: write_page(self.folder / path, entry, {"kind", "scope", "trust", "source"}))
-        self.ask(lambda index: index.replace([], [(path, _stamp((self.folder / path).stat()), entry)]))
+        file = self.folder / (path := f"{entry.type}/{entry.id}.md")
+        write_page(file, entry, {"kind", "scope", "trust", "source"})
+        self.ask(lambda index: index.replace([], [(path, _stamp(file.stat()), entry)]))
 
     def retire(self, entry_id: str, how: Retired) -> None:
         for (path,) in self.ask(lambda index: index.rows("select path from pages where id = ?", entry_id)):

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from recif.core.files import write_atomic
 from recif.core.locks import locked
 from recif.memory.code import Code
 from recif.memory.decay import standing
-from recif.memory.index import Index, topic_of
+from recif.memory.index import topic_of
 from recif.memory.ledger import Ledger
 from recif.memory.proposals import proposal_of
 from recif.memory.records import Decision, Entry, EntryStatus, Proposal, Source, Ticket, TicketStatus, digest
@@ -104,6 +103,10 @@ class Store:
             self.sync()
             yield
 
+    def in_bulk(self) -> AbstractContextManager[None]:
+        """Many entries cost the project's index one transaction, for which other processes wait."""
+        return self._shelves[""].in_bulk()
+
     def decisions(self) -> list[Decision]:
         """By time, since a merge leaves the lines of two branches in either order."""
         return sorted(self.decision_ledger.records(), key=lambda decision: decision.time)
@@ -127,11 +130,10 @@ class Store:
 
     def entries(self, where: str = "1", *values: object) -> list[Entry]:
         """Their status is only what their folder says: `status` also asks the code."""
-        query = partial(_select, where, values)
         return [
             entry.model_copy(update={"team": team}) if team else entry
             for team, shelf in self.shelves.items()
-            for entry in shelf.ask(query)
+            for entry in shelf.ask(lambda index: index.entries(where, *values))
         ]
 
     def worded(self, text: str) -> list[Entry]:
@@ -184,7 +186,3 @@ class Store:
 
     def damaged_entries(self) -> list[str]:
         return [damage for shelf in self.shelves.values() for damage in shelf.damage()]
-
-
-def _select(where: str, values: tuple[object, ...], index: Index) -> list[Entry]:
-    return index.entries(where, *values)

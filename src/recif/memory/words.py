@@ -45,13 +45,16 @@ def _unaccented(text: str) -> str:
     return _UNSPACED.sub(r" \g<0> ", bare)
 
 
+@lru_cache(1 << 16)
+def _words_of(token: str) -> tuple[str, ...]:
+    parts = _PART.findall(token) if token.isascii() else []
+    found = [*parts, token] if len(parts) > 1 else [token]
+    return tuple(word for each in found if (word := each.replace("_", "").lower()))
+
+
 def words(text: str) -> list[str]:
     """In lower case and without accents. An identifier gives its parts, then itself."""
-    found = []
-    for token in _TOKEN.findall(_unaccented(text)):
-        parts = _PART.findall(token) if token.isascii() and not (token.isalpha() and token.islower()) else []
-        found += [*parts, token] if len(parts) > 1 else [token]
-    return [word for token in found if (word := token.replace("_", "").lower())]
+    return [word for token in _TOKEN.findall(_unaccented(text)) for word in _words_of(token)]
 
 
 @lru_cache(1 << 16)
@@ -103,6 +106,7 @@ def identifiers(text: str) -> set[str]:
     return {"".join(groups).replace("_", "").lower() for groups in shaped}
 
 
+@lru_cache(64)
 def wording(text: str) -> str:
     """The same for two texts only if they say the same words and signs in the same order."""
     plain = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
