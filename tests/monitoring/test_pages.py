@@ -52,6 +52,7 @@ def test_a_run_is_approved_from_the_inbox_and_watched_to_its_end(project, dashbo
     expect(row).to_contain_text(re.compile("delivered.*1/1"))
     expect(status(page)).to_have_text("delivered")
     assert "Use tabs" in project.sessions()[0].prompt
+    assert [answer["plan"] for answer in project.journal("answered")] == [None, None]
 
     page.get_by_role("link", name="root", exact=True).press("ArrowDown")
     page.keyboard.press("Enter")
@@ -62,10 +63,11 @@ def test_a_plan_is_edited_before_it_is_approved(project, dashboard, page):
     project.recif("run", *project.plan(task("a")))
     project.recif("approve")
     draft = Path(project.resume().report).with_name("plan.toml")
-    draft.write_text(draft.read_text().replace("a.txt", "it by hand"))
+    draft.write_text(f'checks = ["true"]\n{draft.read_text()}')
     page.goto(dashboard.link)
     plan = page.get_by_label("The plan")
-    expect(plan).to_have_value(re.compile("Write it by hand"))
+    expect(plan).to_have_value(re.compile("^checks"))
+    expect(plan).to_be_visible()
 
     plan.fill('tasks = [{ name = "b", goal = "Write b.txt", needs = ["c"] }]')
     page.get_by_label("A comment").fill("Use tabs")

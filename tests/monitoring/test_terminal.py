@@ -12,6 +12,7 @@ from support.agents import EVERY_AGENT, scripted
 from support.project import RECIF, eventually, task
 from support.terminal import Terminal
 
+from recif.core.events import Asked
 from recif.runtimes.folder import Progress, SessionFolder
 
 WAITS = 'spend(0.25, 700); say("first words"); wait_for("go"); say("last words"); write("a.txt")'
@@ -90,6 +91,17 @@ def test_a_waiting_approval_is_shown(project):
     assert re.findall(r".*Start within these limits\?", shown) == [
         "Waiting  root: Start within these limits?"
     ]
+
+
+def test_a_small_terminal_keeps_a_live_runs_question_in_view(project):
+    story = Story(project.root, 1, goal="A goal that goes on and on. " * 9)
+    story.split(0, {f"task-{number}": "worker" for number in range(30)})
+    story.add(1, Asked, "root/task-29", question="delivery", title="Accept it?", text="")
+    folder = story.save()
+    lock = folder.lock()
+    with Terminal(project, "monitor", env={"COLUMNS": "44", "LINES": "20"}) as terminal:
+        terminal.expect(rf"(?s)task-29 +worker +waiting.*Accept it.*TEXT.*resume {folder.run}")
+        os.close(lock)
 
 
 def test_an_unknown_cost_gives_way_to_tokens(project):

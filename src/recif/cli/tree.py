@@ -12,6 +12,7 @@ from rich.live import Live
 from rich.text import Text
 
 from recif.cli.grid import Cell, Column, Grid, Span
+from recif.core.brief import ROOT
 from recif.core.text import counted, dollars, duration, headline
 from recif.reports.overview import check_outcomes, retries, working_seconds
 from recif.reports.state import AgentState, RunState
@@ -96,9 +97,13 @@ def _totals(state: RunState, live: bool, hidden: int) -> Text:
 def draw(state: RunState, live: bool, height: int | None = None, roles: bool = True) -> RenderableType:
     rows = list(_branches(state.root))
     hidden = 0
-    if height and len(rows) > height:  # Keep those at work in view.
-        busy = sorted(rows, key=lambda row: bool(row[1].ended) or row[1].status == "pending")[:height]
-        shown = {agent.path for _, agent in busy}
+    if height and len(rows) > height:  # Keep in view those that wait for a person, then those at work.
+        asking = {ROOT, *(asked.agent for asked in state.questions.values())}
+        by_interest = sorted(
+            (agent for _, agent in rows),
+            key=lambda agent: (agent.path not in asking, bool(agent.ended) or agent.status == "pending"),
+        )
+        shown = {agent.path for agent in by_interest[:height]}
         rows, hidden = [row for row in rows if row[1].path in shown], len(rows) - height
     checks = check_outcomes(state)
     cells = [_row(state, live, lead, agent, checks[agent.path]) for lead, agent in rows]

@@ -20,6 +20,8 @@ from recif.reports.state import RunState
 _PAUSE = 0.2
 _MOST_LISTED = 5
 _LABEL = len("Warning")
+_TOTALS = 3
+"""The lines that the totals under the tree may take."""
 _OUTCOMES = {"passed": ("✓ ", "green"), "failed": ("✗ ", "red")}
 
 
@@ -43,38 +45,36 @@ def _facts(result: Result) -> Iterator[list[Cell]]:
         yield [("Waiting", "bold yellow"), f"{asked.agent}: {asked.title}"]
 
 
-def _steps(state: RunState, result: Result) -> Iterator[Text]:
-    """The terminal is left to fold these, since a command that is cut or broken cannot be pasted."""
-    label = "To stop" if result.status == "running" else "Next"
+def _head(state: RunState, result: Result) -> Iterator[Text]:
+    about = " · ".join(filter(None, (result.run, headline(result.team or ""), result.topology)))
+    yield Text(headline(state.charter.brief.goal, 200), "bold")
+    yield Text.assemble((result.status, f"bold {mark_of(result.status)[1]}"), (f" · {about}", "dim"))
+    yield Text()
+
+
+def _foot(state: RunState, result: Result, following: bool) -> Iterator[RenderableType]:
+    running = result.status == "running"
+    asking = result.status == "waiting" and result.questions and not result.reset_at
+    yield Text()
+    if not (running or asking):
+        yield Text(inert(outcome(result)))
+    yield Grid((Column(), Column(least=10)), list(_facts(result)))
+    label = "To stop" if running else "Next"
     for command in next_commands(state, result):
-        yield Text.assemble((f"{label:{_LABEL}}  ", "dim"), command, no_wrap=True, overflow="ignore")
+        line = Text.assemble((f"{label:{_LABEL}}  ", "dim"), command)
+        if not following:  # The terminal is left to fold it, since one broken into lines cannot be pasted.
+            line.no_wrap, line.overflow = True, "ignore"
+        yield line
         label = ""
 
 
-def picture(watch: Watch, height: int | None = None) -> RenderableType:
+def picture(watch: Watch, screen: Console | None = None) -> RenderableType:
+    """Given the screen that it is followed on, it leaves out the agents for which that has no room."""
     state = watch.state
     result = result_of(state, str(watch.folder.report), watch.live)
-    colour = mark_of(result.status)[1]
-    heading = Text.assemble(
-        (result.status, f"bold {colour}"),
-        (f" · {' · '.join(filter(None, (result.run, headline(result.team or ''), result.topology)))}", "dim"),
-    )
-    facts = list(_facts(result))
-    steps = list(_steps(state, result))
-    said = result.status == "running" or (
-        result.status == "waiting" and result.questions and not result.reset_at
-    )
-    room = height and max(3, height - 9 - len(facts) - len(steps))
-    return Group(
-        Text(headline(state.charter.brief.goal, 200), "bold"),
-        heading,
-        Text(),
-        draw(state, watch.live, room),
-        Text(),
-        *([] if said else [Text(inert(outcome(result)))]),
-        Grid((Column(), Column(least=10)), facts),
-        *steps,
-    )
+    head, foot = Group(*_head(state, result)), Group(*_foot(state, result, following=bool(screen)))
+    room = max(3, screen.height - _TOTALS - len(screen.render_lines(Group(head, foot)))) if screen else None
+    return Group(head, draw(state, watch.live, room), foot)
 
 
 def show_run(watch: Watch, follow: bool) -> None:
@@ -82,6 +82,6 @@ def show_run(watch: Watch, follow: bool) -> None:
     if follow and watch.active and screen.is_terminal and not screen.is_dumb_terminal:
         with Live(console=screen, auto_refresh=False, transient=True) as live:
             while watch.refresh().active:
-                live.update(picture(watch, screen.height), refresh=True)
+                live.update(picture(watch, screen), refresh=True)
                 time.sleep(_PAUSE)
     screen.print(picture(watch), crop=False)

@@ -61,7 +61,8 @@ def _plan(watch: Watch, asked: e.Asked) -> Document | None:
         return None
     proposed, draft = plan_text(asked.plan), draft_of(watch.folder, asked)
     text = Masker().text(draft.read_text("utf-8", "replace")) if draft else proposed
-    return {"text": text, "edited": not text.endswith(proposed)}
+    lines = [line for line in text.splitlines() if not line.startswith("#")]
+    return {"text": text, "edited": lines != proposed.splitlines()}
 
 
 def questions(watch: Watch) -> list[Document]:
