@@ -99,3 +99,8 @@ def test_an_imported_line_replaces_what_has_its_subject(command, shop, memory):
     command("import", file)
 
     assert [entry.text for entry in memory.entries()] == ["The port is 7070."]
+
+
+def test_an_export_that_cannot_be_written_says_what_to_do(command):
+    with pytest.raises(InputError, match="Give --out"):
+        command("export", "--out", "missing/memory.md")

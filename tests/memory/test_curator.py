@@ -251,3 +251,13 @@ def test_in_one_import_each_entry_replaces_the_last_on_its_subject(memory):
     assert (told(memory), statuses(memory)) == (["It is 80."], ["superseded", "superseded", "active"])
     memory.add_all([Proposal(subject="API port", text=f"It is {port}.") for port in (82, 83, 82)])
     assert told(memory) == ["It is 82."]
+
+
+def test_repeating_a_person_s_words_does_not_make_them_the_agent_s(memory):
+    memory.add("fact", PORT["text"])
+    (own,) = memory.entries()
+    assert (learn(memory, PORT, replaces=[own.id]).status, memory.entries()) == ("duplicate", [own])
+
+
+def test_not_even_a_person_files_a_skill_without_a_name(memory):
+    assert memory.add("skill", "Read the logs first.").status == "rejected"

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from memory.claims import PORT, TIMEOUT, learn, statuses, told
 
-from recif.app.memory import Memory, Source
+from recif.app.memory import Memory, Source, learned_routes
+from recif.memory.records import ADJOURNING, TRACK_RECORD, Proposal
 
 WRITER = """
 import sys
@@ -165,3 +166,32 @@ def test_eight_writers_some_killed_lose_no_acknowledged_ticket(shop, memory):
     assert len(acknowledged) >= 49
     assert set(acknowledged) <= {ticket.id for ticket in memory.tickets() if ticket.status == "accepted"}
     assert set(acknowledged) <= {entry.ticket for entry in memory.entries()}
+
+
+@pytest.mark.parametrize(
+    "text", ["Titles are underlined:\n=======\nlike this.", "--- starts a YAML document."]
+)
+def test_an_entry_that_looks_like_damage_survives_a_new_index(memory, text):
+    memory.add("fact", text)
+    (page,) = memory.store.folder.glob("semantic/*.md")
+    os.utime(page, (0, 0))
+    assert (told(memory), memory.damage()) == ([text], [])
+
+
+def test_a_conflicted_entry_is_named_and_not_recalled(memory):
+    memory.add("fact", "We drive left.")
+    (page,) = memory.store.folder.glob("semantic/*.md")
+    conflict = f"{'<' * 7} ours\nWe drive left.\n{'=' * 7}\nWe drive right.\n{'>' * 7} theirs"
+    page.write_text(page.read_text().replace("We drive left.", conflict))
+    assert (told(memory), len(memory.damage())) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("session", "domains"), [("work-1", ["docs"]), (ADJOURNING, 3)], ids=["claimed", "damaged"]
+)
+def test_only_a_sound_track_record_of_recif_s_own_counts(shop, memory, session, domains):
+    data = {"role": "writer", "domains": domains, "passed": True}
+    memory.file(
+        [Proposal(kind=TRACK_RECORD, text="It passed.", data=data)], Source(agent="x", session=session)
+    )
+    assert (learn(memory, PORT).status, learned_routes(shop.root)) == ("accepted", {})

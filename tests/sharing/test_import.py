@@ -13,6 +13,7 @@ from recif.app.memory import Memory
 from recif.core import frontmatter
 from recif.core.errors import InputError
 from recif.teams import headers
+from recif.teams.blocks import Block
 from recif.teams.folder import load
 from recif.teams.scan import scan
 
@@ -293,3 +294,9 @@ def test_a_list_of_denied_tools_becomes_a_list_of_the_others(imported):
     team, _ = imported({"agents/a.md": page("name: a\ndescription: Helps.\ndisallowedTools: Bash, WebFetch")})
 
     assert set(team.roles["a"].tools) == {"Read", "Glob", "Grep", "Write", "Edit", "WebSearch"}
+
+
+def test_the_block_of_an_installed_team_is_not_taken_for_the_user_s_instructions(imported):
+    block = Block("crew", "CLAUDE.md").put(b"Use tabs.\n", "Ask `crew-coder`.").decode()
+    team, notes = imported({"CLAUDE.md": block})
+    assert (team.instructions, "left out CLAUDE.md" in notes) == ("Use tabs.", True)

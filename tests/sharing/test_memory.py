@@ -9,6 +9,7 @@ from sharing.samples import FACT, PORT, crew, events, snapshot, write
 
 from recif.app.hosts_memory import answer
 from recif.app.memory import Memory
+from recif.core.prompts import render
 
 
 @pytest.fixture
@@ -79,3 +80,9 @@ def test_what_the_curator_skill_says_to_write_is_read_as_memory(project, hook, t
     trace = memory.why(found.id)
     assert (found.text, trace.ticket.status, len(trace.decisions)) == (FACT["text"], "accepted", 1)
     assert memory.damage() == []
+
+
+def test_the_curator_skill_keeps_history_where_memory_looks_for_it(project):
+    folder = re.search(r"move the old entry to `(\w+)/`", render("teams/curator"))[1]
+    project.write({f".recif/memory/{folder}/m-old.md": "The port was 80.\n"})
+    assert [entry.status for entry in Memory(project.root).entries(everything=True)] == ["superseded"]

@@ -84,7 +84,7 @@ def search(
 def _report(memory: Memory, ticket: Ticket, json: bool) -> None:
     entry = memory.why(ticket.id).entry
     if ticket.status == "rejected":
-        raise InputError(f"It was not added. {ticket.reason}", "Say it without that.")
+        raise InputError(f"It was not added. {ticket.reason}", "Correct that, and add it again.")
     if json:
         say_json(entry or ticket)
     elif entry:
@@ -202,6 +202,10 @@ def export(
 
     with open_memory(team=team) as memory:
         page = memory_files.export(memory.entries(everything=everything))
-    if out:
+    if not out:
+        return say(page.rstrip())
+    try:
         out.write_text(page, encoding="utf-8")
-    say(f"Wrote {out}." if out else page.rstrip())
+    except OSError as error:
+        raise InputError(f"{out}: {error.strerror}.", "Give --out a file in a folder that exists.") from None
+    return say(f"Wrote {out}.")

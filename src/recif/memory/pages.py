@@ -31,7 +31,8 @@ def read_page(kind: type[R], path: Path, /, **defaults: object) -> R:
     text = read_text(path)
     header, body = _header(text, path), frontmatter.split(text)[1]
     documents.refuse_newer(header.get("version"), FORMAT, path)
-    if not body or body.startswith("---") or "\n=======\n" in text:
+    torn = not body or (not header and body.startswith("---"))
+    if torn or all(f"\n{sign * 7}" in text for sign in "=>"):
         raise InputError(f"{path}: this file is damaged and was passed over.", "Mend or delete it.")
     return documents.validate(kind, defaults | header | {"id": path.stem, "text": body}, str(path))
 

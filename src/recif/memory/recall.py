@@ -11,7 +11,7 @@ from recif.core.prompts import render
 from recif.core.secrets import Masker
 from recif.core.text import inert
 from recif.memory.code import Code
-from recif.memory.records import Entry
+from recif.memory.records import VOUCHED, Entry
 from recif.memory.search import Search
 from recif.memory.store import Audience, Store
 from recif.memory.words import terms
@@ -75,7 +75,7 @@ def soul(store: Store, code: Code, audience: Audience) -> list[Entry]:
     chosen = []
     for kind, (_, room) in _SOUL.items():
         entries = [entry for entry in store.entries("kind = ?", kind) if audience.sees(entry)]
-        entries.sort(key=lambda entry: (entry.trust in ("person", "approved"), entry.time), reverse=True)
+        entries.sort(key=lambda entry: (entry.trust in VOUCHED, entry.time), reverse=True)
         active = list(islice((entry for entry in entries if store.status(entry, code) == "active"), 12))
         chosen += _within(active, (len(entry.text) for entry in active), room)
     return chosen

@@ -25,6 +25,8 @@ Action = Literal[
     "accept", "update", "note", "hold", "duplicate", "reject", "forget", "review", "promote", "rollback"
 ]
 
+VOUCHED = (PERSON, "approved")
+"""The trust of what a person stands behind."""
 TYPES: tuple[EntryType, ...] = ("episodic", "semantic", "procedural")
 TYPE_OF_KIND: dict[str, EntryType] = {
     "fact": "semantic",

@@ -32,7 +32,8 @@ def _derive(store: Store) -> dict[str, list[str]]:
     tallies: dict[str, dict[str, Counter[bool]]] = defaultdict(lambda: defaultdict(Counter))
     for ticket in store.tickets():
         if ticket.kind == TRACK_RECORD and ticket.status == "accepted":
-            for domain in ticket.data.get("domains", []):
+            domains = ticket.data.get("domains")  # People may edit the ledger.
+            for domain in map(str, domains) if isinstance(domains, list) else ():
                 tallies[domain][str(ticket.data.get("role"))][bool(ticket.data.get("passed"))] += 1
     routes = {}
     for domain, roles in sorted(tallies.items()):

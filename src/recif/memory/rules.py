@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from recif.core.leaks import find_leaks, without_leaks
 from recif.core.secrets import MASK, Masker
-from recif.core.text import slug
 from recif.memory.records import CHANGES, MALFORMED, Proposal
 from recif.memory.words import telling, wording
 
@@ -83,7 +82,7 @@ def junk(proposal: Proposal, prompt: str) -> Refusal | None:
     if len(said) > (_LONGEST_DOCUMENT if proposal.kind in (*CHANGES, "procedure") else _LONGEST):
         return Refusal("too-long", "It is too long to be one thing learned.")
     if proposal.kind in CHANGES:
-        return None if slug(proposal.subject) else Refusal("unnamed", "It has no `subject` to be named by.")
+        return None
     if len(telling(said)) < 2 or (_CHATTER.match(said) and not _EXPLAINS.search(said)):
         return Refusal("chatter", "It reports on the work, and teaches nothing.")
     if _echoes(said, wording(prompt)):

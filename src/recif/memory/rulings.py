@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from recif.core.memory_settings import MemorySettings
-from recif.core.text import headline
+from recif.core.text import headline, slug
 from recif.memory.evidence import Grounds, Support, weigh
 from recif.memory.neighbours import neighbours
 from recif.memory.records import (
@@ -16,6 +16,7 @@ from recif.memory.records import (
     PERSON,
     TRACK_RECORD,
     TYPE_OF_KIND,
+    VOUCHED,
     Action,
     Entry,
     Ticket,
@@ -67,7 +68,15 @@ def _draft(ticket: Ticket, support: Support, grounds: Grounds) -> Entry:
     )
 
 
+def _candidate(ticket: Ticket) -> Ruling:
+    if not slug(ticket.subject):
+        return Ruling("reject", "unnamed", "It has no `subject` to be named by.")
+    return Ruling("note", "candidate", "It is a candidate until a trial shows a gain.")
+
+
 def _without_evidence(ticket: Ticket, grounds: Grounds) -> Ruling | None:
+    if ticket.kind == TRACK_RECORD and ticket.source.session != ADJOURNING:
+        return Ruling("reject", TRACK_RECORD, "Only a run's own checks make a track record.")
     if ticket.kind == TRACK_RECORD:
         return Ruling("note", TRACK_RECORD, "It counts toward who knows what.", trust="verified")
     if refusal := junk(ticket, grounds.prompt):
@@ -75,7 +84,7 @@ def _without_evidence(ticket: Ticket, grounds: Grounds) -> Ruling | None:
     if grounds.rejected:
         return Ruling("reject", "rejected-work", "It comes from work that was not accepted.")
     if ticket.kind in CHANGES:
-        return Ruling("note", "candidate", "It is a candidate until a trial shows a gain.")
+        return _candidate(ticket)
     if ticket.scope == "session":
         return Ruling("note", "session", "It is for its session only, and stays in its ticket.")
     return None
@@ -117,7 +126,9 @@ class Judge:
 
     def _repeats(self, twins: list[Entry], ticket: Ticket, grounds: Grounds) -> Ruling | None:
         for twin in twins:
-            if twin.id not in ticket.replaces and self._store.status(twin, grounds.code) == "active":
+            # Renewing what a person stands behind would take their label off it.
+            renews = twin.id in ticket.replaces and twin.trust not in VOUCHED
+            if not renews and self._store.status(twin, grounds.code) == "active":
                 return Ruling("duplicate", "duplicate", f"Entry {twin.id} already says this.", [twin])
         return None
 
@@ -167,7 +178,7 @@ class Judge:
         if verdict.label == "duplicate":
             return Ruling("duplicate", "duplicate", said, targets, "model")
         ruling = Ruling("accept", verdict.label, said, [*targets, *outdated], "model", entry=case.draft)
-        vouched = any(entry.trust in (PERSON, "approved") for entry in targets)
+        vouched = any(entry.trust in VOUCHED for entry in targets)
         if verdict.label == "conflict" or vouched:
             return self._gate(self._on_conflict(replace(ruling, rule="conflict"), vouched))
         return self._gate(ruling)
@@ -196,7 +207,7 @@ class Judge:
         if ticket.kind == DEPRECATION:
             return Ruling("note", DEPRECATION, "A person agreed to forget it.", replaces, PERSON, "approved")
         if ticket.kind in CHANGES:
-            return Ruling("note", "candidate", "It is a candidate until a trial shows a gain.", by=PERSON)
+            return replace(_candidate(ticket), by=PERSON)
         trust: Trust = "person" if own else "approved"
         draft = _draft(ticket, weigh(ticket, grounds), grounds).model_copy(update={"trust": trust})
         twins = self._twins(draft)

@@ -11,6 +11,7 @@ from typing import Any
 from recif.core import documents
 from recif.core.errors import InputError
 from recif.teams import adapters, headers
+from recif.teams.blocks import outside_blocks
 from recif.teams.contents import LARGEST
 from recif.teams.folder import MANIFEST
 from recif.teams.headers import Page
@@ -180,7 +181,10 @@ class Reader:
         return path in self.contexts or any(map(_INSTRUCTIONS.fullmatch, inner))
 
     def _instructions(self, path: str) -> None:
-        if not (text := _BRIDGE.sub("", self._text(path)).strip()):
+        whole = self._text(path).strip()
+        if (own := outside_blocks(whole)) != whole:
+            self.draft.left_out(path, "the marked blocks that Récif installed in it")
+        if not (text := _BRIDGE.sub("", own).strip()):
             raise InputError("it only points to other instructions")
         if not self.draft.is_copy(path, text):
             self.draft.instructions.append(text)
