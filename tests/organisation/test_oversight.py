@@ -89,7 +89,8 @@ def test_each_profile_has_its_attempts_idle_time_and_fallback(project, profile, 
 
     assert (len(project.sessions()), done.code, done.statuses["root/a"]) == (attempts, code, status)
     assert done.status == {"skipped": "partial"}.get(status, status)
-    assert project.journal("run_started")[0]["charter"]["config"]["session"]["idle_time"] == idle
+    caps = project.journal("run_started")[0]["charter"]["config"]["session"]
+    assert (caps["idle_time"], caps["reply_time"]) == (idle, 5 * idle)
 
 
 def test_broken_sessions_adjust_then_narrow_then_ask_for_part_and_the_run_is_partial(project):

@@ -299,6 +299,18 @@ def test_doctor_gives_the_version_and_is_not_ready_without_a_login(agent, projec
 
 
 @pytest.mark.parametrize("agent", CLIS[1:2], indirect=True)
+def test_with_no_runtime_named_one_with_no_login_is_passed_over(agent, project):
+    logged_out = {"command": [need("gemini", "run `make setup`")]}
+    project.configure(
+        runtime="", runtimes={"scripted": {"kind": "gemini", **logged_out}, "codex": agent.settings}
+    )
+
+    charter = project.run("Goal", "--dry-run", "--quality", "debate").charter
+
+    assert (charter["config"]["runtime"], charter["vendors"]) == ("codex", ["codex"])
+
+
+@pytest.mark.parametrize("agent", CLIS[1:2], indirect=True)
 def test_a_broken_codex_configuration_is_named(agent, worktree):
     agent.configure("model = [\n")
 

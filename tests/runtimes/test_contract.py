@@ -308,6 +308,15 @@ def test_neither_a_flood_nor_a_quiet_command_ends_a_session_but_a_silent_model_d
     assert tokens(result.usage) == tokens(agent.server.billed)
 
 
+@pytest.mark.parametrize("agent", ["codex", "gemini", "api"], indirect=True)
+def test_a_reply_that_cannot_be_seen_arriving_may_outlast_the_idle_time(agent, worktree):
+    agent.play(agent.shell("true"), agent.say("Thought it over.") | {"sleep": 2})
+
+    result = run_session(spec_for(worktree, agent.runtime, caps=Caps(idle_time=0.5, reply_time=90)))
+
+    assert (result.ending, result.reply) == ("done", "Thought it over."), result
+
+
 def test_the_wall_clock_ends_a_session(agent, worktree):
     agent.play(agent.shell("sleep 600"))
     spec = spec_for(worktree, agent.runtime, caps=Caps(max_time=1))

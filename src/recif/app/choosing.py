@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from recif.core.config import PROFILES, Config
 from recif.core.errors import PreflightError, suggestion
-from recif.core.session import Runtime
+from recif.core.session import Permissions, Runtime
 from recif.runtimes import registry
+from recif.runtimes.adapter import Probe
 
 HOW_TO_GET_ONE = """Install one of these and log in:
   Claude Code   npm install -g @anthropic-ai/claude-code
@@ -33,13 +34,25 @@ def why_unusable(config: Config, name: str, runtime: Runtime | None = None) -> s
         return f"Its adapter failed to load: {error}"
 
 
+def probe(config: Config, name: str) -> Probe:
+    runtime = config.runtime_named(name)
+    return registry.adapter_for(runtime.kind).probe(runtime, Permissions(sandbox=config.sandbox))
+
+
+def _best(config: Config) -> str:
+    """The first that is ready. A probe starts programs, so it is made only where there is a choice."""
+    usable = [name for name in candidates(config) if not why_unusable(config, name)]
+    if not usable:
+        raise PreflightError("No agent runtime was found on this machine.", HOW_TO_GET_ONE)
+    ready = (name for name in usable if len(usable) > 1 and not probe(config, name).problems)
+    return next(ready, usable[0])
+
+
 def with_runtime(config: Config) -> tuple[Config, list[str]]:
     """The configuration with a usable runtime for every profile, and a notice if one was chosen."""
     notices = []
     if not config.runtime:
-        found = next((name for name in candidates(config) if not why_unusable(config, name)), None)
-        if not found:
-            raise PreflightError("No agent runtime was found on this machine.", HOW_TO_GET_ONE)
+        found = _best(config)
         config = config.model_copy(update={"runtime": found})
         notices.append(f"No runtime was named, so this run uses {found}. Choose another with --runtime.")
     for profile in PROFILES:
@@ -53,4 +66,5 @@ def vendors(config: Config) -> list[str]:
     """For a panel of reviewers: the runtimes that the user named or, failing that, all that are here."""
     named = [profile.runtime for profile in config.profiles.values()]
     pool = [config.runtime, *named, *config.runtimes] if config.runtime else candidates(config)
-    return [name for name in dict.fromkeys(filter(None, pool)) if not why_unusable(config, name)]
+    usable = [name for name in dict.fromkeys(filter(None, pool)) if not why_unusable(config, name)]
+    return [name for name in usable if config.runtime or not probe(config, name).problems]

@@ -5,13 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from recif.app.choosing import candidates, why_unusable, with_runtime
+from recif.app.choosing import candidates, probe, why_unusable, with_runtime
 from recif.app.options import StrPath
 from recif.app.project import project_root, working_folder
 from recif.app.settings import load_config
 from recif.core.config import PROFILES, Config, Profile
 from recif.core.errors import InputError
-from recif.core.session import Permissions
 from recif.runtimes import registry
 from recif.workspace.repository import Repository
 
@@ -50,8 +49,7 @@ def diagnose(project_dir: StrPath | None = None, config_file: StrPath | None = N
         if problem := why_unusable(config, name):
             healths.append(RuntimeHealth(name, False, advice=[problem]))
             continue
-        runtime = config.runtime_named(name)
-        probe = registry.adapter_for(runtime.kind).probe(runtime, Permissions(sandbox=config.sandbox))
-        healths.append(RuntimeHealth(name, True, probe.version, probe.sandbox, probe.problems + probe.advice))
-        problems += [f"{name}: {problem}" for problem in probe.problems if name in used]
+        found = probe(config, name)
+        healths.append(RuntimeHealth(name, True, found.version, found.sandbox, found.problems + found.advice))
+        problems += [f"{name}: {problem}" for problem in found.problems if name in used]
     return Diagnosis(not problems, chosen, healths, problems)

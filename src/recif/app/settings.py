@@ -31,6 +31,8 @@ _PLAIN_FLAGS = (
     "oversight",
     *Limits.model_fields,
 )
+_REPLY_PATIENCE = 5
+"""One reply of a model that thinks hard can outlast a breaker's idle time."""
 PRESETS: dict[str, dict[str, Any]] = {
     "solo-light": {
         "max_agents": 5,
@@ -119,7 +121,9 @@ def resolve(root: Path, start: Path, options: Options) -> tuple[Config, Team | N
         "runtimes": {name: _rooted(runtime, root) for name, runtime in config.runtimes.items()}
     }
     if "idle_time" not in data.get("session", {}):
-        derived["session"] = replace(config.session, idle_time=config.circuit.idle_time)
+        idle_time = config.circuit.idle_time
+        reply_time = config.session.reply_time or _REPLY_PATIENCE * idle_time
+        derived["session"] = replace(config.session, idle_time=idle_time, reply_time=reply_time)
     if "max-depth" not in config.modules.recursion:
         derived["max_depth"] = config.max_agents
     return config.model_copy(update=derived), team

@@ -17,6 +17,8 @@ from recif.reports.state import RunState
 
 def agent_named(state: RunState, name: str) -> str:
     """An agent's path, from the whole of it or from its end."""
+    if name in state.agents:
+        return name
     found = [path for path in state.agents if f"/{path}".endswith(f"/{name.strip('/')}")]
     if len(found) != 1:
         raise InputError(

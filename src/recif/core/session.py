@@ -93,6 +93,8 @@ class Caps:
     max_tokens: int | None = None
     max_time: float = 3600
     idle_time: float = 120
+    reply_time: float | None = None
+    """Stands for `idle_time` on a runtime that shows nothing of a reply until it is whole."""
     context_tokens: int = 120_000
     """Past this size of context, the agent hands over to a fresh session."""
 

@@ -38,6 +38,9 @@ class Adapter(ABC):
     start_up: ClassVar[float] = 0
     """Seconds of silence that the program may need to start, on top of the idle time."""
 
+    streams: ClassVar[bool] = True
+    """Whether it shows a reply while it arrives. If not, a model at work looks silent."""
+
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
         self.spec = spec
         self.scratch = scratch

@@ -41,6 +41,8 @@ class Supervisor:
         self.masker = Masker(spec.secret_files)
         self.adapter = adapter_for(spec.runtime.kind)(spec, scratch)
         self.began = self.heard = time.monotonic()
+        self.silence_cap = "reply_time" if spec.caps.reply_time and not self.adapter.streams else "idle_time"
+        self.patience: float = getattr(spec.caps, self.silence_cap)
         self.published: Progress | None = None
         self.signalled = False
         self.computed = 0.0
@@ -95,11 +97,10 @@ class Supervisor:
 
     def _computing(self, program: Program) -> bool:
         """Not every runtime says when it runs a command, so look for a busy one before silence counts."""
-        idle_time = self.spec.caps.idle_time
-        if time.monotonic() - self.heard < idle_time - 2 * _TICK:
+        if time.monotonic() - self.heard < self.patience - 2 * _TICK:
             return False
         before, self.computed = self.computed, program.commands_cpu()
-        return self.computed - before > _BUSY * idle_time
+        return self.computed - before > _BUSY * self.patience
 
     def _interruption(self) -> Stop | None:
         caps, now = self.spec.caps, time.monotonic()
@@ -107,8 +108,8 @@ class Supervisor:
             return "stopped", "It was asked to stop."
         if now - self.began > caps.max_time:
             return "timeout", f"It ran for more than {caps.max_time:g} s (session.max_time)."
-        if now - self.heard > caps.idle_time and not self.adapter.in_tool:
-            return "idle", f"It was silent for {caps.idle_time:g} s (session.idle_time)."
+        if now - self.heard > self.patience and not self.adapter.in_tool:
+            return "idle", f"It was silent for {self.patience:g} s (session.{self.silence_cap})."
         return None
 
     def _cap_reached(self) -> Stop | None:

@@ -18,6 +18,7 @@ from recif.runtimes.api.endpoint import resolve
 
 class ApiAdapter(Adapter):
     inherits = ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
+    streams = False
 
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
         super().__init__(spec, scratch)

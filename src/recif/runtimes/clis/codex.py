@@ -55,6 +55,7 @@ class CodexAdapter(CliAdapter):
     how_to_log_in = "Run `codex login`, or set CODEX_API_KEY (or your provider's variable) to a valid key."
     inherits = ("OPENAI_*", "CODEX_HOME", "CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "CODEX_CA_CERTIFICATE")
     needs_sandbox = True
+    streams = False
 
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
         super().__init__(spec, scratch)

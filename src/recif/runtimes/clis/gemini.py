@@ -60,6 +60,7 @@ class GeminiAdapter(CliAdapter):
     how_to_log_in = "Run `gemini` and sign in, or set GEMINI_API_KEY to a valid key."
     loads_itself = ("GEMINI.md",)
     sandbox_name = "Récif's"
+    streams = False
     models: ClassVar = {"design": "pro", "review": "pro", "build": "flash", "explore": "flash"}
     inherits = (
         *("GOOGLE_*", "GEMINI_API_KEY*", "GEMINI_CLI_CUSTOM_HEADERS", "GEMINI_CLI_USE_COMPUTE_ADC"),
