@@ -41,7 +41,7 @@ join pages on number = best join search on search.rowid = best
 """
 _CIRCUMSTANCES = """
 select id, after, (select after from pages as before where before.id = pages.after),
-    iif(json_extract(entry, '$.type') = 'episodic', json_extract(entry, '$.time'), null), uses.time
+    iif(path glob 'episodic/*', json_extract(entry, '$.time'), null), uses.time
 from pages left join uses using (id) where id in (select value from json_each(?))
 """
 VERSION = 4

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence, Set
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from itertools import chain, filterfalse, islice, pairwise
 
 from recif.memory.words import terms
 
@@ -13,7 +13,7 @@ _LENGTH, _COVERAGE = 0.3, 0.3
 """Powers of a text's length, and of how many of the query's terms it has."""
 _OPENING = 1.6
 """A text that opens with one of the query's terms is about it, where another only mentions it."""
-_LEADERS, _LENT_TERMS, _LENT = 5, 10, 0.5
+_CONTENDERS, _LEADERS, _LENT_TERMS, _LENT = 50, 5, 10, 0.5
 _SAMPLE, _TOO_FEW_TO_TELL, _RARE = 1000, 60, 0.05
 
 
@@ -22,33 +22,37 @@ def _scaled(scores: dict[str, float]) -> dict[str, float]:
     return {each: score / best for each, score in scores.items()}
 
 
-def _with_feedback(scores: dict[str, float], other_terms: Mapping[str, set[str]]) -> dict[str, float]:
-    """The rare words of the best matches are what the query left unsaid, and lift whatever has them."""
-    spread = Counter(term for held in other_terms.values() for term in held)
-    weights = defaultdict[str, float](float)
-    for leader in sorted(scores, key=scores.__getitem__, reverse=True)[:_LEADERS]:
-        for term in other_terms[leader]:
-            if 1 < spread[term] < len(scores):
-                weights[term] += scores[leader] * math.log(len(scores) / spread[term])
+def _feedback(scores: dict[str, float], unasked: dict[str, set[str]]) -> dict[str, float]:
+    """The rare words of the best matches are what the query left unsaid, and lift whatever has them.
+
+    `unasked` has the other terms of each contender, the best first.
+    """
+    spread, weights = Counter(chain.from_iterable(unasked.values())), defaultdict[str, float](float)
+    for leader in islice(unasked, _LEADERS):
+        for term in unasked[leader]:
+            if 1 < spread[term] < len(unasked):
+                weights[term] += scores[leader] * math.log(len(unasked) / spread[term])
     lent = set(sorted(weights, key=lambda term: (-weights[term], term))[:_LENT_TERMS])
-    whole = math.fsum(weights[term] for term in lent) or 1
+    whole = math.fsum(map(weights.__getitem__, lent)) or 1
     return {
-        each: score + _LENT * math.fsum(weights[term] for term in other_terms[each] & lent) / whole
-        for each, score in scores.items()
+        each: scores[each] + _LENT * math.fsum(map(weights.__getitem__, held & lent)) / whole
+        for each, held in unasked.items()
     }
 
 
 def reweighed(
-    matches: Mapping[str, tuple[float, list[str]]], asked: Set[str], idle: Set[str]
+    matches: Mapping[str, tuple[float, list[str]]], asked: set[str], idle: frozenset[str]
 ) -> dict[str, float]:
     """Each match has its BM25 and its terms in order, of which the `idle` say nothing. Scores go up to 1."""
-    scores, other_terms = {}, {}
+    scores = {}
     for each, (bm25, said) in matches.items():
-        held, opening = set(said), next((term for term in said if term not in idle), "")
-        weight = len(said) ** _LENGTH * max(1, len(asked & held)) ** _COVERAGE
+        weight = len(said) ** _LENGTH * max(1, len(asked.intersection(said))) ** _COVERAGE
+        opening = next(filterfalse(idle.__contains__, said), "")
         scores[each] = bm25 * weight * (_OPENING if opening in asked else 1)
-        other_terms[each] = held.difference(asked).difference(idle)
-    return _scaled(_with_feedback(_scaled(scores), other_terms))
+    scores = _scaled(scores)
+    contenders = sorted(scores, key=scores.__getitem__, reverse=True)[:_CONTENDERS]
+    unasked = {each: set(matches[each][1]) - idle - asked for each in contenders}
+    return _scaled(scores | _feedback(scores, unasked))
 
 
 def follow_on(texts: Sequence[str]) -> bool:
