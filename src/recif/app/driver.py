@@ -61,7 +61,7 @@ class Driver:
             copied = [
                 path for pattern in started.charter.config.copy_in for path in project.root.glob(pattern)
             ]
-            self.journal = Journal(folder.journal, Masker(copied), folder.private)
+            self.journal = Journal(folder.journal, Masker(copied), folder.private, events)
             if first:
                 self.journal.append(first)
                 events = read(folder.journal)

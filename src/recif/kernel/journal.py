@@ -6,7 +6,7 @@ import json
 import os
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -90,8 +90,11 @@ def inbox(folder: Path) -> Iterator[Event]:
 class Journal:
     """Only the holder of the run's lock may open one."""
 
-    def __init__(self, path: Path, masker: Masker, private: Path) -> None:
-        """`private` keeps, outside the project, the few records that a resumed run needs unmasked."""
+    def __init__(self, path: Path, masker: Masker, private: Path, so_far: Sequence[Event] = ()) -> None:
+        """`private` keeps, outside the project, the few records that a resumed run needs unmasked.
+
+        `so_far` spares parsing the file again, if the caller has just `read` it under the lock.
+        """
         self.events: list[Event] = []
         self.listeners: list[Listener] = []
         self._path, self.masker, self._private = path, masker, private
@@ -99,7 +102,7 @@ class Journal:
         self._by_type: dict[tuple[type[Event], str | None], list[Event]] = defaultdict(list)
         data = _whole(path.read_bytes()) if path.exists() else b""
         self._size = len(data)
-        for event in _parse_all(data, path):
+        for event in so_far or _parse_all(data, path):
             self._index(unmasked(event, private))
 
     def _index(self, event: Event) -> None:

@@ -32,7 +32,7 @@ class History:
         self.charter = self.all(RunStarted)[0].charter
         self.briefs = {created.agent: created.brief for created in self.all(AgentCreated)}
         self.merged = {merged.agent: merged for merged in self.all(Merged)}
-        on_branch = [merged.commit for merged in self.all(Merged) if merged.agent.count("/") <= 1]
+        on_branch = [merged.commit for merged in self.all(Merged) if merged.moves_branch]
         self.code = code.at(on_branch[-1] if on_branch else self.charter.base)
         self._base = code.at(self.charter.origin)
         self._accounts: dict[str, tuple[str, str]] = {}

@@ -39,7 +39,7 @@ def _adopt(run: Run, kind: str, change: Skill) -> None:
         skills = [*(skill for skill in team.skills if skill.name != change.name), change]
         run.charter = run.charter.model_copy(update={"team": team.model_copy(update={"skills": skills})})
         return
-    name = next((holder for duty, holder in config.staff.items() if duty == change.name), change.name)
+    name = config.holder(change.name) or change.name
     role = config.roles.get(name, Role(description=change.description))
     roles = config.roles | {name: role.model_copy(update={"instructions": change.body})}
     run.config = config.model_copy(update={"roles": roles})
