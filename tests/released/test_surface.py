@@ -8,7 +8,10 @@ from pydantic import BaseModel
 
 import recif
 from recif.app.options import Options
+from recif.app.project import Project
 from recif.core.config import Config
+from recif.web.desk import Desk
+from recif.web.routes import routes
 
 HERE = Path(__file__).parent
 commands = runpy.run_path(HERE.parents[1] / "scripts/reference.py")["commands"]
@@ -40,7 +43,7 @@ def members(name, kind):
             yield from arguments(f"{name}.{method}", function)
 
 
-def surface():
+def surface(project_dir):
     for name in recif.__all__:
         thing = getattr(recif, name)
         yield from (members if inspect.isclass(thing) else arguments)(f"recif.{name}", thing)
@@ -49,10 +52,12 @@ def surface():
     for path, command in commands():
         yield path
         yield from (f"{path} {flag}" for each in command.params for flag in each.opts if flag.startswith("-"))
+    for route in routes(Desk(Project.find(project_dir))):
+        yield f"{min(route.methods)} {route.path}"
 
 
-def test_the_public_surface_is_the_recorded_one():
-    recorded, current = set((HERE / "surface.txt").read_text().splitlines()), set(surface())
+def test_the_public_surface_is_the_recorded_one(project):
+    recorded, current = set((HERE / "surface.txt").read_text().splitlines()), set(surface(project.root))
 
     assert sorted(recorded - current) == [], "These were released, and must keep working."
     assert sorted(current - recorded) == [], "Add these to surface.txt: they are about to be promised."

@@ -62,11 +62,15 @@ def test_a_kill_after_every_few_records_repeats_no_session(project):
         if name == "b" and (step, attempt) == ("work", 1):
             write("wrong.txt")
     """)
+
+    def steps():  # Not records: a session that never got going is started again, which is no progress.
+        return len({record["key"] for record in project.journal()})
+
     process, kills = project.start("run", "Goal", "--yes"), 0
     eventually(lambda: list(project.root.glob(".recif/runs/*/journal.jsonl")))
     while not project.journal("run_ended"):
-        target = len(project.journal()) + 4
-        eventually(lambda: len(project.journal()) >= target or process.poll() is not None)  # noqa: B023
+        target = steps() + 3
+        eventually(lambda: steps() >= target or process.poll() is not None)  # noqa: B023
         process.kill()
         process.wait()
         process, kills = project.start("resume"), kills + 1
