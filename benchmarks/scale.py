@@ -8,7 +8,7 @@ from statistics import median
 from rig import RECIF, report, rig, tasks
 
 OWN_CHECKS = bool(os.environ.get("OWN_CHECKS"))
-"""Whether each task in a tree has a check of its own, which every later merge must run again."""
+"""Whether each task in a tree has a check of its own, which each level of the tree runs again."""
 WIDE = ("--max-agents", 2000, "--max-depth", 5)
 
 
