@@ -16,14 +16,13 @@ from tempfile import TemporaryFile
 
 from recif.core.errors import RecifError, describe, how_to_add
 from recif.core.events import Asked, Event, RunStarted
-from recif.core.processes import signal_group
+from recif.core.processes import shell, signal_group
 from recif.core.text import headline, inert
 from recif.kernel import journal
 from recif.kernel.folder import RunFolder
 from recif.reports.markdown import outcome
 from recif.reports.result import Result, result_of
 from recif.reports.state import RunState
-from recif.workspace.shell import shell
 
 FORMAT = 1
 PATIENCE = 30

@@ -1,4 +1,4 @@
-"""Finds and ends the processes that a run started, and no other.
+"""Starts commands in one shell, and finds and ends the processes that a run started, and no other.
 
 Each carries a mark in its environment, `RUN/kind/...`. A mark outlives a dead parent, a new session
 and a reused process id, which a recorded pid does not.
@@ -7,10 +7,16 @@ and a reused process id, which a recorded pid does not.
 from __future__ import annotations
 
 import os
+import shutil
 from contextlib import suppress
 
 MARK = "RECIF_MARK"
 _ROUNDS = 20  # A process may fork between being listed and being killed.
+
+
+def shell(command: str) -> list[str]:
+    """People and models write for bash. To dash, `pytest &>log` is a background job that passes."""
+    return [shutil.which("bash") or "/bin/sh", "-c", command]
 
 
 def kill_marked(mark: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from recif.core.brief import Charter, flat
 from recif.core.places import state_home
-from recif.core.processes import MARK, kill_marked
+from recif.core.processes import MARK, kill_marked, shell
 from recif.core.session import SessionResult
 from recif.core.threads import in_thread
 from recif.kernel.executor import CommandJob, SessionJob
@@ -22,7 +22,7 @@ from recif.workspace.git import REDIRECTIONS
 from recif.workspace.pool import Claim, Lease, Pool
 from recif.workspace.preparation import CONTEXT, Preparation
 from recif.workspace.repository import Repository
-from recif.workspace.shell import Finished, execute, shell
+from recif.workspace.shell import Finished, execute
 
 _MODEL_CREDENTIALS = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "GEMINI_", "GOOGLE_API_KEY")
 

@@ -11,13 +11,14 @@ from functools import cached_property
 from pathlib import Path
 
 from recif.core.manifests import LOCK_FILES, declares_dependencies
+from recif.core.processes import shell
 from recif.workspace import environments, submodules
 from recif.workspace.commands import named_files
 from recif.workspace.listing import Listing
 from recif.workspace.pool import Lease
 from recif.workspace.repository import OWN_FOLDER, Repository
 from recif.workspace.runners import MAKEFILES
-from recif.workspace.shell import Finished, execute, shell
+from recif.workspace.shell import Finished, execute
 from recif.workspace.toolchains import infer
 from recif.workspace.worktree import Worktree
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import select
-import shutil
 import signal
 import subprocess
 import time
@@ -52,11 +51,6 @@ class _Output:
         gap = f"\n[... {self._dropped} bytes left out ...]\n".encode() if self._dropped else b""
         data = self._kept[:_HEAD] + gap + self._kept[_HEAD:]
         return _ESCAPES.sub("", data.decode(errors="replace")).strip()
-
-
-def shell(command: str) -> list[str]:
-    """People and models write for bash. To dash, `pytest &>log` is a background job that passes."""
-    return [shutil.which("bash") or "/bin/sh", "-c", command]
 
 
 def execute(

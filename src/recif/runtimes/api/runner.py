@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import select
-import shutil
 import signal
 import subprocess
 import time
 from pathlib import Path
 
-from recif.core.processes import signal_group
+from recif.core.processes import shell, signal_group
 from recif.core.session import Denial, SessionSpec
 from recif.runtimes import sandbox
 from recif.runtimes.guard.commands import refusal
@@ -28,9 +27,8 @@ class Runner:
 
     def run(self, command: str, seconds: float) -> tuple[int | None, str]:
         """The exit code, or None if time ran out, and the start and end of the output."""
-        argv = [shutil.which("bash") or "/bin/sh", "-c", command]
         with subprocess.Popen(
-            sandbox.wrap(argv, self._worktree, self._permissions, temp=str(self._temp)),
+            sandbox.wrap(shell(command), self._worktree, self._permissions, temp=str(self._temp)),
             cwd=self._worktree,
             env=os.environ | {"TMPDIR": str(self._temp)},
             stdin=subprocess.DEVNULL,
