@@ -1,5 +1,6 @@
 """The manual is true: its links resolve, its settings are valid, its commands exist and its examples run."""
 
+import json
 import re
 import runpy
 import shlex
@@ -9,6 +10,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from support.project import eventually, task
 
 from recif.core.config import Config
 from recif.core.documents import validate
@@ -113,3 +115,81 @@ def test_the_walk_through_the_demos_trail(empty_folder):
 
     assert [line for line in blocks("docs/oversight.md", "text")[0].splitlines() if line not in log] == []
     assert "[root/durations] sent back: The check" in log
+
+
+def example(page, index=0, language="sh", **values):
+    """A block as a script that stops at its first failure, with its placeholders filled in."""
+    text = re.sub(r"(?m)^\$ ", "", blocks(f"docs/{page}.md", language)[index]).replace(" [RUN]", "")
+    for name, value in values.items():
+        text = re.sub(rf"\b{name}\b", value, text)
+    return f"set -e\n{text}"
+
+
+def test_the_examples_of_daily_use(project):
+    project.configure(oversight="autonomous")
+    project.script("""
+        if step == "plan" and "CSV" in goal:
+            say({"tasks": [{"name": "cli", "goal": "Add the flag"}]})
+        elif step == "work" and name == "cli":
+            mark("working")
+            wait_for("told")
+    """)
+    diff, more, apply, detach, tell, clean = (example("daily-use", n, RUN="latest") for n in range(6))
+
+    shell(project, detach)
+    project.wait_for("working")
+    shell(project, tell)
+    project.mark("told")
+    eventually(lambda: project.resume().code == 0)
+    assert "Keep the old flag" in project.sessions(agent="root/cli", step="review")[0].prompt
+    assert "+cli" in shell(project, diff)
+    shell(project, more + apply)
+    assert {"cli.txt", "root.txt"} <= project.files("HEAD")
+    assert "Freed" in shell(project, clean)
+
+
+def test_the_examples_that_need_no_repository(empty_folder):
+    empty_folder.configure(oversight="autonomous")
+    empty_folder.write({"quotes/acme.md": "Ten euros.\n", "needs.md": "Cheap.\n"})
+
+    assert "Delivered" in shell(empty_folder, example("projects", 0))
+    assert "verified by review only" in shell(empty_folder, example("projects", 1))
+    assert (empty_folder.root / "comparison/root.txt").exists()
+
+
+def test_the_memory_example(project):
+    project.commit({"app/config.py": "\n" * 11 + "API_PORT = 8080\n"})
+    *first, why = example("memory", language="console", ID="{}").splitlines()
+
+    shell(project, "\n".join(first))
+    (entry,) = json.loads(project.recif("memory", "search", "which port", "--json").out)
+
+    assert "app/config.py" in shell(project, why.format(entry["id"]))
+
+
+def test_the_monitoring_example(project):
+    project.run(*project.plan(task("api")))
+
+    # The dashboard serves until it is stopped, and has tests of its own.
+    assert "delivered" in shell(project, re.sub(r"(?m)^recif web .*", "", example("monitoring")))
+    assert list(project.root.rglob("*.html"))
+
+
+def test_the_compare_example(project):
+    assert "dev-squad" in shell(project, example("compare"))
+    assert project.steps == []
+
+
+def test_the_examples_that_install(project):
+    crew = project.desk / "crew"
+    project.recif("team", "create", "crew", "--template", "dev-squad", "--out", crew)
+    for command in ("init", "add .", "commit -m Crew", "tag v1.2.0"):
+        project.git(*command.split(), cwd=crew)
+
+    shell(project, example("sharing").replace("https://example.org/crew.git", crew.as_uri()))
+    assert (project.root / ".recif/teams/crew/team.toml").exists()
+    assert list(Path.home().glob(".claude/agents/dev-squad-*"))
+    assert "recif-run" in shell(
+        project, example("inside-the-clis").replace("\nrecif un", "\nls ~/.claude/skills\nrecif un")
+    )
+    assert not (Path.home() / ".claude/skills/recif-run").exists()
