@@ -8,17 +8,27 @@ from pathlib import Path
 import pytest
 
 SAMPLES = sorted(Path(__file__).with_name("formats").iterdir())
+PAUSED = sorted(Path(__file__).with_name("paused").iterdir())
+
+
+def unpack(sample, project):
+    project.git("init", "--quiet", "--initial-branch=main")
+    with (sample / "history.stream").open() as history:
+        subprocess.run(["git", "fast-import", "--quiet"], stdin=history, cwd=project.root, check=True)
+    project.git("reset", "--hard")
+    shutil.copytree(sample / "recif", project.root / ".recif")
+    return project
 
 
 @pytest.fixture(params=SAMPLES, ids=lambda sample: sample.name)
 def stored(request, empty_folder):
-    project = empty_folder
-    project.git("init", "--quiet", "--initial-branch=main")
-    with (request.param / "history.stream").open() as history:
-        subprocess.run(["git", "fast-import", "--quiet"], stdin=history, cwd=project.root, check=True)
-    project.git("reset", "--hard")
-    shutil.copytree(request.param / "recif", project.root / ".recif")
-    return project
+    return unpack(request.param, empty_folder)
+
+
+@pytest.fixture(params=PAUSED, ids=lambda sample: sample.name)
+def paused(request, empty_folder):
+    """A waiting run, then an exhausted one. Between them they hold a retry, a vote and a successor."""
+    return unpack(request.param, empty_folder)
 
 
 def listed(project, *command):
@@ -39,6 +49,34 @@ def test_an_exhausted_run_goes_on(stored):
 
     assert done.status == "delivered", done
     assert stored.show(done.branch, "b.txt") == "2"
+
+
+def assert_delivered_without_repeats(project, done):
+    names = ("retried", "contested", "retired-successor", "asking")
+    assert done.status == "delivered", done
+    assert [project.show(done.branch, f"{name}.txt") for name in names] == ["2", "try-2", "1", "blue"]
+    journal = (project.root / ".recif/runs" / done.run / "journal.jsonl").read_text().splitlines()
+    started = [each["key"] for each in map(json.loads, journal) if each["type"] == "session_started"]
+    assert len(started) == len(set(started))
+    assert [key for key in started if key.startswith("root/retried:work")] == [
+        "root/retried:work-1:started",
+        "root/retried:work-2:started",
+    ]
+
+
+def test_a_waiting_run_goes_on_from_its_answer(paused):
+    run = min(paused.root.glob(".recif/runs/*")).name
+
+    assert paused.resume(run).status == "waiting"
+    assert paused.recif("answer", run, "blue").code == 0
+    assert_delivered_without_repeats(paused, paused.resume(run))
+
+
+def test_a_run_exhausted_halfway_goes_on(paused):
+    assert listed(paused, "monitor", "latest")["status"] == "exhausted"
+    assert paused.resume("--budget-usd", 9).status == "waiting"
+    assert paused.recif("answer", "blue").code == 0
+    assert_delivered_without_repeats(paused, paused.resume())
 
 
 def test_the_memory_is_recalled(stored):

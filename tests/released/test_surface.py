@@ -1,5 +1,6 @@
 """A program written against a release keeps working: nothing in surface.txt may go."""
 
+import dataclasses
 import inspect
 import runpy
 from pathlib import Path
@@ -10,6 +11,7 @@ import recif
 from recif.app.options import Options
 from recif.app.project import Project
 from recif.core.config import Config
+from recif.runtimes import adapter
 from recif.web.desk import Desk
 from recif.web.routes import routes
 
@@ -31,6 +33,8 @@ def fields(name, model):
         for inner in (field.annotation, *getattr(field.annotation, "__args__", ())):
             if inspect.isclass(inner) and issubclass(inner, BaseModel) and inner is not model:
                 yield from fields(path, inner)
+            elif dataclasses.is_dataclass(inner):
+                yield from (f"{path}.{each.name}" for each in dataclasses.fields(inner))
 
 
 def members(name, kind):
@@ -47,6 +51,8 @@ def surface(project_dir):
     for name in recif.__all__:
         thing = getattr(recif, name)
         yield from (members if inspect.isclass(thing) else arguments)(f"recif.{name}", thing)
+    for name in ("Adapter", "Launch", "Probe"):
+        yield from members(f"recif.runtimes.adapter.{name}", getattr(adapter, name))
     yield from (f"recif.run({option})" for option in Options.__optional_keys__)
     yield from fields("config", Config)
     for path, command in commands():
@@ -61,3 +67,17 @@ def test_the_public_surface_is_the_recorded_one(project):
 
     assert sorted(recorded - current) == [], "These were released, and must keep working."
     assert sorted(current - recorded) == [], "Add these to surface.txt: they are about to be promised."
+
+
+def test_a_module_reaches_the_repository_and_the_children_as_the_manual_teaches(project):
+    seen = {}
+
+    class Looks(recif.Module):
+        async def judge(self, agent, work):
+            changes = agent.run.repository.changes(work.base, work.commit)
+            seen[agent.path] = [each.path for each in changes], [child.path for child in agent.children]
+
+    plan = {"tasks": [{"name": "a", "goal": "Write a.txt"}]}
+    recif.run("Goal", plan=plan, quality="standard", modules=[Looks()], project_dir=project.root)
+
+    assert seen == {"root/a": (["a.txt"], []), "root": (["a.txt"], ["root/a"])}

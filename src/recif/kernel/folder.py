@@ -77,4 +77,5 @@ class RunFolder:
         return lock
 
     def post(self, event: Event) -> None:
+        self.inbox.mkdir(exist_ok=True)  # Git and some archives drop an empty folder.
         write_atomic(self.inbox / f"{time.time_ns()}.json", event.model_dump_json(), durable=True)
