@@ -18,8 +18,8 @@ from support.agents import scripted
 from support.sessions import make_worktree, run_session, spec_for
 
 import recif
+from recif.core.config.roles import Role
 from recif.core.prompts import render
-from recif.core.roles import Role
 from recif.core.session import Permissions
 
 PROMPT = "Add a docstring to main."

@@ -14,8 +14,8 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from memory.tokens import SETTINGS, look_alikes, passwords, secrets
 
-from recif.core.leaks import find_leaks, without_leaks
-from recif.core.secrets import Masker
+from recif.core.secrets.leaks import find_leaks, without_leaks
+from recif.core.secrets.masking import Masker
 
 DRAWS = 20
 CAUGHT, FALSE_ALARMS = 0.98, 0.02

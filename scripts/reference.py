@@ -10,8 +10,8 @@ import typer
 from pydantic import BaseModel
 
 from recif.cli.main import application
-from recif.core.config import Config, Profile, Rules
-from recif.core.roles import Role
+from recif.core.config.roles import Role
+from recif.core.config.schema import Config, Profile, Rules
 from recif.core.session import Caps
 from recif.reports.markdown import table
 from recif.teams.folder import Manifest

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from support.project import eventually, task
 
-from recif.core.config import Config
-from recif.core.documents import validate
+from recif.core.config.schema import Config
+from recif.core.formats.documents import validate
 from recif.core.plan import PlanFile
 
 CHECKOUT = Path(__file__).parents[1]

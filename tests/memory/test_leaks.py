@@ -7,8 +7,8 @@ from random import Random
 import pytest
 from memory.tokens import SETTINGS, look_alikes, passwords, secrets
 
-from recif.core.leaks import find_leaks, without_leaks
-from recif.core.secrets import Masker
+from recif.core.secrets.leaks import find_leaks, without_leaks
+from recif.core.secrets.masking import Masker
 
 SECRETS = secrets(Random(7))
 
@@ -101,7 +101,9 @@ def test_repetitive_text_is_masked_without_hanging(unit):
 
 
 def test_masking_needs_only_the_standard_library():
-    probe = "import sys, recif.core.secrets; print({'pydantic', 'kingfisher_sdk'} & sys.modules.keys())"
+    probe = (
+        "import sys, recif.core.secrets.masking; print({'pydantic', 'kingfisher_sdk'} & sys.modules.keys())"
+    )
     assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "set()\n"
 
 

@@ -2,7 +2,7 @@
 
 from recif.core import events as e
 from recif.core.brief import Brief, Charter, Check, TeamBrief
-from recif.core.config import Config
+from recif.core.config.schema import Config
 from recif.core.plan import Plan, Task
 from recif.core.session import Runtime, SessionResult, Usage
 from recif.kernel.folder import RunFolder

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recif.core.brief import parent_of
-from recif.core.config import Limits
+from recif.core.config.schema import Limits
 from recif.core.session import Usage
 from recif.kernel.budget import Budget
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from properties.texts import sentences, soup, words
 from ruamel.yaml import YAML
 
-from recif.core import documents, frontmatter
 from recif.core.errors import InputError
-from recif.core.files import decode
+from recif.core.formats import documents, frontmatter
 from recif.core.plan import PlanFile
+from recif.core.system.files import decode
 from recif.teams import headers
 
 MARKED = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]

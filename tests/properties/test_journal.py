@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from properties.texts import soup
 
 from recif.core.brief import Brief, Charter
-from recif.core.config import Config
+from recif.core.config.schema import Config
 from recif.core.errors import InputError
 from recif.core.events import RunStarted, Told
-from recif.core.secrets import Masker
+from recif.core.secrets.masking import Masker
 from recif.kernel.journal import Journal, read
 
 BRIEF = Brief(path="root", goal="Go", role="worker")

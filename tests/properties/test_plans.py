@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from properties.texts import soup
 
-from recif.core.globs import overlap, owned
+from recif.core.formats.globs import overlap, owned
 from recif.core.plan import Plan, Task, chained, problems
 
 FILES = [

@@ -10,9 +10,9 @@ from markdown_it import MarkdownIt
 from properties.texts import json_values, sentences, soup, words
 
 from recif.core.events import SessionEnded
-from recif.core.replies import last_json_object, section
+from recif.core.formats.replies import last_json_object, section
+from recif.core.formats.text import code_span, headline, inert, plain_markdown
 from recif.core.session import SessionResult
-from recif.core.text import code_span, headline, inert, plain_markdown
 from recif.memory.proposals import KINDS, memory_events
 from recif.memory.records import MALFORMED
 from recif.modules import messages

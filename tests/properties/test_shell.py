@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from properties.texts import soup, words
 
+from recif.core.formats import shell
 from recif.core.session import Permissions
-from recif.runtimes.guard import shell
 from recif.runtimes.guard.commands import refusal
 from recif.workspace.commands import missing_program, named_files
 

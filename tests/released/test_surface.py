@@ -10,7 +10,7 @@ from pydantic import BaseModel
 import recif
 from recif.app.options import Options
 from recif.app.project import Project
-from recif.core.config import Config
+from recif.core.config.schema import Config
 from recif.runtimes import adapter
 from recif.web.desk import Desk
 from recif.web.routes import routes

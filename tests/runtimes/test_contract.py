@@ -20,7 +20,7 @@ from support.sessions import (
     survivors,
 )
 
-from recif.core.replies import last_json_object
+from recif.core.formats.replies import last_json_object
 from recif.core.session import Allowance, Caps, Permissions
 from recif.runtimes import sandbox
 

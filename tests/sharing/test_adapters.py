@@ -7,8 +7,8 @@ import pytest
 from sharing.samples import CREW, crew, snapshot, write
 
 from recif.app import sharing
-from recif.core import frontmatter
 from recif.core.errors import InputError
+from recif.core.formats import frontmatter
 from recif.teams import adapters
 from recif.teams.folder import load
 

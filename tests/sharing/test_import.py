@@ -10,8 +10,8 @@ from sharing.samples import crew, home_path, snapshot, token, write
 
 from recif.app import installing, sharing
 from recif.app.memory import Memory
-from recif.core import frontmatter
 from recif.core.errors import InputError
+from recif.core.formats import frontmatter
 from recif.teams import headers
 from recif.teams.blocks import Block
 from recif.teams.folder import load

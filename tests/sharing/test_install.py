@@ -10,7 +10,7 @@ from support.terminal import Terminal
 
 from recif.app import hosts, installing
 from recif.core.errors import InputError
-from recif.core.files import read_text
+from recif.core.system.files import read_text
 
 RULE = "The lamp is lit at dusk."
 OWN_INSTRUCTIONS = {

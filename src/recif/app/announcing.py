@@ -16,8 +16,8 @@ from tempfile import TemporaryFile
 
 from recif.core.errors import RecifError, describe, how_to_add
 from recif.core.events import Asked, Event, RunStarted
-from recif.core.processes import shell, signal_group
-from recif.core.text import headline, inert
+from recif.core.formats.text import headline, inert
+from recif.core.system.processes import shell, signal_group
 from recif.kernel import journal
 from recif.kernel.folder import RunFolder
 from recif.reports.markdown import outcome

@@ -9,8 +9,8 @@ from recif.app.options import StrPath
 from recif.app.project import Project, refuse_agents, state_of, state_with_secrets
 from recif.core.brief import Charter
 from recif.core.errors import GitError, InputError, RecifError
-from recif.core.secrets import Masker
-from recif.core.text import headline
+from recif.core.formats.text import headline
+from recif.core.secrets.masking import Masker
 from recif.kernel.checks import job_for
 from recif.kernel.folder import RunFolder
 from recif.kernel.local import LocalExecutor

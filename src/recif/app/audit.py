@@ -11,7 +11,7 @@ from itertools import islice
 from recif.app.outputs import report_of
 from recif.core.errors import GitError
 from recif.core.events import Event, Progressed, RunStarted
-from recif.core.threads import in_thread
+from recif.core.system.threads import in_thread
 from recif.reports.trail import Commit, Trail
 from recif.workspace.repository import Repository
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from recif.app.intake import Order
 from recif.app.project import Project
 from recif.core.brief import ROOT, Brief, Charter, Check, TeamBrief
+from recif.core.config.roles import WORKER
 from recif.core.errors import InputError, PreflightError
-from recif.core.places import state_home
+from recif.core.formats.text import counted, headline
 from recif.core.plan import Plan
-from recif.core.roles import WORKER
-from recif.core.text import counted, headline
+from recif.core.system.places import state_home
 from recif.kernel.folder import RunFolder, new_run_id
 from recif.modules.lifecycle import preflight
 from recif.reports.state import RunState

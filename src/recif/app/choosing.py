@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from recif.core.config import PROFILES, Config
+from recif.core.config.schema import PROFILES, Config
 from recif.core.errors import PreflightError, suggestion
 from recif.core.session import Permissions, Runtime
 from recif.runtimes import registry

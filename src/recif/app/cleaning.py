@@ -12,10 +12,10 @@ from pathlib import Path
 from recif.app.options import StrPath
 from recif.app.project import Project, refuse_agents, state_of
 from recif.core.errors import GitError, InputError
-from recif.core.locks import is_locked
-from recif.core.places import state_home
-from recif.core.processes import kill_marked
-from recif.core.text import headline
+from recif.core.formats.text import headline
+from recif.core.system.locks import is_locked
+from recif.core.system.places import state_home
+from recif.core.system.processes import kill_marked
 from recif.kernel.folder import RunFolder
 from recif.runtimes.folder import SessionFolder
 from recif.workspace.pool import Lease, Pool

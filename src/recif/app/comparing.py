@@ -12,11 +12,11 @@ from recif.app.options import LimitOptions, Options
 from recif.app.project import Project, project_root, working_folder
 from recif.app.settings import layered, resolve
 from recif.app.trials import Arm, Trial, load_tasks
-from recif.core import documents
-from recif.core.config import Config
+from recif.core.config.schema import Config
 from recif.core.errors import InputError, suggestion
+from recif.core.formats import documents
 from recif.core.model import tidy_key
-from recif.core.places import state_home
+from recif.core.system.places import state_home
 from recif.runtimes import registry
 from recif.teams import catalogue
 from recif.workspace.repository import OWN_FOLDER, Repository

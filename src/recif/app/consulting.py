@@ -15,11 +15,11 @@ from recif.app.options import Options, StrPath
 from recif.app.project import project_root, refuse_agents, working_folder
 from recif.app.settings import load_config
 from recif.core.brief import ROOT
+from recif.core.config.roles import PLANNER
 from recif.core.errors import InputError, RecifError
-from recif.core.processes import kill_marked
 from recif.core.prompts import render
-from recif.core.roles import PLANNER
 from recif.core.session import Allowance, SessionSpec, Usage
+from recif.core.system.processes import kill_marked
 from recif.kernel.agent import ASKS, structured_answer
 from recif.runtimes.folder import SessionFolder
 from recif.runtimes.watch import watch

@@ -9,7 +9,7 @@ from recif.app.choosing import candidates, probe, why_unusable, with_runtime
 from recif.app.options import StrPath
 from recif.app.project import project_root, working_folder
 from recif.app.settings import load_config
-from recif.core.config import PROFILES, Config, Profile
+from recif.core.config.schema import PROFILES, Config, Profile
 from recif.core.errors import InputError
 from recif.runtimes import registry
 from recif.workspace.repository import Repository

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from recif.core import documents
 from recif.core.errors import InputError
 from recif.core.events import Asked
-from recif.core.files import read_text, write_atomic
+from recif.core.formats import documents
 from recif.core.plan import Plan, PlanFile, problems
+from recif.core.system.files import read_text, write_atomic
 from recif.kernel.folder import RunFolder
 from recif.reports.state import RunState
 

@@ -16,10 +16,10 @@ from recif.app.outputs import write_outputs
 from recif.app.project import Project
 from recif.app.wiring import modules_for
 from recif.core.brief import Charter
-from recif.core.config import Limits
+from recif.core.config.schema import Limits
 from recif.core.errors import PreflightError
 from recif.core.events import Answered, Asked, RunEnded, RunResumed, RunStarted
-from recif.core.secrets import Masker
+from recif.core.secrets.masking import Masker
 from recif.kernel.coordinator import coordinate
 from recif.kernel.folder import RunFolder
 from recif.kernel.hooks import Module

@@ -10,7 +10,7 @@ from typing import cast
 from recif.app.choosing import vendors, with_runtime
 from recif.app.project import Project
 from recif.core.brief import Charter
-from recif.core.config import Config
+from recif.core.config.schema import Config
 from recif.core.errors import PreflightError, how_to_add
 from recif.kernel.executor import Executor
 from recif.kernel.folder import RunFolder

@@ -11,9 +11,9 @@ from recif.app.options import Options
 from recif.app.project import working_folder
 from recif.app.sharing import new_folder
 from recif.core.errors import InputError, PreflightError, RecifError
-from recif.core.leaks import find_leaks, without_leaks
+from recif.core.formats.text import slug
 from recif.core.prompts import render
-from recif.core.text import slug
+from recif.core.secrets.leaks import find_leaks, without_leaks
 from recif.memory.words import terms
 from recif.teams import adapters, blueprint, catalogue
 from recif.teams.blueprint import Blueprint, Content

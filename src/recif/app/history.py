@@ -10,7 +10,7 @@ from typing import Any
 
 from recif.app.watching import Watch
 from recif.core.errors import InputError
-from recif.core.files import read_json, write_atomic
+from recif.core.system.files import read_json, write_atomic
 from recif.kernel.folder import RunFolder
 from recif.reports.facts import FORMAT, RunFacts, facts_of
 from recif.reports.metrics import Metrics, metrics_of

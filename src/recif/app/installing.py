@@ -13,8 +13,8 @@ from recif.app.options import StrPath
 from recif.app.project import project_root, refuse_agents, working_folder
 from recif.app.sharing import team_folder
 from recif.core.errors import InputError, suggestion
-from recif.core.places import config_home
-from recif.core.text import slug
+from recif.core.formats.text import slug
+from recif.core.system.places import config_home
 from recif.teams import catalogue, layout
 from recif.teams.folder import MANIFEST, check_name, load
 from recif.teams.hosts import hosts_named

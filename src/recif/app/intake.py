@@ -13,11 +13,11 @@ from recif.app.project import Project, state_with_secrets, working_folder
 from recif.app.settings import resolve
 from recif.app.wiring import project_extensions
 from recif.core.brief import Extension
-from recif.core.config import Config
-from recif.core.documents import load, validate
+from recif.core.config.schema import Config
 from recif.core.errors import InputError, NoRepositoryError, suggestion
-from recif.core.files import read_text
+from recif.core.formats.documents import load, validate
 from recif.core.plan import PlanFile, problems
+from recif.core.system.files import read_text
 from recif.reports.state import RunState
 from recif.teams.folder import Team
 

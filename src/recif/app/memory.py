@@ -11,11 +11,11 @@ from recif.app.options import Options, StrPath
 from recif.app.project import Project, refuse_agents, working_folder
 from recif.app.settings import resolve
 from recif.core.brief import Charter
+from recif.core.config.memory import MemorySettings
 from recif.core.errors import InputError, NoRepositoryError
 from recif.core.events import RunEnded
-from recif.core.files import read_json, write_atomic
-from recif.core.memory_settings import MemorySettings
-from recif.core.places import state_home
+from recif.core.system.files import read_json, write_atomic
+from recif.core.system.places import state_home
 from recif.kernel import journal
 from recif.kernel.folder import RunFolder
 from recif.kernel.hooks import Module

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from recif.core.errors import InputError
-from recif.core.files import read_text
+from recif.core.formats.text import plain_markdown
 from recif.core.model import tidy_key
 from recif.core.prompts import render
-from recif.core.text import plain_markdown
+from recif.core.system.files import read_text
 from recif.memory.keeper import checked
 from recif.memory.records import TYPES, Entry, Proposal
 

@@ -15,8 +15,8 @@ from recif.app.options import Options
 from recif.app.project import Project
 from recif.app.trials_bench import Bench
 from recif.core.errors import InputError, RecifError
-from recif.core.places import state_home
-from recif.core.text import counted, dollars
+from recif.core.formats.text import counted, dollars
+from recif.core.system.places import state_home
 from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run
 from recif.kernel.signals import Declined

@@ -14,13 +14,13 @@ import tomlkit
 
 from recif.app.project import project_root, refuse_agents, working_folder
 from recif.app.settings import check_flags
-from recif.core import documents
-from recif.core.config import Config
+from recif.core.config.roles import Role
+from recif.core.config.schema import Config
 from recif.core.errors import InputError
-from recif.core.files import read_text, write_atomic
-from recif.core.places import state_home
-from recif.core.roles import Role
-from recif.core.text import slug
+from recif.core.formats import documents
+from recif.core.formats.text import slug
+from recif.core.system.files import read_text, write_atomic
+from recif.core.system.places import state_home
 from recif.teams import adapters, catalogue
 from recif.teams.folder import MANIFEST, Team, check_name, load, save
 from recif.workspace.repository import OWN_FOLDER

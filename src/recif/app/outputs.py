@@ -10,8 +10,8 @@ from pathlib import Path
 from recif.app.history import save_facts
 from recif.app.project import Project
 from recif.app.watching import Watch
-from recif.core.files import write_atomic
-from recif.core.secrets import Masker
+from recif.core.secrets.masking import Masker
+from recif.core.system.files import write_atomic
 from recif.kernel.folder import RunFolder
 from recif.reports.markdown import final_report
 from recif.reports.result import Result, result_of

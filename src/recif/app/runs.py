@@ -23,7 +23,7 @@ from recif.app.settings import check_flags
 from recif.core.brief import Charter
 from recif.core.errors import InputError, PreflightError
 from recif.core.events import RunStarted
-from recif.core.places import state_home
+from recif.core.system.places import state_home
 from recif.kernel.folder import RunFolder
 from recif.reports.result import Result
 from recif.workspace.git import Git

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from recif.app.options import Options, listed
-from recif.core import documents, globs
-from recif.core.config import Config, Limits
+from recif.core.config.schema import Config, Limits
 from recif.core.errors import InputError
+from recif.core.formats import documents, globs
 from recif.core.model import tidy_key
-from recif.core.places import config_home
 from recif.core.session import Runtime
+from recif.core.system.places import config_home
 from recif.teams import catalogue
 from recif.teams.folder import Team, load
 from recif.workspace.repository import OWN_FOLDER

@@ -12,8 +12,8 @@ from pathlib import Path
 from recif.app.options import StrPath
 from recif.app.project import project_root, working_folder
 from recif.core.errors import InputError
+from recif.core.formats.text import slug
 from recif.core.prompts import render
-from recif.core.text import slug
 from recif.teams import adapters, catalogue, checking
 from recif.teams.blocks import Block
 from recif.teams.folder import MANIFEST, check_name, load

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from recif.core.files import decode
-from recif.core.leaks import find_leaks
-from recif.core.text import counted
+from recif.core.formats.text import counted
+from recif.core.secrets.leaks import find_leaks
+from recif.core.system.files import decode
 from recif.memory.ledger import Ledger
 from recif.memory.proposals import proposal_of
 from recif.memory.records import Source, Ticket, digest

@@ -17,10 +17,10 @@ from recif.app.project import Project, state_of
 from recif.app.settings import layered
 from recif.app.trials import Arm, Trial, TrialTask
 from recif.core.errors import InputError, RecifError
-from recif.core.leaks import without_leaks
+from recif.core.formats.text import headline
 from recif.core.model import Document
 from recif.core.prompts import render
-from recif.core.text import headline
+from recif.core.secrets.leaks import without_leaks
 from recif.kernel.folder import RunFolder
 from recif.memory.keeper import Keeper
 from recif.memory.records import digest, now

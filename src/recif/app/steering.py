@@ -11,7 +11,7 @@ from recif.core.brief import ROOT
 from recif.core.errors import InputError, suggestion
 from recif.core.events import Answered, Asked, Told
 from recif.core.plan import Plan
-from recif.core.secrets import Masker
+from recif.core.secrets.masking import Masker
 from recif.reports.state import RunState
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from recif.app.watching import Watch
-from recif.core.text import inert
+from recif.core.formats.text import inert
 from recif.reports.state import SessionState
 from recif.reports.transcript import Entry, entries
 

@@ -25,16 +25,16 @@ from recif.app.options import LimitOptions, Options
 from recif.app.project import Project, refuse_agents, state_with_secrets
 from recif.app.settings import resolve
 from recif.app.trials_bench import Bench
-from recif.core import documents
 from recif.core.brief import Check
 from recif.core.errors import BusyError, InputError, RecifError
 from recif.core.events import Event, RunStarted
-from recif.core.files import read_json, write_atomic
-from recif.core.locks import try_lock
+from recif.core.formats import documents
+from recif.core.formats.text import headline
 from recif.core.model import Document, Text, Texts
-from recif.core.places import state_home
-from recif.core.secrets import Masker
-from recif.core.text import headline
+from recif.core.secrets.masking import Masker
+from recif.core.system.files import read_json, write_atomic
+from recif.core.system.locks import try_lock
+from recif.core.system.places import state_home
 from recif.kernel.checks import job_for
 from recif.kernel.folder import RunFolder
 from recif.kernel.local import LocalExecutor

@@ -12,8 +12,8 @@ from typing import Any
 from recif.app.options import Options
 from recif.app.project import Project
 from recif.app.settings import layered, resolve
-from recif.core.places import state_home
-from recif.core.processes import kill_marked
+from recif.core.system.places import state_home
+from recif.core.system.processes import kill_marked
 from recif.kernel.folder import RunFolder
 from recif.workspace import environments, submodules
 from recif.workspace.pool import Pool

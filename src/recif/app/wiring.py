@@ -11,10 +11,10 @@ from recif.app.options import StrPath
 from recif.app.project import project_root, working_folder
 from recif.app.settings import load_config
 from recif.core.brief import Charter, Extension
-from recif.core.config import Config
+from recif.core.config.schema import Config
 from recif.core.errors import InputError, suggestion
+from recif.core.formats.text import headline
 from recif.core.plan import Plan
-from recif.core.text import headline
 from recif.kernel.hooks import Module
 from recif.modules import extensions
 from recif.modules.breaker import CircuitBreaker

@@ -18,9 +18,9 @@ from recif.cli.output import at_terminal, columns, say, say_json
 from recif.cli.progress import Progress
 from recif.core.brief import Charter
 from recif.core.events import Answered, Asked
+from recif.core.formats.text import counted, duration
 from recif.core.plan import walk
 from recif.core.prompts import clip
-from recif.core.text import counted, duration
 from recif.reports.markdown import next_commands, outcome
 from recif.reports.narration import describe_start
 from recif.reports.result import EXIT_CODES, Result, preview_of

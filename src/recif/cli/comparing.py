@@ -9,7 +9,7 @@ import typer
 from recif.cli import flags
 from recif.cli.flags import flag
 from recif.cli.output import at_terminal, columns, say, say_json
-from recif.core.text import counted, dollars, duration
+from recif.core.formats.text import counted, dollars, duration
 
 if TYPE_CHECKING:
     from recif.app.comparing import Matchup

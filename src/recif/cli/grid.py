@@ -9,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions
 from rich.segment import Segment
 
-from recif.core.text import inert
+from recif.core.formats.text import inert
 
 Span = tuple[str, str]
 """Text and its style."""

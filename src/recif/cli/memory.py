@@ -14,7 +14,7 @@ from recif.cli.memory_queue import Id, Team, open_memory
 from recif.cli.memory_views import entry_lines, ticket_lines, trace_text
 from recif.cli.output import at_terminal, columns, say, say_json
 from recif.core.errors import InputError
-from recif.core.text import counted
+from recif.core.formats.text import counted
 
 if TYPE_CHECKING:
     from recif.app.memory import Entry, Memory, Ticket

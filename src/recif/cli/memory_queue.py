@@ -13,7 +13,7 @@ from recif.cli.flags import flag
 from recif.cli.memory_views import ticket_card, ticket_lines
 from recif.cli.output import at_terminal, say, say_json
 from recif.core.errors import RecifError
-from recif.core.text import counted
+from recif.core.formats.text import counted
 
 if TYPE_CHECKING:
     from recif.app.memory import Memory, Ticket

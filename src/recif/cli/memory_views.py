@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from recif.cli.output import columns
-from recif.core.text import headline
+from recif.core.formats.text import headline
 
 if TYPE_CHECKING:
     from recif.memory.reader import Trace

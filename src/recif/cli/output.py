@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from recif.core.text import inert
+from recif.core.formats.text import inert
 
 
 def say(text: str = "", *, error: bool = False) -> None:

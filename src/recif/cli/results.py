@@ -11,7 +11,7 @@ import typer
 from recif.cli import flags
 from recif.cli.flags import flag
 from recif.cli.output import columns, say, say_json
-from recif.core.text import counted, inert
+from recif.core.formats.text import counted, inert
 
 app = typer.Typer()
 

@@ -14,7 +14,7 @@ from recif.cli.flags import flag
 from recif.cli.output import at_terminal, columns, say, say_json
 from recif.cli.sharing_hosts import Clis, show_changes
 from recif.core.errors import InputError
-from recif.core.text import counted
+from recif.core.formats.text import counted
 
 if TYPE_CHECKING:
     from recif.teams.scan import Finding

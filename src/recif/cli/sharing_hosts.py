@@ -12,7 +12,7 @@ import typer
 from recif.cli import flags
 from recif.cli.flags import flag
 from recif.cli.output import say, say_json
-from recif.core.text import counted
+from recif.core.formats.text import counted
 
 if TYPE_CHECKING:
     from recif.teams.placement import Change

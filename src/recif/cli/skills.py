@@ -11,7 +11,7 @@ from recif.cli import flags
 from recif.cli.flags import flag
 from recif.cli.memory_queue import Team, open_memory
 from recif.cli.output import columns, say, say_json
-from recif.core.text import counted, dollars, headline
+from recif.core.formats.text import counted, dollars, headline
 
 if TYPE_CHECKING:
     from recif.memory.skills import Candidate, Skills

@@ -12,11 +12,11 @@ from recif.cli import flags, sharing
 from recif.cli.flags import flag
 from recif.cli.output import at_terminal, columns, say, say_json
 from recif.core.errors import InputError
-from recif.core.text import inert
+from recif.core.formats.text import inert
 
 if TYPE_CHECKING:
     from recif.app.options import Options
-    from recif.core.roles import Role
+    from recif.core.config.roles import Role
     from recif.teams.catalogue import Entry, Scope
 
 app = typer.Typer()
@@ -28,7 +28,7 @@ Name = Annotated[str, typer.Argument(metavar="TEAM", help="A team's name or fold
 
 def _wizard(name: str | None) -> tuple[str, str | None, list[str], dict[str, Any]]:
     from recif.cli import wizard
-    from recif.core.roles import BELBIN_DEFAULTS
+    from recif.core.config.roles import BELBIN_DEFAULTS
 
     name = "-".join((name or wizard.write("What is the team called?")).lower().split())
     purpose = wizard.write("What is it for, in a sentence?", required=False)

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from recif.cli.grid import Cell, Column, Grid, Span
 from recif.core.brief import ROOT
-from recif.core.text import counted, dollars, duration, headline
+from recif.core.formats.text import counted, dollars, duration, headline
 from recif.reports.overview import check_outcomes, retries, working_seconds
 from recif.reports.state import AgentState, RunState
 

@@ -10,7 +10,7 @@ from recif.cli.grid import Cell, Column, Grid
 from recif.cli.output import say
 from recif.cli.tree import mark_of
 from recif.cli.watching_run import console
-from recif.core.text import counted, dollars, duration
+from recif.core.formats.text import counted, dollars, duration
 from recif.reports.facts import NO_TEAM
 from recif.reports.metrics import Intelligence, Metrics, Rates
 

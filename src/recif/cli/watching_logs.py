@@ -15,7 +15,7 @@ from recif.app.watching import Watch
 from recif.cli.output import say, say_json
 from recif.cli.watching_run import console
 from recif.core.events import SessionStarted
-from recif.core.text import counted, headline
+from recif.core.formats.text import counted, headline
 from recif.reports.transcript import Entry, Kind
 
 _PAUSE = 0.2

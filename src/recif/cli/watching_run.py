@@ -12,7 +12,7 @@ from rich.text import Text
 from recif.app.watching import Watch
 from recif.cli.grid import Cell, Column, Grid
 from recif.cli.tree import draw, mark_of
-from recif.core.text import headline, inert
+from recif.core.formats.text import headline, inert
 from recif.reports.markdown import next_commands, outcome
 from recif.reports.result import Result, result_of
 from recif.reports.state import RunState

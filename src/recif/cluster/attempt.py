@@ -17,17 +17,17 @@ from recif.cluster.messages import ORDER_FILE, RESULT_FILE, Order, Receipt, Tick
 from recif.cluster.remote import Remote, files_under, unpack
 from recif.cluster.sweeper import TOKEN
 from recif.core.brief import ROOT, Brief, Charter
-from recif.core.config import Config
+from recif.core.config.schema import Config
 from recif.core.errors import describe
-from recif.core.secrets import Masker
+from recif.core.secrets.masking import Masker
 from recif.core.session import Runtime
-from recif.core.threads import in_thread
+from recif.core.system.commands import Stopped
+from recif.core.system.threads import in_thread
 from recif.kernel.executor import CommandJob, SessionJob
 from recif.kernel.folder import RunFolder
 from recif.kernel.local import LocalExecutor
 from recif.runtimes.folder import Progress, SessionFolder
 from recif.workspace.repository import Repository
-from recif.workspace.shell import Stopped
 from recif.workspace.worktree import remove_tree
 
 _TRANSCRIPTS = (".log", ".md", ".patch")

@@ -16,13 +16,13 @@ from recif.cluster.server import CHECKS, Server
 from recif.core.brief import Charter
 from recif.core.errors import RecifError
 from recif.core.session import Allowance, Ending, Runtime, SessionResult
-from recif.core.threads import in_thread
+from recif.core.system.commands import Finished, Stopped
+from recif.core.system.threads import in_thread
 from recif.kernel.executor import CommandJob, SessionJob
 from recif.kernel.folder import RunFolder
 from recif.runtimes.folder import Progress, SessionFolder
 from recif.runtimes.watch import Meter
 from recif.workspace.repository import Repository
-from recif.workspace.shell import Finished, Stopped
 
 _SHARED_SETTINGS = ("setup", "setup_timeout", "copy_in", "check_env")
 _CHECK_ATTEMPTS = 4

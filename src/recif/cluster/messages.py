@@ -9,9 +9,9 @@ from typing import Any, Literal, TypeVar, cast
 from temporalio.converter import value_to_type
 
 from recif.core.session import Allowance
+from recif.core.system.commands import Finished
 from recif.kernel.executor import CommandJob, SessionJob
 from recif.runtimes.folder import Progress
-from recif.workspace.shell import Finished
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from recif.cluster.messages import NAME, Offer
 from recif.cluster.remote import located
 from recif.cluster.server import CHECKS, Server
-from recif.core.cluster_settings import ClusterSettings
-from recif.core.config import PROFILES, Config
+from recif.core.config.cluster import ClusterSettings
+from recif.core.config.schema import PROFILES, Config
 from recif.core.errors import InputError, PreflightError
 from recif.core.session import Runtime
 

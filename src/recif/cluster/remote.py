@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from recif.core.errors import GitError, PreflightError
-from recif.core.secrets import Masker
+from recif.core.secrets.masking import Masker
 from recif.workspace.git import Git
 from recif.workspace.repository import Repository
 

@@ -21,10 +21,10 @@ import recif
 from recif.cluster.messages import PROTOCOL, Offer
 from recif.cluster.remote import project_name
 from recif.cluster.workflows import TASK_TIMEOUT, RollCall
-from recif.core.cluster_settings import ClusterSettings
+from recif.core.config.cluster import ClusterSettings
 from recif.core.errors import PreflightError
-from recif.core.secrets import Masker
-from recif.core.text import headline
+from recif.core.formats.text import headline
+from recif.core.secrets.masking import Masker
 
 CHECKS = ""
 """In place of a runtime: the queue that every worker serves."""

@@ -14,9 +14,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from recif.core.errors import GitError, RecifError
-from recif.core.locks import is_locked, locked, try_lock
-from recif.core.places import state_home
-from recif.core.processes import kill_marked
+from recif.core.system.locks import is_locked, locked, try_lock
+from recif.core.system.places import state_home
+from recif.core.system.processes import kill_marked
 from recif.runtimes.folder import Progress, SessionFolder
 from recif.workspace.pool import Pool
 from recif.workspace.repository import OWN_FOLDER, Repository
@@ -71,7 +71,7 @@ async def _report(spent: dict[bytes, Progress], temporal: str) -> None:
     # Imported late, since most sweepers only ever wait.
     from recif.cluster.messages import Receipt
     from recif.cluster.server import Server
-    from recif.core.cluster_settings import ClusterSettings
+    from recif.core.config.cluster import ClusterSettings
 
     with suppress(RecifError):
         server = await Server.connect(ClusterSettings(temporal=temporal))

@@ -26,11 +26,11 @@ from recif.cluster.remote import project_name
 from recif.cluster.server import CHECKS, Server
 from recif.cluster.sweeper import swept_desk
 from recif.cluster.workflows import RollCall
-from recif.core.config import Config
+from recif.core.config.schema import Config
 from recif.core.errors import NoRepositoryError
-from recif.core.locks import locked
-from recif.core.places import state_home
-from recif.core.text import counted
+from recif.core.formats.text import counted
+from recif.core.system.locks import locked
+from recif.core.system.places import state_home
 from recif.workspace.git import Git
 from recif.workspace.repository import Repository
 

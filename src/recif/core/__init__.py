@@ -1,1 +1,1 @@
-"""Typed data, errors, configuration, lenient reading and atomic writing."""
+"""Typed data and errors, with the configuration, secrets, formats and system helpers that all layers use."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from recif.core.config import Config
+from recif.core.config.schema import Config
 from recif.core.model import Record
 from recif.core.plan import Plan, Topology
 

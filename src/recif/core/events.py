@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from recif.core.brief import ROOT, Brief, Charter, Check, parent_of
-from recif.core.config import Limits
+from recif.core.config.schema import Limits
 from recif.core.model import Record
 from recif.core.plan import Plan
 from recif.core.session import SessionResult, Usage

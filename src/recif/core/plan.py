@@ -10,11 +10,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from recif.core.config.roles import Belbin
 from recif.core.errors import suggestion
-from recif.core.globs import is_valid, overlap
-from recif.core.manifests import declares_dependencies
+from recif.core.formats.globs import is_valid, overlap
+from recif.core.formats.manifests import declares_dependencies
 from recif.core.model import AnyCase, Document, Text, Texts
-from recif.core.roles import Belbin
 
 # A name becomes part of a ref and of a folder name.
 SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,47}")

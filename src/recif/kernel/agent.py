@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import BaseModel
 
 from recif.core.brief import Brief, Check
-from recif.core.documents import validate
+from recif.core.config.roles import Role
 from recif.core.errors import InputError
 from recif.core.events import (
     AgentCreated,
@@ -24,12 +24,12 @@ from recif.core.events import (
     Noted,
     SessionEnded,
 )
+from recif.core.formats.documents import validate
+from recif.core.formats.replies import last_json_object
 from recif.core.plan import Plan
 from recif.core.prompts import render
-from recif.core.replies import last_json_object
-from recif.core.roles import Role
 from recif.core.session import SessionResult
-from recif.core.threads import in_thread
+from recif.core.system.threads import in_thread
 from recif.kernel.budget import POLL
 from recif.kernel.executor import CommandJob
 from recif.kernel.hooks import Request

@@ -8,10 +8,10 @@ import shlex
 from recif.core.brief import ROOT, Check
 from recif.core.errors import PreflightError
 from recif.core.events import BaselineTaken, CheckRan
+from recif.core.system.commands import Finished
 from recif.kernel.executor import CommandJob
 from recif.kernel.run import Run
 from recif.workspace.commands import missing_program, named_files
-from recif.workspace.shell import Finished
 
 
 async def take_baseline(run: Run) -> BaselineTaken:

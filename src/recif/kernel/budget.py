@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
 from recif.core.brief import ROOT, lineage, parent_of
-from recif.core.config import Limits
+from recif.core.config.schema import Limits
 from recif.core.session import Allowance, Usage
 
 _NOTHING = 1e-9

@@ -8,12 +8,12 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from recif.core.brief import Check
-from recif.core.config import Config
+from recif.core.config.roles import WORKER
+from recif.core.config.schema import Config
 from recif.core.events import CheckRan
-from recif.core.roles import WORKER
-from recif.core.threads import in_thread
+from recif.core.system.commands import Finished, Stopped
+from recif.core.system.threads import in_thread
 from recif.kernel.executor import CommandJob
-from recif.workspace.shell import Finished, Stopped
 
 if TYPE_CHECKING:
     from recif.kernel.run import Run

@@ -20,8 +20,8 @@ from recif.core.events import (
     RunStatus,
     SessionStarted,
 )
-from recif.core.processes import kill_marked
-from recif.core.threads import in_thread
+from recif.core.system.processes import kill_marked
+from recif.core.system.threads import in_thread
 from recif.kernel.baseline import take_baseline
 from recif.kernel.delivery import deliver
 from recif.kernel.run import Run

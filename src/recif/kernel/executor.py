@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from recif.core.session import Permissions, SessionResult, SessionSpec
+from recif.core.system.commands import Finished
 from recif.runtimes.watch import Meter
-from recif.workspace.shell import Finished
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from pathlib import Path
 from recif.core.brief import flat
 from recif.core.errors import BusyError, InputError
 from recif.core.events import Event
-from recif.core.files import write_atomic
-from recif.core.locks import is_locked, try_lock
-from recif.core.places import state_home
+from recif.core.system.files import write_atomic
+from recif.core.system.locks import is_locked, try_lock
+from recif.core.system.places import state_home
 from recif.workspace.repository import OWN_FOLDER
 
 

@@ -15,11 +15,11 @@ from typing import TypeVar, cast
 from pydantic import TypeAdapter, ValidationError
 
 from recif.core.brief import flat
-from recif.core.documents import refuse_newer
 from recif.core.errors import InputError
 from recif.core.events import FORMAT, AgentEnded, Concluded, Event, Journaled, Merged, Planned, RunStarted
-from recif.core.files import write_atomic
-from recif.core.secrets import Masker
+from recif.core.formats.documents import refuse_newer
+from recif.core.secrets.masking import Masker
+from recif.core.system.files import write_atomic
 
 E = TypeVar("E", bound=Event)
 Listener = Callable[[Event], None]

@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from recif.core.brief import Charter, flat
-from recif.core.places import state_home
-from recif.core.processes import MARK, kill_marked, shell
 from recif.core.session import SessionResult
-from recif.core.threads import in_thread
+from recif.core.system.commands import Finished, execute
+from recif.core.system.places import state_home
+from recif.core.system.processes import MARK, kill_marked, shell
+from recif.core.system.threads import in_thread
 from recif.kernel.executor import CommandJob, SessionJob
 from recif.kernel.folder import RunFolder
 from recif.runtimes import sandbox
@@ -22,7 +23,6 @@ from recif.workspace.git import REDIRECTIONS
 from recif.workspace.pool import Claim, Lease, Pool
 from recif.workspace.preparation import CONTEXT, Preparation
 from recif.workspace.repository import Repository
-from recif.workspace.shell import Finished, execute
 
 _MODEL_CREDENTIALS = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "GEMINI_", "GOOGLE_API_KEY")
 

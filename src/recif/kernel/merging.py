@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from recif.core.brief import ROOT, Check, parent_of
 from recif.core.events import Bounced, CheckRan, Event, Merged
+from recif.core.formats.replies import without_memory_events
+from recif.core.formats.text import headline
 from recif.core.prompts import render
-from recif.core.replies import without_memory_events
-from recif.core.text import headline
-from recif.core.threads import in_thread
+from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Work
 from recif.kernel.verification import failures

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from recif.core.brief import Brief, Check, Origin
+from recif.core.config.roles import PLANNER, WORKER
 from recif.core.events import Planned
 from recif.core.plan import Plan, Task, problems, size, walk
-from recif.core.roles import PLANNER, WORKER
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Request
 from recif.kernel.signals import Failure, Pause

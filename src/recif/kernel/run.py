@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from recif.core.brief import ROOT, Charter
-from recif.core.config import Limits
+from recif.core.config.schema import Limits
 from recif.core.events import AgentCreated, AgentEnded, Event, Noted, RunResumed, RunStarted, SessionEnded
 from recif.core.session import Usage
 from recif.kernel.agent import Agent

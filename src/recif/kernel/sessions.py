@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 from recif.core.events import SessionEnded, SessionStarted, Told
 from recif.core.prompts import render
 from recif.core.session import Runtime, SessionResult, SessionSpec
+from recif.core.system.commands import Stopped
 from recif.kernel.executor import SessionJob
 from recif.kernel.hooks import Request
 from recif.kernel.meter import Meter
 from recif.kernel.signals import Pause
-from recif.workspace.shell import Stopped
 
 if TYPE_CHECKING:
     from recif.kernel.agent import Agent

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from recif.core import globs
 from recif.core.events import CheckRan, Judged
-from recif.core.manifests import declares_dependencies
+from recif.core.formats import globs
+from recif.core.formats.manifests import declares_dependencies
 from recif.core.plan import walk
 from recif.core.prompts import render
-from recif.core.threads import in_thread
+from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Work
 from recif.kernel.signals import NoReply

@@ -21,7 +21,7 @@ from recif.app.outputs import current_result, report_of
 from recif.app.project import Project
 from recif.app.watching import Watch
 from recif.core.errors import RecifError
-from recif.core.secrets import Masker
+from recif.core.secrets.masking import Masker
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from recif.core.files import decode
+from recif.core.system.files import decode
 from recif.memory.records import digest
 
 Git = Callable[..., str | None]

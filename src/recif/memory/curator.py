@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 
-from recif.core.secrets import Masker
+from recif.core.secrets.masking import Masker
 from recif.memory.evidence import Grounds
 from recif.memory.neighbours import are_near
 from recif.memory.ranking import follow_on

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from recif.core.leaks import find_leaks
+from recif.core.secrets.leaks import find_leaks
 from recif.memory.code import Code, fingerprint, is_hash
 from recif.memory.records import Entry, Lines
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from recif.core.errors import InputError, how_to_add
-from recif.core.places import state_home
+from recif.core.system.places import state_home
 from recif.memory.index import Index
 from recif.memory.records import Entry
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from recif.core.errors import InputError, suggestion
-from recif.core.files import write_atomic
+from recif.core.system.files import write_atomic
 from recif.memory import recall, routing
 from recif.memory.curator import Curator
 from recif.memory.evidence import Grounds, weigh

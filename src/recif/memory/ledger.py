@@ -11,9 +11,9 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
-from recif.core.documents import refuse_newer
 from recif.core.errors import InputError
-from recif.core.files import decode, write_atomic
+from recif.core.formats.documents import refuse_newer
+from recif.core.system.files import decode, write_atomic
 from recif.memory.records import FORMAT
 
 R = TypeVar("R", bound=BaseModel)

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from recif.core import documents, frontmatter
 from recif.core.errors import InputError
-from recif.core.files import read_text, write_atomic
+from recif.core.formats import documents, frontmatter
+from recif.core.system.files import read_text, write_atomic
 from recif.memory.records import FORMAT
 
 R = TypeVar("R", bound=BaseModel)

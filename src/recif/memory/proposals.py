@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from recif.core.formats.text import inert
 from recif.core.model import tidy_key
-from recif.core.text import inert
 from recif.memory.records import (
     CHANGES,
     DEPRECATION,

@@ -8,9 +8,9 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from recif.core.config.memory import MemorySettings
 from recif.core.errors import InputError, suggestion
-from recif.core.memory_settings import MemorySettings
-from recif.core.secrets import Masker
+from recif.core.secrets.masking import Masker
 from recif.memory import recall
 from recif.memory.code import Code, Git
 from recif.memory.embeddings import embedder

@@ -6,10 +6,10 @@ import json
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
-from recif.core.memory_settings import MemorySettings
+from recif.core.config.memory import MemorySettings
+from recif.core.formats.text import inert
 from recif.core.prompts import render
-from recif.core.secrets import Masker
-from recif.core.text import inert
+from recif.core.secrets.masking import Masker
 from recif.memory.code import Code
 from recif.memory.records import VOUCHED, Entry
 from recif.memory.search import Search

@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from recif.core.formats.text import inert
 from recif.core.model import AnyCase, Document, Texts
 from recif.core.prompts import render
-from recif.core.text import inert
 from recif.memory.keeper import Keeper
 from recif.memory.proposals import proposal_of
 from recif.memory.records import DEPRECATION, Decision, Entry, Proposal, Source, days_since, digest, now

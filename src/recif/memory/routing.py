@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from recif.core.documents import refuse_newer
-from recif.core.files import read_json, write_atomic
+from recif.core.formats.documents import refuse_newer
+from recif.core.system.files import read_json, write_atomic
 from recif.memory.records import FORMAT, TRACK_RECORD, Proposal
 from recif.memory.store import Store
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from recif.core.leaks import find_leaks, without_leaks
-from recif.core.secrets import MASK, Masker
+from recif.core.secrets.leaks import find_leaks, without_leaks
+from recif.core.secrets.masking import MASK, Masker
 from recif.memory.records import CHANGES, MALFORMED, Proposal
 from recif.memory.words import telling, wording
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from recif.core.memory_settings import MemorySettings
-from recif.core.text import headline, slug
+from recif.core.config.memory import MemorySettings
+from recif.core.formats.text import headline, slug
 from recif.memory.evidence import Grounds, Support, weigh
 from recif.memory.neighbours import neighbours
 from recif.memory.records import (

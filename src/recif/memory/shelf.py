@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
 from recif.core.errors import InputError
-from recif.core.locks import locked
-from recif.core.places import state_home
+from recif.core.system.locks import locked
+from recif.core.system.places import state_home
 from recif.memory.index import VERSION, Index
 from recif.memory.pages import read_page, write_page
 from recif.memory.records import KIND_OF_TYPE, TYPE_OF_KIND, TYPES, Entry, digest

@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from recif.core import frontmatter
 from recif.core.errors import InputError
-from recif.core.files import read_text, write_atomic
+from recif.core.formats import frontmatter
+from recif.core.formats.text import headline, slug
 from recif.core.model import Record
-from recif.core.text import headline, slug
+from recif.core.system.files import read_text, write_atomic
 from recif.memory.keeper import Keeper
 from recif.memory.ledger import Ledger
 from recif.memory.reader import one_of

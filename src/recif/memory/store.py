@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from recif.core.files import write_atomic
-from recif.core.locks import locked
+from recif.core.system.files import write_atomic
+from recif.core.system.locks import locked
 from recif.memory.code import Code
 from recif.memory.decay import standing
 from recif.memory.index import topic_of

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from recif.core.model import AnyCase, Document, Texts
 from recif.core.prompts import clip, render
-from recif.core.secrets import Masker
+from recif.core.secrets.masking import Masker
 from recif.memory.evidence import Support
 from recif.memory.records import Entry, Ticket
 from recif.memory.words import figures_differ

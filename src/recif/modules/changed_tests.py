@@ -9,7 +9,7 @@ from pydantic import Field
 from recif.core.brief import Check
 from recif.core.events import CheckRan, Judged
 from recif.core.prompts import render
-from recif.core.threads import in_thread
+from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Work
 from recif.modules.reviewer import Review, review_request

@@ -7,11 +7,11 @@ from functools import partial
 
 from pydantic import Field
 
+from recif.core.config.roles import REVIEWER
 from recif.core.events import AgentEnded
 from recif.core.model import Document
 from recif.core.plan import Plan, Task
-from recif.core.roles import REVIEWER
-from recif.core.threads import in_thread
+from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.delivery import acting, end, hand_in, produce, team_work, together
 from recif.kernel.hooks import Module, Work

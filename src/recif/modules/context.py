@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from recif.core import globs
 from recif.core.brief import Skill, parent_of
+from recif.core.formats import globs
+from recif.core.formats.replies import without_memory_events, working_note
+from recif.core.formats.text import headline
 from recif.core.prompts import clip, fenced, render
-from recif.core.replies import without_memory_events, working_note
-from recif.core.text import headline
-from recif.core.threads import in_thread
+from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.memory.words import terms

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import cycle
 from typing import Generic, TypeVar
 
+from recif.core.config.roles import PLANNER
+from recif.core.formats.replies import without_memory_events
 from recif.core.prompts import render
-from recif.core.replies import without_memory_events
-from recif.core.roles import PLANNER
 from recif.kernel.agent import Agent
 from recif.kernel.delivery import together
 from recif.kernel.hooks import Request

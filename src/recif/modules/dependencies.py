@@ -7,9 +7,9 @@ import re
 from dataclasses import replace
 
 from recif.core.events import SessionEnded
-from recif.core.manifests import LOCK_FILES
+from recif.core.formats.manifests import LOCK_FILES
 from recif.core.prompts import render
-from recif.core.threads import in_thread
+from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request, Work
 from recif.workspace.listing import Listing

@@ -6,7 +6,7 @@ from recif.core.brief import Check
 from recif.core.events import Judged
 from recif.core.plan import Plan
 from recif.core.prompts import render
-from recif.core.threads import in_thread
+from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request, Work
 from recif.kernel.run import Run

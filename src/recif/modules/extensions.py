@@ -11,11 +11,11 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from recif.core import documents, frontmatter
 from recif.core.brief import Extension
 from recif.core.errors import InputError, suggestion
-from recif.core.files import read_text
+from recif.core.formats import documents, frontmatter
 from recif.core.model import AnyCase, Document, Texts, as_list
+from recif.core.system.files import read_text
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 

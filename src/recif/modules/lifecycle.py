@@ -6,12 +6,12 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from recif.core import globs
 from recif.core.brief import Charter
+from recif.core.config.roles import DUTIES, REVIEWER, WORKER
 from recif.core.errors import PreflightError, suggestion
 from recif.core.events import RunEnded
+from recif.core.formats import globs
 from recif.core.plan import Task, walk
-from recif.core.roles import DUTIES, REVIEWER, WORKER
 from recif.kernel.hooks import Module
 from recif.kernel.run import Run
 

@@ -11,11 +11,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from recif.core.brief import flat, lineage, parent_of
+from recif.core.config.roles import PLANNER
 from recif.core.events import PERSON, AgentCreated, MessageKind, Sent, SessionEnded, Succession
+from recif.core.formats.replies import section, working_note
 from recif.core.model import AnyCase, Document, Text
 from recif.core.prompts import render
-from recif.core.replies import section, working_note
-from recif.core.roles import PLANNER
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.kernel.signals import Ended, Failure

@@ -5,7 +5,7 @@ from __future__ import annotations
 from recif.core.events import Judged
 from recif.core.plan import Plan
 from recif.core.prompts import render
-from recif.core.threads import in_thread
+from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Work
 from recif.kernel.planning import ask_for_plan

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from recif.core.config.roles import REVIEWER
 from recif.core.events import Judged
 from recif.core.prompts import render
-from recif.core.roles import REVIEWER
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Work
 from recif.modules.deliberation import Position, deliberate, in_voice, voices

@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from recif.core.config.roles import REVIEWER
 from recif.core.events import Judged
-from recif.core.manifests import LOCK_FILES
+from recif.core.formats.manifests import LOCK_FILES
 from recif.core.model import Document, Texts
 from recif.core.prompts import clip, fenced, render
-from recif.core.roles import REVIEWER
-from recif.core.threads import in_thread
+from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request, Work
 

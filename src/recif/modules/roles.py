@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from recif.core import globs
+from recif.core.config.roles import DUTIES, WORKER, Role
+from recif.core.formats import globs
 from recif.core.plan import Plan, Specialist, Task
 from recif.core.prompts import render
-from recif.core.roles import DUTIES, WORKER, Role
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run

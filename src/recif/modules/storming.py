@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from pydantic import Field
 
+from recif.core.config.roles import PLANNER, REVIEWER
 from recif.core.model import Document, Text, Texts
 from recif.core.plan import Plan
 from recif.core.prompts import render
-from recif.core.roles import PLANNER, REVIEWER
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.kernel.planning import ask_for_plan

@@ -6,8 +6,8 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
+from recif.core.formats.text import headline
 from recif.core.model import Record
-from recif.core.text import headline
 from recif.reports.state import AgentState, Cost, RunState, SessionState
 
 FORMAT = 1

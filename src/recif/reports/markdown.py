@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from recif.core.formats.text import code_span, counted, dollars, duration, headline, inert, plain_markdown
 from recif.core.prompts import clip, fenced
-from recif.core.text import code_span, counted, dollars, duration, headline, inert, plain_markdown
 from recif.reports.phases import sessions_by_phase
 from recif.reports.result import Result
 from recif.reports.state import AgentState, Cost, RunState

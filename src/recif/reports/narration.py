@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from recif.core import events as e
 from recif.core.brief import Charter
-from recif.core.config import PROFILES, Limits
+from recif.core.config.schema import PROFILES, Limits
+from recif.core.formats.text import headline
 from recif.core.plan import Plan
-from recif.core.text import headline
 
 _ORIGINS = {"detected": " (detected)", "model": " (from a model)", "user": ""}
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from recif.core.config import Limits
+from recif.core.config.schema import Limits
 from recif.reports.result import AgentResult, Result, result_of
 from recif.reports.state import AgentState, RunState
 

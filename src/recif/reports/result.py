@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Literal
 
 from recif.core.brief import Charter, Check, Origin
+from recif.core.formats.text import headline
 from recif.core.model import Record
-from recif.core.secrets import Masker
-from recif.core.text import headline
+from recif.core.secrets.masking import Masker
 from recif.reports.state import AgentState, RunState
 
 Outcome = Literal["passed", "failed"] | None

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from recif.core import events as e
 from recif.core.brief import ROOT, Brief, Charter, parent_of
+from recif.core.formats.text import dollars
 from recif.core.plan import Plan
 from recif.core.session import SessionResult, Usage
-from recif.core.text import dollars
 from recif.reports.phases import Phase, next_phase
 
 _DOING = {"plan": "planning", "work": "working", "resolve": "resolving", "review": "reviewing"}

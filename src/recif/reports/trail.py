@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from recif.core import events as e
 from recif.core.brief import parent_of
-from recif.core.replies import last_json_object, without_memory_events, working_note
+from recif.core.formats.replies import last_json_object, without_memory_events, working_note
+from recif.core.formats.text import counted, headline, inert, plain_markdown
 from recif.core.session import SessionResult
-from recif.core.text import counted, headline, inert, plain_markdown
 from recif.reports.markdown import prose, quoted
 from recif.reports.narration import describe_start, narrate
 from recif.reports.state import AgentState, Cost, RunState

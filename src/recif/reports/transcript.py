@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from recif.core.text import inert
+from recif.core.formats.text import inert
 
 Kind = Literal["prompt", "text", "thought", "tool", "output", "problem"]
 _Reading = Iterator[tuple[Kind, Any]]

@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from recif.core.files import read_json, write_atomic
 from recif.core.session import Allowance, SessionResult, Usage
+from recif.core.system.files import read_json, write_atomic
 
 _ROOM = 64_000
 

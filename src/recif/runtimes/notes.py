@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from recif.core.files import decode
+from recif.core.system.files import decode
 
 _COMMON = "AGENTS.md"
 _VENDORS = {

@@ -14,8 +14,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from recif.core.processes import kill_marked, signal_group
-from recif.core.secrets import Masker
+from recif.core.secrets.masking import Masker
+from recif.core.system.processes import kill_marked, signal_group
 
 _LINE_LIMIT = 8_000_000
 _LOG_LIMIT = 20_000_000

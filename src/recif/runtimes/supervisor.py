@@ -17,10 +17,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from recif.core.errors import RecifError
-from recif.core.locks import is_locked
-from recif.core.processes import MARK
-from recif.core.secrets import Masker
+from recif.core.secrets.masking import Masker
 from recif.core.session import Ending, SessionResult, SessionSpec
+from recif.core.system.locks import is_locked
+from recif.core.system.processes import MARK
 from recif.runtimes.environment import IN_SESSION, inherited
 from recif.runtimes.folder import Progress, SessionFolder
 from recif.runtimes.launcher import serve

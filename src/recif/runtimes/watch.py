@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Protocol
 
-from recif.core.locks import is_locked, try_lock
-from recif.core.processes import kill_marked
 from recif.core.session import Allowance, SessionResult, SessionSpec, Usage
+from recif.core.system.locks import is_locked, try_lock
+from recif.core.system.processes import kill_marked
 from recif.runtimes.folder import Progress, SessionFolder
 from recif.runtimes.launcher import launcher
 

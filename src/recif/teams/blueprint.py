@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from recif.core import frontmatter
 from recif.core.brief import Skill
+from recif.core.config.roles import DUTIES, Belbin, Role
+from recif.core.formats import frontmatter
+from recif.core.formats.text import headline, slug
 from recif.core.model import AnyCase, Document, Text, Texts
 from recif.core.prompts import render
-from recif.core.roles import DUTIES, Belbin, Role
-from recif.core.text import headline, slug
 from recif.teams import headers
 from recif.teams.folder import Team
 

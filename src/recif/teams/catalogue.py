@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from recif.core.errors import InputError, suggestion
-from recif.core.places import config_home
+from recif.core.system.places import config_home
 from recif.teams.folder import MANIFEST
 
 Scope = Literal["project", "user", "template"]

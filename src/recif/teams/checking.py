@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from recif.core.errors import suggestion
-from recif.core.text import slug
+from recif.core.formats.text import slug
 from recif.teams import adapters, headers
 from recif.teams.folder import MANIFEST, NAME, Team
 from recif.teams.skills import strict_skill

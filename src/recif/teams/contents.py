@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO, Any
 
-from recif.core.files import decode
+from recif.core.system.files import decode
 
 LARGEST = 64 * 2**20
 _DEEPEST = 4

@@ -10,13 +10,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from recif.core import documents, frontmatter
 from recif.core.brief import Skill
-from recif.core.config import Rules
+from recif.core.config.roles import Role
+from recif.core.config.schema import Rules
 from recif.core.errors import InputError, suggestion
-from recif.core.files import read_text, write_atomic
+from recif.core.formats import documents, frontmatter
 from recif.core.model import AnyCase, tidy_key
-from recif.core.roles import Role
+from recif.core.system.files import read_text, write_atomic
 
 MANIFEST = "team.toml"
 NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")

@@ -10,11 +10,11 @@ from itertools import count, islice
 from typing import Any
 from zlib import crc32
 
-from recif.core import frontmatter
-from recif.core.documents import parse
 from recif.core.errors import InputError
-from recif.core.frontmatter import quoted
-from recif.core.text import inert
+from recif.core.formats import frontmatter
+from recif.core.formats.documents import parse
+from recif.core.formats.frontmatter import quoted
+from recif.core.formats.text import inert
 
 LONGEST_NAME, LONGEST_DESCRIPTION = 64, 1024
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from recif.core.config.roles import DUTIES, Role
 from recif.core.errors import InputError, suggestion
 from recif.core.prompts import render
-from recif.core.roles import DUTIES, Role
 from recif.teams import headers
 from recif.teams.folder import Team
 

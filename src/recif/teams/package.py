@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
+from recif.core.config.roles import Role
 from recif.core.errors import InputError
-from recif.core.roles import Role
 from recif.teams import adapters, headers
 from recif.teams.checking import source_problems
 from recif.teams.folder import MANIFEST, Team, sources

@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from recif.core import documents
 from recif.core.errors import InputError
+from recif.core.formats import documents
 from recif.core.model import Record
 from recif.teams.blocks import Block
 from recif.teams.tree import File

@@ -9,11 +9,11 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from recif.core import documents
 from recif.core.errors import GitError, InputError
-from recif.core.files import read_text, write_atomic
-from recif.core.leaks import find_leaks, without_leaks
+from recif.core.formats import documents
 from recif.core.model import Document, Text
+from recif.core.secrets.leaks import find_leaks, without_leaks
+from recif.core.system.files import read_text, write_atomic
 from recif.teams import history
 from recif.teams.contents import LARGEST, Unreadable, texts
 from recif.teams.tree import File, Files

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from recif.core.files import decode
+from recif.core.system.files import decode
 
 Kind = Literal["plain", "executable", "link"]
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from recif.core.config import Limits
-from recif.core.text import dollars
+from recif.core.config.schema import Limits
+from recif.core.formats.text import dollars
 from recif.teams import headers
 from recif.teams.package import Package
 

@@ -18,9 +18,9 @@ from recif.app.watching import Watch
 from recif.core import events as e
 from recif.core.brief import ROOT, parent_of
 from recif.core.errors import GitError, InputError, suggestion
+from recif.core.formats.text import headline, inert
 from recif.core.prompts import clip
-from recif.core.secrets import Masker
-from recif.core.text import headline, inert
+from recif.core.secrets.masking import Masker
 from recif.reports.markdown import next_commands, outcome
 from recif.reports.state import AgentState, Cost, SessionState
 from recif.reports.trail import message_of

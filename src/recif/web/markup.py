@@ -5,7 +5,7 @@ from __future__ import annotations
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from recif.core.text import inert
+from recif.core.formats.text import inert
 
 Node = str | list["Node"]
 """Text, or a tag followed by its children."""

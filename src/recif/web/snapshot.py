@@ -11,8 +11,8 @@ from pathlib import Path
 
 from recif.app.project import Project
 from recif.app.watching import Watch
-from recif.core.places import state_home
-from recif.core.text import headline
+from recif.core.formats.text import headline
+from recif.core.system.places import state_home
 from recif.web import STATIC, documents, markup
 from recif.web.guard import POLICY
 

@@ -12,8 +12,8 @@ from itertools import count
 from pathlib import Path
 from typing import Literal
 
-from recif.core.files import read_json, write_atomic
-from recif.core.locks import try_lock
+from recif.core.system.files import read_json, write_atomic
+from recif.core.system.locks import try_lock
 from recif.workspace.repository import Repository
 from recif.workspace.worktree import Worktree
 

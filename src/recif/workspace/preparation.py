@@ -10,15 +10,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from recif.core.manifests import LOCK_FILES, declares_dependencies
-from recif.core.processes import shell
+from recif.core.formats.manifests import LOCK_FILES, declares_dependencies
+from recif.core.system.commands import Finished, execute
+from recif.core.system.processes import shell
 from recif.workspace import environments, submodules
 from recif.workspace.commands import named_files
 from recif.workspace.listing import Listing
 from recif.workspace.pool import Lease
 from recif.workspace.repository import OWN_FOLDER, Repository
 from recif.workspace.runners import MAKEFILES
-from recif.workspace.shell import Finished, execute
 from recif.workspace.toolchains import infer
 from recif.workspace.worktree import Worktree
 

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from recif.core.manifests import MANIFESTS, declares_dependencies
+from recif.core.formats.manifests import MANIFESTS, declares_dependencies
 from recif.workspace import python
 from recif.workspace.listing import Listing, section
 from recif.workspace.runners import MAKEFILES

@@ -11,8 +11,8 @@ from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from recif.core.files import read_json, write_atomic
-from recif.core.locks import locked
+from recif.core.system.files import read_json, write_atomic
+from recif.core.system.locks import locked
 from recif.workspace.git import Git
 from recif.workspace.repository import Repository
 

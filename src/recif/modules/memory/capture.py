@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from recif.core.config.roles import REVIEWER
 from recif.core.errors import InputError
 from recif.core.events import Noted, RunEnded
+from recif.core.formats.text import counted, headline
 from recif.core.prompts import render
-from recif.core.roles import REVIEWER
-from recif.core.text import counted, headline
-from recif.core.threads import in_thread
+from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent, structured_answer
 from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from recif.core.brief import ROOT
+from recif.core.config.roles import WORKER
 from recif.core.events import CheckRan, SessionEnded, SessionStarted
-from recif.core.leaks import find_leaks
-from recif.core.roles import WORKER
-from recif.core.secrets import MASK
-from recif.core.text import headline
+from recif.core.formats.text import headline
+from recif.core.secrets.leaks import find_leaks
+from recif.core.secrets.masking import MASK
 from recif.kernel.agent import Agent
 from recif.kernel.run import Run
 from recif.memory.evidence import JOURNAL

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from recif.core.config.roles import PLANNER
 from recif.core.errors import describe
 from recif.core.events import Noted
-from recif.core.roles import PLANNER
-from recif.core.text import counted
-from recif.core.threads import in_thread
+from recif.core.formats.text import counted
+from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run

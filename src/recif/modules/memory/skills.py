@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from recif.core import frontmatter
 from recif.core.brief import Skill, TeamBrief
+from recif.core.config.roles import Role
 from recif.core.errors import InputError
 from recif.core.events import Noted
-from recif.core.files import read_text
-from recif.core.roles import Role
+from recif.core.formats import frontmatter
+from recif.core.system.files import read_text
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run

@@ -13,8 +13,8 @@ from pathlib import Path
 from pydantic import ValidationError
 from pydantic_ai.exceptions import ModelAPIError, ModelContextWindowExceededError
 
+from recif.core.formats.replies import last_json_object
 from recif.core.prompts import render
-from recif.core.replies import last_json_object
 from recif.core.session import SessionSpec, Usage
 from recif.runtimes.api.channel import KEY, Clearance, Report
 from recif.runtimes.api.conversation import Call, Conversation, JsonConversation, ToolConversation, Turn

@@ -9,8 +9,8 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from recif.core.files import read_json, write_atomic
 from recif.core.session import Denial, Ending, Usage
+from recif.core.system.files import read_json, write_atomic
 
 KEY = "RECIF_API_KEY"
 

@@ -20,8 +20,8 @@ from pydantic_ai.messages import (
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
+from recif.core.formats.replies import last_json_object
 from recif.core.prompts import render
-from recif.core.replies import last_json_object
 from recif.core.session import SessionSpec
 from recif.runtimes.api.tools import offered
 from recif.runtimes.notes import project_notes

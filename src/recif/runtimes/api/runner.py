@@ -9,8 +9,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from recif.core.processes import shell, signal_group
 from recif.core.session import Denial, SessionSpec
+from recif.core.system.processes import shell, signal_group
 from recif.runtimes import sandbox
 from recif.runtimes.guard.commands import refusal
 

@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, Field
 
-from recif.core.files import decode
 from recif.core.session import Denial, SessionSpec
+from recif.core.system.files import decode
 from recif.runtimes.api.runner import Runner
 from recif.runtimes.guard.scope import is_inside, resolved, write_refusal
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from recif.core.replies import last_json_object
+from recif.core.formats.replies import last_json_object
 from recif.core.session import Runtime, SessionSpec, Usage
 from recif.runtimes.clis.base import CliAdapter
 from recif.runtimes.clis.codex_config import home, overrides, provider, trust_for_hook, user_config

@@ -12,11 +12,11 @@ import shlex
 from dataclasses import dataclass, replace
 from itertools import dropwhile, takewhile
 
+from recif.core.formats.shell import UNKNOWN, Command, Script, Unreadable, parse
 from recif.core.session import Denial, Permissions
 from recif.runtimes.guard import programs
 from recif.runtimes.guard.programs import after_options, git_action, option_values, program_name
 from recif.runtimes.guard.scope import ALLOW_WRITES, is_inside, resolved, write_refusal
-from recif.runtimes.guard.shell import UNKNOWN, Command, Script, Unreadable, parse
 
 _DEVICE = re.compile(r"/dev/(null|stdout|stderr|tty|fd/\d+)")
 _URL_ELSEWHERE = re.compile(r"\w+://(?!(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])([:/]|$))")

@@ -43,8 +43,8 @@ class Guard:
         return [Denial(**record) for record in self._records() if record]
 
     def demand_handover(self) -> None:
-        from recif.core.files import write_atomic
         from recif.core.prompts import render
+        from recif.core.system.files import write_atomic
 
         if not self._handover.exists():
             write_atomic(self._handover, render("guard/handover"))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from recif.core.roles import Role
-from recif.core.text import slug
+from recif.core.config.roles import Role
+from recif.core.formats.text import slug
 from recif.teams import headers
 from recif.teams.headers import Page
 from recif.teams.hosts import GEMINI_TOOLS

@@ -7,10 +7,10 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from recif.core.leaks import find_leaks, without_leaks
-from recif.core.roles import Role
-from recif.core.secrets import MASK
-from recif.core.text import inert, slug
+from recif.core.config.roles import Role
+from recif.core.formats.text import inert, slug
+from recif.core.secrets.leaks import find_leaks, without_leaks
+from recif.core.secrets.masking import MASK
 from recif.teams import headers
 from recif.teams.tree import Files
 

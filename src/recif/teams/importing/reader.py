@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from recif.core import documents
 from recif.core.errors import InputError
+from recif.core.formats import documents
 from recif.teams import adapters, headers
 from recif.teams.blocks import outside_blocks
 from recif.teams.contents import LARGEST

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from recif.core import documents
+from recif.core.config.roles import Role
 from recif.core.errors import InputError
-from recif.core.roles import Role
+from recif.core.formats import documents
 from recif.teams import adapters
 from recif.teams.folder import MANIFEST, Manifest, Team, save
 from recif.teams.importing.draft import Draft

@@ -14,8 +14,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from recif.core.errors import InputError, suggestion
-from recif.core.files import read_text
 from recif.core.model import tidy_key
+from recif.core.system.files import read_text
 
 M = TypeVar("M", bound=BaseModel)
 Location = Sequence[int | str]

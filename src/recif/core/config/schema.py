@@ -7,15 +7,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
-from recif.core.breakers import BREAKERS, Breaker, BreakerName, Fallback
-from recif.core.cluster_settings import ClusterSettings
-from recif.core.memory_settings import MemorySettings
+from recif.core.config.breakers import BREAKERS, Breaker, BreakerName, Fallback
+from recif.core.config.cluster import ClusterSettings
+from recif.core.config.memory import MemorySettings
+from recif.core.config.modules import ModuleChoices
+from recif.core.config.roles import DUTIES, WORKER, Duty, ProfileName, Role
+from recif.core.formats.text import counted, dollars, duration
 from recif.core.model import AnyCase, Document, Texts
-from recif.core.module_choices import ModuleChoices
 from recif.core.plan import Complexity, Topology
-from recif.core.roles import DUTIES, WORKER, Duty, ProfileName, Role
 from recif.core.session import Caps, Permissions, Runtime
-from recif.core.text import counted, dollars, duration
 
 PROFILES: tuple[ProfileName, ...] = ("build", "design", "review", "explore")
 Quality = Annotated[Literal["standard", "review", "debate"], AnyCase]

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from recif.core.processes import signal_group
+from recif.core.system.processes import signal_group
 
 _HEAD, _TAIL = 4000, 12_000
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
-from recif.core.passwords import find_spoken_passwords, is_placeholder
-from recif.core.secrets import MASK, Span, find_secrets, masked, merged
-from recif.core.text import inert
+from recif.core.formats.text import inert
+from recif.core.secrets.masking import MASK, Span, find_secrets, masked, merged
+from recif.core.secrets.passwords import find_spoken_passwords, is_placeholder
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner

@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from recif.core.passwords import IS, OF, OPEN, find_passwords, is_placeholder
+from recif.core.secrets.passwords import IS, OF, OPEN, find_passwords, is_placeholder
 
 MASK = "[masked]"
 

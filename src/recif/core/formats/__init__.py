@@ -1,0 +1,1 @@
+"""Reads and writes the kinds of text that people and models use."""
