@@ -11,9 +11,9 @@ from recif.core.brief import Charter
 from recif.core.errors import GitError, InputError, RecifError
 from recif.core.formats.text import headline
 from recif.core.secrets.masking import Masker
+from recif.executors.local import LocalExecutor
 from recif.kernel.checks import job_for
 from recif.kernel.folder import RunFolder
-from recif.kernel.local import LocalExecutor
 from recif.reports.state import RunState
 from recif.workspace.repository import Repository
 

@@ -12,9 +12,9 @@ from recif.app.project import Project
 from recif.core.brief import Charter
 from recif.core.config.schema import Config
 from recif.core.errors import PreflightError, how_to_add
+from recif.executors.local import LocalExecutor
 from recif.kernel.executor import Executor
 from recif.kernel.folder import RunFolder
-from recif.kernel.local import LocalExecutor
 
 
 def require_cluster() -> None:
@@ -25,7 +25,7 @@ def require_cluster() -> None:
 def _cluster(module: str) -> ModuleType:
     """By name, since that package builds on this one and few runs need it."""
     require_cluster()
-    return import_module(f"recif.cluster.{module}")
+    return import_module(f"recif.executors.temporal.{module}")
 
 
 def _is_spread(config: Config) -> bool:

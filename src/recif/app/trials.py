@@ -35,9 +35,9 @@ from recif.core.secrets.masking import Masker
 from recif.core.system.files import read_json, write_atomic
 from recif.core.system.locks import try_lock
 from recif.core.system.places import state_home
+from recif.executors.local import LocalExecutor
 from recif.kernel.checks import job_for
 from recif.kernel.folder import RunFolder
-from recif.kernel.local import LocalExecutor
 from recif.memory.records import digest
 from recif.modules import extensions
 from recif.modules.memory.skills import CANDIDATE_USED

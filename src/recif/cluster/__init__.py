@@ -1,1 +1,1 @@
-"""Runs sessions and checks on other machines: Temporal carries small messages, and git all the rest."""
+"""The worker that serves the Temporal executor's jobs on another machine."""

@@ -12,9 +12,7 @@ from pathlib import Path
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from recif.cluster.line import BEAT, Line
-from recif.cluster.messages import ORDER_FILE, RESULT_FILE, Order, Receipt, Ticket
-from recif.cluster.remote import Remote, files_under, unpack
+from recif.cluster.heartbeat import BEAT, Line
 from recif.cluster.sweeper import TOKEN
 from recif.core.brief import ROOT, Brief, Charter
 from recif.core.config.schema import Config
@@ -23,9 +21,11 @@ from recif.core.secrets.masking import Masker
 from recif.core.session import Runtime
 from recif.core.system.commands import Stopped
 from recif.core.system.threads import in_thread
+from recif.executors.local import LocalExecutor
+from recif.executors.temporal.messages import ORDER_FILE, RESULT_FILE, Order, Receipt, Ticket
+from recif.executors.temporal.remote import Remote, files_under, unpack
 from recif.kernel.executor import CommandJob, SessionJob
 from recif.kernel.folder import RunFolder
-from recif.kernel.local import LocalExecutor
 from recif.runtimes.folder import Progress, SessionFolder
 from recif.workspace.repository import Repository
 from recif.workspace.worktree import remove_tree

@@ -69,9 +69,9 @@ def sweep(desk: Path, pool: Pool) -> dict[bytes, Progress]:
 async def _report(spent: dict[bytes, Progress], temporal: str) -> None:
     """More exact than the last heartbeat, and sooner than its timeout. If this fails, they still serve."""
     # Imported late, since most sweepers only ever wait.
-    from recif.cluster.messages import Receipt
-    from recif.cluster.server import Server
     from recif.core.config.cluster import ClusterSettings
+    from recif.executors.temporal.messages import Receipt
+    from recif.executors.temporal.server import Server
 
     with suppress(RecifError):
         server = await Server.connect(ClusterSettings(temporal=temporal))

@@ -19,18 +19,18 @@ from recif.app.options import Options
 from recif.app.project import project_root, refuse_agents
 from recif.app.settings import load_config
 from recif.cluster.attempt import Attempt, Workshop
-from recif.cluster.line import BEAT
-from recif.cluster.messages import INTRODUCE, PERFORM, Offer, Receipt, Ticket
-from recif.cluster.preflight import reachable
-from recif.cluster.remote import project_name
-from recif.cluster.server import CHECKS, Server
+from recif.cluster.heartbeat import BEAT
 from recif.cluster.sweeper import swept_desk
-from recif.cluster.workflows import RollCall
 from recif.core.config.schema import Config
 from recif.core.errors import NoRepositoryError
 from recif.core.formats.text import counted
 from recif.core.system.locks import locked
 from recif.core.system.places import state_home
+from recif.executors.temporal.messages import INTRODUCE, PERFORM, Offer, Receipt, Ticket
+from recif.executors.temporal.preflight import reachable
+from recif.executors.temporal.remote import project_name
+from recif.executors.temporal.server import CHECKS, Server
+from recif.executors.temporal.workflows import RollCall
 from recif.workspace.git import Git
 from recif.workspace.repository import Repository
 

@@ -8,8 +8,8 @@ from typing import cast
 from temporalio import exceptions, workflow
 from temporalio.common import RetryPolicy
 
-from recif.cluster.messages import ALLOW, INTRODUCE, PERFORM, Offer, Receipt, Ticket, typed
 from recif.core.session import Allowance
+from recif.executors.temporal.messages import ALLOW, INTRODUCE, PERFORM, Offer, Receipt, Ticket, typed
 from recif.runtimes.folder import Progress
 
 TASK_TIMEOUT = timedelta(seconds=2)

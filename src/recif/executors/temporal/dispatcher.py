@@ -13,10 +13,10 @@ from temporalio.client import WorkflowExecutionDescription, WorkflowExecutionSta
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError, RPCStatusCode
 
-from recif.cluster.messages import Receipt, Ticket, typed
-from recif.cluster.server import Server
-from recif.cluster.workflows import TASK_TIMEOUT, Job
 from recif.core.session import Allowance
+from recif.executors.temporal.messages import Receipt, Ticket, typed
+from recif.executors.temporal.server import Server
+from recif.executors.temporal.workflows import TASK_TIMEOUT, Job
 from recif.runtimes.folder import Progress
 
 Handle = WorkflowHandle[Any, Receipt]

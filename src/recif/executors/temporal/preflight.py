@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from recif.cluster.messages import NAME, Offer
-from recif.cluster.remote import located
-from recif.cluster.server import CHECKS, Server
 from recif.core.config.cluster import ClusterSettings
 from recif.core.config.schema import PROFILES, Config
 from recif.core.errors import InputError, PreflightError
 from recif.core.session import Runtime
+from recif.executors.temporal.messages import NAME, Offer
+from recif.executors.temporal.remote import located
+from recif.executors.temporal.server import CHECKS, Server
 
 
 def reachable(settings: ClusterSettings) -> ClusterSettings:

@@ -18,13 +18,13 @@ from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 import recif
-from recif.cluster.messages import PROTOCOL, Offer
-from recif.cluster.remote import project_name
-from recif.cluster.workflows import TASK_TIMEOUT, RollCall
 from recif.core.config.cluster import ClusterSettings
 from recif.core.errors import PreflightError
 from recif.core.formats.text import headline
 from recif.core.secrets.masking import Masker
+from recif.executors.temporal.messages import PROTOCOL, Offer
+from recif.executors.temporal.remote import project_name
+from recif.executors.temporal.workflows import TASK_TIMEOUT, RollCall
 
 CHECKS = ""
 """In place of a runtime: the queue that every worker serves."""

@@ -10,8 +10,8 @@ from temporalio import activity
 from temporalio.client import AsyncActivityCancelledError
 from temporalio.service import RPCError, RPCStatusCode
 
-from recif.cluster.messages import ALLOW
 from recif.core.session import Allowance, Usage
+from recif.executors.temporal.messages import ALLOW
 from recif.runtimes.folder import Progress, SessionFolder
 
 BEAT = 0.2

@@ -9,15 +9,15 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 
-from recif.cluster.dispatcher import Dispatcher, Handle
-from recif.cluster.messages import NAME, ORDER_FILE, RESULT_FILE, Order, Receipt, Ticket
-from recif.cluster.remote import Remote, files_under, unpack
-from recif.cluster.server import CHECKS, Server
 from recif.core.brief import Charter
 from recif.core.errors import RecifError
 from recif.core.session import Allowance, Ending, Runtime, SessionResult
 from recif.core.system.commands import Finished, Stopped
 from recif.core.system.threads import in_thread
+from recif.executors.temporal.dispatcher import Dispatcher, Handle
+from recif.executors.temporal.messages import NAME, ORDER_FILE, RESULT_FILE, Order, Receipt, Ticket
+from recif.executors.temporal.remote import Remote, files_under, unpack
+from recif.executors.temporal.server import CHECKS, Server
 from recif.kernel.executor import CommandJob, SessionJob
 from recif.kernel.folder import RunFolder
 from recif.runtimes.folder import Progress, SessionFolder

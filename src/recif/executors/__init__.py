@@ -1,0 +1,1 @@
+"""Where sessions and checks run: on this machine, or on workers through Temporal."""
