@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from memory.tokens import secrets
 
-from recif.app.memory import Memory, Source
+from recif.app.memory.facade import Memory, Source
 from recif.memory.evidence import Grounds
 from recif.memory.records import Proposal
 from recif.memory.store import Audience

@@ -19,7 +19,7 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-from recif.app.memory import Memory
+from recif.app.memory.facade import Memory
 from recif.memory.records import Proposal
 from recif.memory.words import wording
 

@@ -1,10 +1,10 @@
 """What `import recif` offers. It is loaded on first use."""
 
 from recif.app.api import apply, aresume, arun, cancel, resume, run
-from recif.app.applying import diff
-from recif.app.cleaning import clean
-from recif.app.memory import Memory
-from recif.app.steering import decide, tell
+from recif.app.memory.facade import Memory
+from recif.app.run.clean import clean
+from recif.app.run.control import decide, tell
+from recif.app.run.results import diff
 from recif.core.errors import InputError, PreflightError, RecifError
 from recif.core.plan import Plan, Task
 from recif.kernel.agent import Agent

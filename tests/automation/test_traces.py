@@ -102,5 +102,5 @@ def test_nothing_is_imported_or_sent_unless_it_is_wanted(project, collector, mon
         project.configure(otel="off")
     done = project.run(*project.plan(task("a")))
 
-    assert "recif.app.announcing" in done.err
+    assert "recif.app.run.notify" in done.err
     assert ("opentelemetry" in done.err, collector.bodies) == (False, [])

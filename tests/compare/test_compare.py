@@ -11,9 +11,9 @@ import tomlkit
 from support.programs import need
 from support.project import alive
 
-from recif.app.comparing import SAMPLE_TASKS, set_up
 from recif.app.settings import resolve
-from recif.app.trials import load_tasks
+from recif.app.trials.compare import SAMPLE_TASKS, set_up
+from recif.app.trials.trial import load_tasks
 
 SOLUTIONS = Path(__file__).with_name("solutions")
 TASK = {

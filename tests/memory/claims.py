@@ -2,7 +2,7 @@
 
 import json
 
-from recif.app.memory import Source
+from recif.app.memory.facade import Source
 from recif.memory.verdicts import Verdict
 
 PORT = {"text": "The API listens on port 8080.", "subject": "api port", "evidence": ["app/config.py:3"]}

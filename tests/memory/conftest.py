@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from recif.app.memory import Memory
+from recif.app.memory.facade import Memory
 
 CACHES = Path(sys.prefix) / "caches"
 

@@ -6,7 +6,7 @@ from memory.claims import IN_A_RUN, PORT, TIMEOUT, block, judge, learn, on_disk,
 from memory.tokens import secrets
 
 from recif import InputError
-from recif.app.memory import Memory, Source
+from recif.app.memory.facade import Memory, Source
 from recif.memory.evidence import Grounds, weigh
 from recif.memory.records import Proposal
 from recif.runtimes.environment import IN_SESSION

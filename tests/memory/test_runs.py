@@ -6,7 +6,7 @@ import pytest
 from memory.claims import PORT, TIMEOUT, block, learn, statuses, told
 from support.project import task
 
-from recif.app.memory import Memory, learned_routes
+from recif.app.memory.facade import Memory, learned_routes
 
 pytestmark = pytest.mark.slow
 ALONE = ("--quality", "standard", "--max-agents", "1")

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 from memory.claims import PORT, learn
 
-from recif.app.memory import Memory, Source
+from recif.app.memory.facade import Memory, Source
 from recif.memory.records import Proposal
 from recif.memory.store import Audience
 

@@ -6,10 +6,10 @@ import pytest
 from memory.claims import learn
 
 from recif import InputError, RecifError
-from recif.app.memory import Memory, Source
+from recif.app.memory.facade import Memory, Source
+from recif.app.memory.skills import past_tasks, skills_of
 from recif.app.project import Project
-from recif.app.skills import past_tasks, skills_of
-from recif.app.trials import Arm, Trial, TrialTask
+from recif.app.trials.trial import Arm, Trial, TrialTask
 from recif.memory.records import digest, now
 from recif.memory.skills import Score, TrialRecord
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 from memory.claims import PORT, TIMEOUT, learn, statuses, told
 
-from recif.app.memory import Memory, Source, learned_routes
+from recif.app.memory.facade import Memory, Source, learned_routes
 from recif.memory.records import ADJOURNING, TRACK_RECORD, Proposal
 
 WRITER = """
 import sys
-from recif.app.memory import Memory
+from recif.app.memory.facade import Memory
 memory = Memory(sys.argv[1])
 for number in range(int(sys.argv[3])):
     print(memory.add("fact", f"Writer {sys.argv[2]} wrote note {number}.").id, flush=True)

@@ -5,7 +5,7 @@ import json
 import pytest
 from monitoring.journals import Story, crowd
 
-from recif.app.history import History
+from recif.app.monitor.history import History
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from monitoring.journals import Story, crowd
 from playwright.sync_api import expect
 from support.project import eventually, task
 
-from recif.app.memory import Memory
-from recif.app.skills import skills_of
+from recif.app.memory.facade import Memory
+from recif.app.memory.skills import skills_of
 from recif.memory.records import digest, now
 from recif.memory.skills import Score, TrialRecord
 

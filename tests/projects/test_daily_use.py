@@ -10,7 +10,7 @@ import pytest
 from support.project import RECIF, eventually, task
 
 import recif
-from recif.app.applying import ApplyError
+from recif.app.run.results import ApplyError
 
 ALONE = ("--quality", "standard", "--max-agents", 1)
 

@@ -4,9 +4,9 @@ import json
 import tomllib
 
 import pytest
-from sharing.samples import CREW, crew, snapshot, write
+from share.samples import CREW, crew, snapshot, write
 
-from recif.app import sharing
+from recif.app.teams import share
 from recif.core.errors import InputError
 from recif.core.formats import frontmatter
 from recif.teams import adapters
@@ -14,7 +14,7 @@ from recif.teams.folder import load
 
 
 def errors(folder):
-    return {each.path: each.problem for each in sharing.check(str(folder)) if each.level == "error"}
+    return {each.path: each.problem for each in share.check(str(folder)) if each.level == "error"}
 
 
 def test_a_reviewer_cannot_write_in_any_cli(tmp_path):
@@ -136,4 +136,4 @@ def test_sync_writes_nothing_through_a_link_that_leaves_the_team(tmp_path):
 
 @pytest.mark.parametrize("template", ["dev-squad", "marketing", "research", "finance"])
 def test_a_template_is_valid(tmp_path, template):
-    assert sharing.check(template, tmp_path) == []
+    assert share.check(template, tmp_path) == []

@@ -4,11 +4,11 @@ import asyncio
 from pathlib import Path
 
 import pytest
-from sharing.samples import BLUEPRINT, FACT, PORT, events, home_path, token
+from share.samples import BLUEPRINT, FACT, PORT, events, home_path, token
 
-from recif.app import sharing
-from recif.app.generation import generate
-from recif.app.memory import Memory
+from recif.app.memory.facade import Memory
+from recif.app.teams import share
+from recif.app.teams.generate import generate
 from recif.core.errors import InputError
 from recif.teams.scan import scan
 
@@ -29,7 +29,7 @@ def make(project, description="Keep our tide tables right", reply=BLUEPRINT, sin
     made = asyncio.run(
         generate(description, folder, single=single, evolve=loops, refresh=loops, options=options)
     )
-    assert sharing.check(str(folder)) == []
+    assert share.check(str(folder)) == []
     return made
 
 

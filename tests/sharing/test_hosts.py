@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from sharing.samples import snapshot
 
-from recif.app import hosts
+from recif.app.hosts import plugin
 
 
 @pytest.mark.parametrize("order", [("claude", "codex", "gemini"), ("gemini", "codex", "claude")])
@@ -16,19 +16,19 @@ def test_installing_in_one_cli_leaves_the_others_as_they_are(order):
     before = snapshot(Path.home())
 
     for cli in order:
-        assert {change.action for change in hosts.install([cli]).changes} == {"added"}
+        assert {change.action for change in plugin.install([cli]).changes} == {"added"}
 
-    assert hosts.install().changes == []
-    [removed] = hosts.install(["claude"], hooks=False).changes
+    assert plugin.install().changes == []
+    [removed] = plugin.install(["claude"], hooks=False).changes
     assert (removed.action, removed.path.startswith(".claude/")) == ("removed", True)
-    hosts.uninstall()
+    plugin.uninstall()
     assert snapshot(Path.home()) == before
 
 
 @pytest.mark.parametrize("skill", ["recif", "recif-run"])
 def test_the_shell_leaves_a_goal_as_it_is(project, skill):
     goal = 'Charge $5 for `echo this` and "that"'
-    start = re.search(r"recif run .GOAL.", (hosts.PLUGIN / "skills" / skill / "SKILL.md").read_text())[0]
+    start = re.search(r"recif run .GOAL.", (plugin.PLUGIN / "skills" / skill / "SKILL.md").read_text())[0]
 
     command = f"{start.replace('GOAL', goal)} --dry-run --json"
     done = subprocess.run(["sh", "-c", command], cwd=project.root, capture_output=True, check=True)

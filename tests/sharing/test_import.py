@@ -6,10 +6,10 @@ import os
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from sharing.samples import crew, home_path, snapshot, token, write
+from share.samples import crew, home_path, snapshot, token, write
 
-from recif.app import installing, sharing
-from recif.app.memory import Memory
+from recif.app.memory.facade import Memory
+from recif.app.teams import installation, share
 from recif.core.errors import InputError
 from recif.core.formats import frontmatter
 from recif.teams import headers
@@ -29,9 +29,9 @@ def imported(tmp_path):
     def run(files):
         source, out = write(tmp_path / "source", files), tmp_path / "out"
         before = snapshot(source)
-        made = sharing.import_team(source, out)
+        made = share.import_team(source, out)
         assert snapshot(source) == before
-        assert sharing.check(str(out)) == []
+        assert share.check(str(out)) == []
         assert scan(out).findings == []
         noted = {note.path for note in made.notes}
         assert all(any(f"{path}/".startswith(f"{each}/") for each in noted) for path in files)
@@ -238,7 +238,7 @@ def test_an_agentlas_package_brings_its_tickets_and_no_private_memory(imported, 
     assert (list(team.roles), [skill.name for skill in team.skills]) == (["pilot"], ["sound"])
     assert all(f"memory-tickets.jsonl: line {number}:" in notes for number in (2, 3, 4, 5))
     assert "project-soul-memory.md: private memory" in notes
-    installing.install(str(team.folder), lambda *_: True, project_dir=project.root)
+    installation.install(str(team.folder), lambda *_: True, project_dir=project.root)
     memory = Memory(project.root)
     memory.settle()
     assert [(each.text, each.status) for each in memory.tickets()] == [
@@ -250,7 +250,7 @@ def test_an_agentlas_package_brings_its_tickets_and_no_private_memory(imported, 
 def test_a_team_imports_as_itself(tmp_path):
     source = crew(tmp_path / "crew", checks='["true"]')
 
-    sharing.import_team(source, tmp_path / "again", "crew")
+    share.import_team(source, tmp_path / "again", "crew")
 
     first, second = load(source), load(tmp_path / "again")
     assert (second.roles, second.skills, second.instructions) == (
@@ -276,7 +276,7 @@ def test_a_refused_import_changes_nothing(tmp_path, source, out, cause):
     before = snapshot(tmp_path)
 
     with pytest.raises(InputError, match=cause):
-        sharing.import_team(tmp_path / source, tmp_path / out)
+        share.import_team(tmp_path / source, tmp_path / out)
 
     assert snapshot(tmp_path) == before
 

@@ -8,7 +8,8 @@ import pytest
 from sharing.samples import CREW, crew, snapshot, token, write
 from support.terminal import Terminal
 
-from recif.app import hosts, installing
+from recif.app.hosts import plugin
+from recif.app.teams import installation
 from recif.core.errors import InputError
 from recif.core.system.files import read_text
 
@@ -30,11 +31,11 @@ def team(tmp_path):
 
 
 def install(project, source, **options):
-    return installing.install(str(source), lambda *_: True, project_dir=project.root, **options)
+    return installation.install(str(source), lambda *_: True, project_dir=project.root, **options)
 
 
 def uninstall(project, name="crew", **options):
-    return installing.uninstall(name, project_dir=project.root, **options)
+    return installation.uninstall(name, project_dir=project.root, **options)
 
 
 def kept(changes):
@@ -207,12 +208,12 @@ def test_recif_itself_installs_and_leaves_no_trace(config):
     home = write(Path.home(), {".codex/config.toml": config, ".claude/settings.json": "{}"})
     before = snapshot(home)
 
-    done = hosts.install()
+    done = plugin.install()
 
     skills = {"recif", "recif-team", "recif-run", "recif-monitor", "recif-memory"}
     for folder in (".claude/skills", ".agents/skills"):
         assert {page.parent.name for page in home.glob(f"{folder}/*/SKILL.md")} == skills
     assert any("got no hooks" in notice for notice in done.notices) == config.startswith("hooks")
-    assert hosts.install().changes == []
-    hosts.uninstall()
+    assert plugin.install().changes == []
+    plugin.uninstall()
     assert snapshot(home) == before

@@ -10,7 +10,7 @@ from mcp import Client, StdioServerParameters
 from sharing.samples import FACT, PORT, token
 from support.project import RECIF, eventually
 
-from recif.app.memory import Memory
+from recif.app.memory.facade import Memory
 from recif.kernel.folder import RunFolder
 
 pytestmark = pytest.mark.slow

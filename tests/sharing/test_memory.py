@@ -7,8 +7,8 @@ import textwrap
 import pytest
 from sharing.samples import FACT, PORT, crew, events, snapshot, write
 
-from recif.app.hosts_memory import answer
-from recif.app.memory import Memory
+from recif.app.hosts.memory import answer
+from recif.app.memory.facade import Memory
 from recif.core.prompts import render
 
 

@@ -11,17 +11,18 @@ import sys
 from pathlib import Path
 
 import pytest
-from sharing.samples import BLUEPRINT, FACT, PORT, crew, events, write
+from share.samples import BLUEPRINT, FACT, PORT, crew, events, write
 from support.agents import scripted
 from support.programs import need
 from support.project import RECIF, eventually
 
 import recif
-from recif.app import hosts, installing, sharing
-from recif.app.generation import generate
-from recif.app.memory import Memory
-from recif.app.outputs import current_result
+from recif.app.hosts import plugin
+from recif.app.memory.facade import Memory
 from recif.app.project import Project
+from recif.app.run.outputs import current_result
+from recif.app.teams import installation, share
+from recif.app.teams.generate import generate
 from recif.teams.folder import load
 
 pytestmark = pytest.mark.slow
@@ -78,7 +79,7 @@ def make(project, kind):
     """A team of that kind, as a name or a path."""
     folder = project.desk / kind
     if kind == "imported":
-        sharing.import_team(write(project.desk / "source", IMPORTED), folder)
+        share.import_team(write(project.desk / "source", IMPORTED), folder)
     elif kind in ("one-agent", "whole-team"):
         skill = BLUEPRINT["skills"][0] | {"name": f"datum-{kind}", "description": f"Checks it for {kind}."}
         project.script(f"if step == 'design': say({BLUEPRINT | {'skills': [skill]}!r})")
@@ -97,7 +98,7 @@ def make(project, kind):
 
 @pytest.fixture
 def packages(project):
-    published = [sharing.publish(make(project, kind), project.desk / "public" / kind) for kind in KINDS]
+    published = [share.publish(make(project, kind), project.desk / "public" / kind) for kind in KINDS]
     assert [each.findings for each in published] == [[]] * len(KINDS)
     return [load(each.folder) for each in published]
 
@@ -111,21 +112,21 @@ def test_the_validators_pass_every_kind_of_team_and_recifs_own_plugin(packages, 
     from skills_ref import validate
 
     with scripted("gemini", monkeypatch):
-        for folder in (*(team.folder for team in packages), hosts.PLUGIN):
+        for folder in (*(team.folder for team in packages), plugin.PLUGIN):
             cli("claude", "plugin", "validate", folder)
             cli("gemini", "extensions", "validate", folder)
             assert {skill.name: validate(skill) for skill in folder.glob("skills/*") if validate(skill)} == {}
     cli("claude", "plugin", "validate", REPOSITORY)
     for manifest in (".claude-plugin/plugin.json", "gemini-extension.json"):
-        assert json.loads((hosts.PLUGIN / manifest).read_text())["version"] == recif.__version__
+        assert json.loads((plugin.PLUGIN / manifest).read_text())["version"] == recif.__version__
 
 
 @pytest.mark.parametrize("kind", CLIS)
 @pytest.mark.parametrize("user", [False, True], ids=["project", "user"])
 def test_installed_teams_reach_the_model(project, kind, user, monkeypatch):
-    teams = [load(sharing.team_folder(make(project, each))) for each in KINDS]
+    teams = [load(share.team_folder(make(project, each))) for each in KINDS]
     for team in teams:
-        installing.install(str(team.folder), lambda *_: True, user=user, project_dir=project.root)
+        installation.install(str(team.folder), lambda *_: True, user=user, project_dir=project.root)
 
     with scripted(kind, monkeypatch) as agent:
         if kind == "codex":
@@ -148,7 +149,7 @@ def test_published_packages_install_with_each_clis_own_command(project, packages
         if kind == "codex":
             config = Path.home() / agent.config_file
             config.write_text(config.read_text().replace("features.plugins = false\n", ""))
-        own = ("recif", hosts.PLUGIN if kind == "gemini" else REPOSITORY)
+        own = ("recif", plugin.PLUGIN if kind == "gemini" else REPOSITORY)
         for name, folder in (*((team.name, team.folder) for team in packages), own):
             if kind == "gemini":
                 cli(kind, "extensions", "install", folder, "--consent")
@@ -180,7 +181,7 @@ def test_every_kind_of_team_delivers(project, kind):
     done = project.run("Write it", "--team", team, "--check", "test -f root.txt")
 
     assert (done.status, done.verified_by) == ("delivered", "checks"), done
-    assert load(sharing.team_folder(team)).instructions in project.sessions(step="work")[0].prompt
+    assert load(share.team_folder(team)).instructions in project.sessions(step="work")[0].prompt
 
 
 def test_what_one_cli_learns_the_others_know(project, monkeypatch):
@@ -211,14 +212,14 @@ def test_what_one_cli_learns_the_others_know(project, monkeypatch):
         # Both of these have Codex add to its own configuration.
         cli("codex", "exec", "--sandbox", "workspace-write", "Hello", cwd=project.root)
         cli("codex", "mcp", "add", "recif", "--", RECIF, "mcp")
-        assert [change for change in hosts.uninstall() if change.action == "kept"] == []
+        assert [change for change in plugin.uninstall() if change.action == "kept"] == []
     left = (Path.home() / codex.config_file).read_text()
     assert (left.startswith(config), "hook" in left, "mcp_servers.recif" in left) == (True, False, True)
 
 
 @pytest.mark.parametrize("kind", ["claude", "codex"])
 def test_a_sandbox_blocks_a_run_until_it_is_allowed_as_the_skill_says(project, kind, monkeypatch):
-    page = (hosts.PLUGIN / "skills/recif-run/SKILL.md").read_text()
+    page = (plugin.PLUGIN / "skills/recif-run/SKILL.md").read_text()
     rule, excluded = (
         re.search(r"`(prefix_rule.*?)`", page)[1],
         re.search(r'add `"(.*?)"` to `sandbox', page)[1],
@@ -247,7 +248,7 @@ def test_a_sandbox_blocks_a_run_until_it_is_allowed_as_the_skill_says(project, k
 def test_a_run_launched_from_claude_code_outlives_it_and_delivers(project, monkeypatch):
     project.script("if step == 'work': wait_for('host gone')")
     project.configure(oversight="supervised")
-    page = (hosts.PLUGIN / "skills/recif-run/SKILL.md").read_text()
+    page = (plugin.PLUGIN / "skills/recif-run/SKILL.md").read_text()
     start, poll = re.findall(r"```sh\n *(.*)\n", page)
 
     with scripted("claude", monkeypatch) as claude:

@@ -7,9 +7,9 @@ import os
 import zipfile
 
 import pytest
-from sharing.samples import crew, home_path, snapshot, token, write
+from share.samples import crew, home_path, snapshot, token, write
 
-from recif.app import sharing
+from recif.app.teams import share
 from recif.teams.scan import scan
 
 
@@ -111,15 +111,15 @@ def test_publish_writes_a_valid_package_with_each_clis_line(project, tmp_path):
         assert f"{command} {url}" in readme
     assert "make lamp" in readme
     assert ("run.log" in done.out, (package / "run.log").exists()) == (True, False)
-    assert (sharing.check(str(package)), scan(package).findings) == ([], [])
+    assert (share.check(str(package)), scan(package).findings) == ([], [])
 
 
 def test_publishing_again_updates_a_repository_that_has_its_own_readme(project, tmp_path):
     team = crew(tmp_path / "crew")
-    sharing.publish(str(team), project.root)
+    share.publish(str(team), project.root)
     write(team, {"agents/cook.md": "You cook.\n"})
 
-    sharing.publish(str(team), project.root)
+    share.publish(str(team), project.root)
 
     readme = (project.root / "README.md").read_text()
     assert (readme.startswith("A project.\n"), readme.count("## Install"), "cook" in readme) == (
@@ -127,7 +127,7 @@ def test_publishing_again_updates_a_repository_that_has_its_own_readme(project, 
         1,
         True,
     )
-    assert sharing.check(str(project.root)) == []
+    assert share.check(str(project.root)) == []
 
 
 def test_publish_writes_nothing_unless_the_scan_is_clean(project, tmp_path):
@@ -146,7 +146,7 @@ def test_a_repository_is_published_with_its_history(project, leaked):
     crew(project.root)
     project.commit({"notes.md": "Nothing here.\n"})
 
-    done = sharing.publish(".", project_dir=project.root)
+    done = share.publish(".", project_dir=project.root)
 
     assert [each.path for each in done.findings] == (["notes.md"] if leaked else [])
     assert ("recif team install" in (project.root / "README.md").read_text()) is not leaked

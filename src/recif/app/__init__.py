@@ -1,1 +1,1 @@
-"""Use cases and wiring: the Python API."""
+"""Use cases, a folder for each, and the Python API over them."""

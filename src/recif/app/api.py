@@ -7,9 +7,9 @@ from collections.abc import Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, Unpack
 
-from recif.app import applying, runs
-from recif.app.driver import Attendance
 from recif.app.options import LimitOptions, Options, StrPath
+from recif.app.run import results, runs
+from recif.app.run.driver import Attendance
 from recif.kernel.hooks import Module
 from recif.kernel.journal import Listener
 from recif.reports.result import Result, preview_of
@@ -81,5 +81,5 @@ def cancel(run: str | None = None, *, project_dir: StrPath | None = None) -> Res
 
 def apply(
     run: str | None = None, *, squash: bool = False, partial: bool = False, project_dir: StrPath | None = None
-) -> applying.Applied:
-    return _blocking(applying.apply(run, squash=squash, partial=partial, project_dir=project_dir))
+) -> results.Applied:
+    return _blocking(results.apply(run, squash=squash, partial=partial, project_dir=project_dir))

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from recif.app.choosing import candidates, probe, why_unusable, with_runtime
 from recif.app.options import StrPath
 from recif.app.project import project_root, working_folder
+from recif.app.runtimes import candidates, probe, why_unusable, with_runtime
 from recif.app.settings import load_config
 from recif.core.config.schema import PROFILES, Config, Profile
 from recif.core.errors import InputError

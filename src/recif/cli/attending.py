@@ -10,10 +10,10 @@ from typing import Any, NoReturn
 
 import typer
 
-from recif.app.drafts import DRAFT
-from recif.app.driver import Attendance
-from recif.app.outputs import current_result
 from recif.app.project import Project
+from recif.app.run.drafts import DRAFT
+from recif.app.run.driver import Attendance
+from recif.app.run.outputs import current_result
 from recif.cli.output import at_terminal, columns, say, say_json
 from recif.cli.progress import Progress
 from recif.core.brief import Charter

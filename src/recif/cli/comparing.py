@@ -12,7 +12,7 @@ from recif.cli.output import at_terminal, columns, say, say_json
 from recif.core.formats.text import counted, dollars, duration
 
 if TYPE_CHECKING:
-    from recif.app.comparing import Matchup
+    from recif.app.trials.compare import Matchup
     from recif.reports.comparison import Attempt, Comparison
 
 app = typer.Typer()
@@ -38,8 +38,8 @@ def compare(
     json: flags.Json = False,
 ) -> None:
     """Run the same tasks under several configurations, and see which passes hidden checks."""
-    from recif.app.comparing import set_up
     from recif.app.options import Options
+    from recif.app.trials.compare import set_up
     from recif.reports.comparison import comparison_of
 
     options = Options(runtime=runtime, model=model, quality=quality, config=config)

@@ -27,8 +27,8 @@ def views(incomplete: str) -> list[str]:
 
 
 def agents(context: typer.Context, incomplete: str) -> list[str]:
+    from recif.app.monitor.follow import Watch
     from recif.app.project import Project
-    from recif.app.watching import Watch
 
     with suppress(RecifError, OSError):
         state = Watch(Project.find().run(context.params.get("run"))).state

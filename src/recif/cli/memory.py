@@ -17,7 +17,7 @@ from recif.core.errors import InputError
 from recif.core.formats.text import counted
 
 if TYPE_CHECKING:
-    from recif.app.memory import Entry, Memory, Ticket
+    from recif.app.memory.facade import Entry, Memory, Ticket
 
 commands = typer.Typer(help="See and manage what the project has learned.", no_args_is_help=True)
 commands.add_typer(memory_queue.commands)
@@ -48,7 +48,7 @@ def show(
     json: flags.Json = False,
 ) -> None:
     """List what agents would be told."""
-    from recif.app.memory import learned_routes
+    from recif.app.memory.facade import learned_routes
 
     with open_memory(team=team) as memory:
         if type == "soul":
@@ -122,7 +122,7 @@ def import_(
     json: flags.Json = False,
 ) -> None:
     """Add many entries of your own."""
-    from recif.app.memory_files import read_proposals
+    from recif.app.memory.files import read_proposals
 
     places, proposals = zip(*read_proposals(file), strict=True)
     with open_memory() as memory:
@@ -198,10 +198,10 @@ def export(
     team: Team = None,
 ) -> None:
     """Write memory as one Markdown page."""
-    from recif.app import memory_files
+    from recif.app.memory import files
 
     with open_memory(team=team) as memory:
-        page = memory_files.export(memory.entries(everything=everything))
+        page = files.export(memory.entries(everything=everything))
     if not out:
         return say(page.rstrip())
     try:

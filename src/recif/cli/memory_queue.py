@@ -16,7 +16,7 @@ from recif.core.errors import RecifError
 from recif.core.formats.text import counted
 
 if TYPE_CHECKING:
-    from recif.app.memory import Memory, Ticket
+    from recif.app.memory.facade import Memory, Ticket
     from recif.app.options import Options
 
 commands = typer.Typer()
@@ -28,7 +28,7 @@ Team = Annotated[str | None, flag("--team", "Use this team's memory and settings
 @contextmanager
 def open_memory(**options: Any) -> Iterator[Memory]:
     """Whatever could not be read is named at the end, on standard error."""
-    from recif.app.memory import Memory
+    from recif.app.memory.facade import Memory
 
     memory = Memory(options=cast("Options", {name: value for name, value in options.items() if value}))
     try:
@@ -129,13 +129,13 @@ def curate(
     """Have the curator decide on open tickets. Only unclear ones cost a model call."""
     import asyncio
 
-    from recif.app import memory_upkeep
+    from recif.app.memory import upkeep
 
     with open_memory(runtime=runtime, model=model, config=config, team=team) as memory:
         memory.require_person()
         queue = memory.queue()
         try:
-            asyncio.run(memory_upkeep.curate(memory, memory.options))
+            asyncio.run(upkeep.curate(memory, memory.options))
         except RecifError as error:
             say(f"recif: the unclear tickets have no verdict. {error}", error=True)
         _outcomes(memory, queue, json, "There is no ticket to curate.")
@@ -152,11 +152,11 @@ def refresh(
     """Have an agent re-examine old entries and declared sources."""
     import asyncio
 
-    from recif.app import memory_upkeep
+    from recif.app.memory import upkeep
 
     with open_memory(runtime=runtime, model=model, config=config, team=team) as memory:
         memory.require_person()
-        done = asyncio.run(memory_upkeep.refresh(memory, memory.options, memory.team, everything=True))
+        done = asyncio.run(upkeep.refresh(memory, memory.options, memory.team, everything=True))
         _outcomes(
             memory,
             done.tickets if done else [],

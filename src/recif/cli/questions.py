@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 
 import typer
 
-from recif.app.drafts import DRAFT, edited_plan, plan_text
-from recif.app.steering import reply_to
+from recif.app.run.control import reply_to
+from recif.app.run.drafts import DRAFT, edited_plan, plan_text
 from recif.cli.editor import open_editor
 from recif.cli.output import say
 from recif.core.errors import InputError

@@ -21,9 +21,9 @@ def diff(
     run: flags.RunId = None, stat: Annotated[bool, flag("--stat", "Only list the files.")] = False
 ) -> None:
     """Show what a run changed."""
-    from recif.app import applying
+    from recif.app.run import results
 
-    text = applying.diff(run, stat=stat)
+    text = results.diff(run, stat=stat)
     if not text:
         say("Nothing is on this run's branch.", error=True)
     elif sys.stdout.isatty():
@@ -64,9 +64,9 @@ def clean(
     json: flags.Json = False,
 ) -> None:
     """Free the disk that worktrees and old transcripts take. Work is never lost."""
-    from recif.app import cleaning
+    from recif.app.run import clean
 
-    items = cleaning.clean(dry_run=dry_run, older_than=older_than)
+    items = clean.clean(dry_run=dry_run, older_than=older_than)
     if json:
         return say_json(items)
     if not items:

@@ -79,7 +79,7 @@ def run(
 
 
 def start(goal: str | None, options: Options, json: bool) -> None:
-    from recif.app import runs
+    from recif.app.run import runs
     from recif.cli.attending import attend, show_preview
 
     if at_terminal():
@@ -120,7 +120,7 @@ def resume(
         {name: value for name, value in locals().items() if name not in ("run", "detach", "wait", "json")},
     )
 
-    from recif.app import runs
+    from recif.app.run import runs
     from recif.cli.attending import attend
 
     attend(lambda attendance: runs.resume(run, limits, attendance, detached=detach), json, wait)
@@ -144,20 +144,20 @@ def _run_and_text(words: list[str]) -> tuple[str | None, str]:
 @app.command()
 def tell(words: RunAndText, agent: flags.AgentName = None) -> None:
     """Say something to the next session of every agent, or of one."""
-    from recif.app import steering
+    from recif.app.run import control
 
     run, text = _run_and_text(words)
-    run = steering.tell(text, run, agent=agent or "root")
+    run = control.tell(text, run, agent=agent or "root")
     say(f"The next sessions of {agent or 'every agent'} in run {run} will be told.")
 
 
 def _decide(
     done: str, approved: bool, text: str, run: str | None, agent: str | None, plan: str | None = None
 ) -> None:
-    from recif.app import steering
     from recif.app.project import Project
+    from recif.app.run import control
 
-    asked, folder = steering.decide(approved, text, run, agent=agent, plan=plan), Project.find().run(run)
+    asked, folder = control.decide(approved, text, run, agent=agent, plan=plan), Project.find().run(run)
     say(f"{done}: {asked.title}")
     if not folder.live:
         say(f"Next: recif resume {folder.run}")

@@ -24,7 +24,7 @@ def demo(
     json: flags.Json = False,
 ) -> None:
     """Run the real engine on a sample project. With no --runtime, it needs no account."""
-    from recif.app import runs
+    from recif.app.run import runs
     from recif.cli.attending import attend
     from recif.demo import stage
 
@@ -76,7 +76,7 @@ def init(
     """Save how you like to work as this project's configuration. With no flag, it asks."""
     answers = {name: value for name, value in locals().items() if value is not None}
 
-    from recif.app.organising import save_answers
+    from recif.app.teams.manage import save_answers
     from recif.cli.wizard import preferences
 
     say(f"Saved {save_answers(answers or (preferences() if at_terminal() else {}))}")
@@ -86,7 +86,7 @@ def init(
 @app.command()
 def modules(config: flags.ConfigFile = None, json: flags.Json = False) -> None:
     """List the built-in modules and this project's own, and show which are on."""
-    from recif.app.wiring import list_modules
+    from recif.app.modules import list_modules
 
     found = list_modules(config)
     if json:

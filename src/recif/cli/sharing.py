@@ -32,9 +32,9 @@ User = Annotated[bool, flag("--user", "For you, in every project.")]
 @team.command()
 def check(name: Team = ".", json: flags.Json = False) -> None:
     """Validate a team, and find adapters that have drifted."""
-    from recif.app import sharing
+    from recif.app.teams import share
 
-    problems = sharing.check(name)
+    problems = share.check(name)
     valid = all(problem.level == "warning" for problem in problems)
     if json:
         say_json({"valid": valid, "problems": problems})
@@ -48,9 +48,9 @@ def check(name: Team = ".", json: flags.Json = False) -> None:
 @team.command()
 def sync(name: Team = ".", json: flags.Json = False) -> None:
     """Rewrite the files that Claude Code, Codex and Gemini CLI read."""
-    from recif.app import sharing
+    from recif.app.teams import share
 
-    paths = sharing.sync(name)
+    paths = share.sync(name)
     if json:
         return say_json(paths)
     return say(
@@ -66,9 +66,9 @@ def import_(
     json: flags.Json = False,
 ) -> None:
     """Make a team of the agents, skills and commands that you already have."""
-    from recif.app import sharing
+    from recif.app.teams import share
 
-    made = sharing.import_team(source, out, name)
+    made = share.import_team(source, out, name)
     if json:
         return say_json(made)
     for note in made.notes:
@@ -97,7 +97,7 @@ def install(
     json: flags.Json = False,
 ) -> None:
     """Install a team for Récif, Claude Code, Codex and Gemini CLI."""
-    from recif.app import installing
+    from recif.app.teams import installation
 
     def consent(name: str, powers: Sequence[Power]) -> bool:
         say(f"The team '{name}':", error=True)
@@ -109,7 +109,7 @@ def install(
         say(columns(rows), error=True)
         return yes or (at_terminal() and typer.confirm("Do you trust it?", err=True))
 
-    done = installing.install(source, consent, user=user, clis=clis or (), force=force)
+    done = installation.install(source, consent, user=user, clis=clis or (), force=force)
     if json:
         return say_json(done)
     _show_left_out(done.left_out)
@@ -124,9 +124,9 @@ def uninstall(
     name: Annotated[str, typer.Argument(metavar="NAME")], user: User = False, json: flags.Json = False
 ) -> None:
     """Restore what was there before a team was installed. What you edited stays."""
-    from recif.app import installing
+    from recif.app.teams import installation
 
-    changes = installing.uninstall(name, user=user)
+    changes = installation.uninstall(name, user=user)
     if json:
         return say_json(changes)
     show_changes(changes)
@@ -152,13 +152,13 @@ def publish(
     json: flags.Json = False,
 ) -> None:
     """Write a team's public package, if the scan is clean. Nothing is pushed."""
-    from recif.app import sharing
+    from recif.app.teams import share
 
-    done = sharing.publish(name, out, url)
+    done = share.publish(name, out, url)
     if json:
         say_json(done)
     elif done.findings:
-        _show_findings(done.findings, sharing.team_folder(name))
+        _show_findings(done.findings, share.team_folder(name))
         say("Nothing was written.")
     else:
         _show_left_out(done.left_out)

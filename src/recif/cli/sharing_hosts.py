@@ -38,9 +38,9 @@ def install(
     json: flags.Json = False,
 ) -> None:
     """Put /recif and shared memory in your agent CLIs."""
-    from recif.app import hosts
+    from recif.app.hosts import plugin
 
-    done = hosts.install(clis or (), hooks=not no_hooks, force=force)
+    done = plugin.install(clis or (), hooks=not no_hooks, force=force)
     if json:
         return say_json(done)
     show_changes(done.changes)
@@ -50,9 +50,9 @@ def install(
 @app.command()
 def uninstall(json: flags.Json = False) -> None:
     """Undo `recif install`."""
-    from recif.app import hosts
+    from recif.app.hosts import plugin
 
-    changes = hosts.uninstall()
+    changes = plugin.uninstall()
     if json:
         return say_json(changes)
     show_changes(changes)
@@ -70,7 +70,7 @@ def mcp() -> None:
 @app.command(hidden=True)
 def hook() -> None:
     """Called by an agent CLI when a conversation starts, and after each reply."""
-    from recif.app.hosts_memory import answer
+    from recif.app.hosts.memory import answer
 
     if reply := answer(sys.stdin.buffer.read()):
         say_json(reply)

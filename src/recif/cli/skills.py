@@ -56,7 +56,7 @@ def _standing(skills: Skills, candidate: Candidate) -> str:
 @commands.command("list")
 def list_(json: flags.Json = False) -> None:
     """List proposed skills and changes to roles."""
-    from recif.app.skills import skills_of
+    from recif.app.memory.skills import skills_of
 
     with open_memory() as memory:
         every = (skills := skills_of(memory)).all()
@@ -79,7 +79,7 @@ def list_(json: flags.Json = False) -> None:
 @commands.command()
 def show(name: Name, json: flags.Json = False) -> None:
     """Show a candidate as a diff, with its trials and what it still lacks."""
-    from recif.app.skills import skills_of
+    from recif.app.memory.skills import skills_of
 
     with open_memory() as memory:
         candidate = (skills := skills_of(memory)).find(name)
@@ -113,8 +113,8 @@ def trial(
     """Run tasks with and without a candidate. If it is stopped, the same command goes on."""
     import asyncio
 
-    from recif.app import skills as use
-    from recif.app.trials import load_tasks
+    from recif.app.memory import skills as use
+    from recif.app.trials.trial import load_tasks
 
     settings = {} if budget_usd is None else {"memory": {"loop_budget_usd": budget_usd}}
     with open_memory(runtime=runtime, model=model, config=config, team=team, settings=settings) as memory:
@@ -142,7 +142,7 @@ def review(
     """Have the curator review a candidate."""
     import asyncio
 
-    from recif.app import skills as use
+    from recif.app.memory import skills as use
 
     with open_memory(runtime=runtime, model=model, config=config) as memory:
         candidate = (skills := use.skills_of(memory)).find(name)
@@ -156,7 +156,7 @@ def review(
 @commands.command()
 def promote(name: Name) -> None:
     """Put a candidate to use. It needs a gain with no regression, and a review."""
-    from recif.app.skills import skills_of
+    from recif.app.memory.skills import skills_of
 
     with open_memory() as memory:
         candidate = (skills := skills_of(memory)).promote(name)
@@ -166,7 +166,7 @@ def promote(name: Name) -> None:
 @commands.command()
 def reject(name: Name, reason: Annotated[str, flag("--reason", "For the record.", "TEXT")] = "") -> None:
     """Turn a candidate down."""
-    from recif.app.skills import skills_of
+    from recif.app.memory.skills import skills_of
 
     with open_memory() as memory:
         say(f"Rejected {skills_of(memory).reject(name, reason).name}.")
@@ -175,7 +175,7 @@ def reject(name: Name, reason: Annotated[str, flag("--reason", "For the record."
 @commands.command()
 def rollback(name: Name) -> None:
     """Undo a promotion, and bring back what it replaced."""
-    from recif.app.skills import skills_of
+    from recif.app.memory.skills import skills_of
 
     with open_memory() as memory:
         say(f"Rolled back {skills_of(memory).rollback(name).name}.")

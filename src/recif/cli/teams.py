@@ -47,7 +47,7 @@ def _generate(
 ) -> None:
     import asyncio
 
-    from recif.app.generation import generate
+    from recif.app.teams.generate import generate
 
     generated = asyncio.run(
         generate(description, folder, single=single, evolve=evolve, refresh=refresh, options=options)
@@ -85,7 +85,7 @@ def create(
     out: Annotated[str | None, flag("--out", "Put it in this folder.", "DIR")] = None,
 ) -> None:
     """Make a team. With no flag, it asks."""
-    from recif.app import organising
+    from recif.app.teams import manage
 
     given = {"description": description, "topology": topology, "quality": quality}
     settings = {key: value for key, value in given.items() if value}
@@ -96,11 +96,11 @@ def create(
     if wanted is None and not (template or roles) and at_terminal():
         name, template, roles, answers = _wizard(name)
         settings = answers | settings
-    name = name or organising.name_from(Path(out).resolve().name if out else wanted or "")
+    name = name or manage.name_from(Path(out).resolve().name if out else wanted or "")
     scope: Scope = "template" if as_template else "user" if user else "project"
-    folder = organising.new_team_folder(name, scope, out)
+    folder = manage.new_team_folder(name, scope, out)
     if wanted is None:
-        organising.create_team(name, folder, template, roles or [], settings)
+        manage.create_team(name, folder, template, roles or [], settings)
     else:
         _generate(
             wanted, folder, single, evolve, refresh, {"runtime": runtime, "model": model, "config": config}
@@ -127,7 +127,7 @@ def _listing(entries: list[Entry], json: bool) -> None:
 @team.command("list")
 def list_teams(json: flags.Json = False) -> None:
     """List the teams that --team can name here."""
-    from recif.app.organising import here
+    from recif.app.teams.manage import here
     from recif.teams.catalogue import entries
 
     _listing(entries(here()), json)
@@ -136,7 +136,7 @@ def list_teams(json: flags.Json = False) -> None:
 @team.command()
 def templates(json: flags.Json = False) -> None:
     """List the built-in templates and your own."""
-    from recif.app.organising import here
+    from recif.app.teams.manage import here
     from recif.teams.catalogue import entries
 
     _listing([entry for entry in entries(here()) if entry.scope == "template"], json)
@@ -150,7 +150,7 @@ def _rights(role: Role) -> str:
 @team.command()
 def show(name: Name, json: flags.Json = False) -> None:
     """Show a team's roles, with what each may do."""
-    from recif.app.organising import find_team
+    from recif.app.teams.manage import find_team
 
     found = find_team(name)
     manifest, roles = found.manifest, {name: role.resolved() for name, role in found.roles.items()}
@@ -183,7 +183,7 @@ def edit(
     name: Name, role: Annotated[str | None, flag("--role", "Edit this role's instructions.", "NAME")] = None
 ) -> None:
     """Edit a team in $EDITOR. The change is kept only if the team is still valid."""
-    from recif.app.organising import Edit
+    from recif.app.teams.manage import Edit
     from recif.cli.editor import open_editor
 
     if not at_terminal() and not (os.environ.get("VISUAL") or os.environ.get("EDITOR")):
@@ -205,9 +205,9 @@ def edit(
 @team.command()
 def delete(name: Name, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False) -> None:
     """Delete a team, after asking."""
-    from recif.app import organising
+    from recif.app.teams import manage
 
-    folder = organising.own_team_folder(name)
+    folder = manage.own_team_folder(name)
     if not yes and not at_terminal():
         raise InputError(f"Deleting {folder} needs your confirmation.", "Add --yes.")
     if yes or typer.confirm(f"Delete {folder}, with its memory?", err=True):

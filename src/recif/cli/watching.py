@@ -42,7 +42,7 @@ def monitor(
 
     project = Project.find()
     if view in ("history", "metrics"):
-        from recif.app.history import History
+        from recif.app.monitor.history import History
 
         history = History.of(project.root)
         if json:
@@ -50,7 +50,7 @@ def monitor(
         from recif.cli.watching_history import show_history, show_metrics
 
         return show_metrics(history.metrics) if view == "metrics" else show_history(history, limit or 20)
-    from recif.app.watching import Watch
+    from recif.app.monitor.follow import Watch
 
     watch = Watch(project.run(view))
     if json:
@@ -74,8 +74,8 @@ def logs(
     json: Annotated[bool, flag("--json", "Print one JSON document, or with --follow one a line.")] = False,
 ) -> None:
     """Read what the agents were told, said and did."""
+    from recif.app.monitor.follow import Watch
     from recif.app.project import Project
-    from recif.app.watching import Watch
     from recif.cli.watching_logs import show_logs
 
     show_logs(Watch(Project.find().run(run)), agent, follow=follow, full=full, as_json=json)
@@ -89,8 +89,8 @@ def report(
     json: flags.Json = False,
 ) -> None:
     """Print a run's report, or write the whole run as a web page."""
+    from recif.app.monitor.follow import Watch
     from recif.app.project import Project
-    from recif.app.watching import Watch
     from recif.web import documents, snapshot
 
     project = Project.find()

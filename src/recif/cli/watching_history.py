@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from datetime import datetime
 
-from recif.app.history import History
+from recif.app.monitor.history import History
 from recif.cli.grid import Cell, Column, Grid
 from recif.cli.output import say
 from recif.cli.tree import mark_of

@@ -9,9 +9,9 @@ from textwrap import indent
 
 from rich.text import Text
 
-from recif.app.steering import agent_named
-from recif.app.transcripts import Transcript
-from recif.app.watching import Watch
+from recif.app.monitor.follow import Watch
+from recif.app.monitor.transcripts import Transcript
+from recif.app.run.control import agent_named
 from recif.cli.output import say, say_json
 from recif.cli.watching_run import console
 from recif.core.events import SessionStarted

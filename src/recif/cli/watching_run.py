@@ -9,7 +9,7 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
-from recif.app.watching import Watch
+from recif.app.monitor.follow import Watch
 from recif.cli.grid import Cell, Column, Grid
 from recif.cli.tree import draw, mark_of
 from recif.core.formats.text import headline, inert

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from recif.app.options import Options
-from recif.app.organising import here, with_sector_team
+from recif.app.teams.manage import here, with_sector_team
 from recif.cli.flags import ASK
 from recif.teams import catalogue
 

@@ -26,7 +26,7 @@ def worker(
     """Take sessions and checks from runs on other machines, until stopped."""
     import asyncio
 
-    from recif.app.executors import require_cluster
+    from recif.app.run.executors import require_cluster
 
     require_cluster()
     from recif.cluster.worker import serve

@@ -14,9 +14,9 @@ from pathlib import Path
 from temporalio import activity
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 
-from recif.app.choosing import candidates, why_unusable
 from recif.app.options import Options
 from recif.app.project import project_root, refuse_agents
+from recif.app.runtimes import candidates, why_unusable
 from recif.app.settings import load_config
 from recif.cluster.attempt import Attempt, Workshop
 from recif.cluster.heartbeat import BEAT

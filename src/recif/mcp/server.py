@@ -12,14 +12,14 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 import recif
-from recif.app import runs
-from recif.app.driver import Attendance
-from recif.app.hosts_session import Session, current_session
-from recif.app.memory import Memory, Source
+from recif.app.hosts.session import Session, current_session
+from recif.app.memory.facade import Memory, Source
+from recif.app.monitor.follow import Watch
 from recif.app.options import Options
-from recif.app.outputs import current_result, report_of
 from recif.app.project import Project
-from recif.app.watching import Watch
+from recif.app.run import runs
+from recif.app.run.driver import Attendance
+from recif.app.run.outputs import current_result, report_of
 from recif.core.errors import RecifError
 from recif.core.secrets.masking import Masker
 

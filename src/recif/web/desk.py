@@ -12,13 +12,13 @@ from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from recif.app import runs, steering
-from recif.app.drafts import DRAFT, edited_plan
-from recif.app.driver import Attendance
-from recif.app.history import History
+from recif.app.monitor.follow import Watch
+from recif.app.monitor.history import History
 from recif.app.options import LimitOptions
 from recif.app.project import Project
-from recif.app.watching import Watch
+from recif.app.run import control, runs
+from recif.app.run.drafts import DRAFT, edited_plan
+from recif.app.run.driver import Attendance
 from recif.core.errors import BusyError, InputError, RecifError
 from recif.core.events import Asked
 from recif.core.plan import Plan
@@ -76,7 +76,7 @@ class Desk:
             if text and approved and not asked.wants_text:  # A plain yes has no room for a comment.
                 self.tell(run, asked.agent, text)
                 text = ""
-            watch.folder.post(steering.reply_to(asked, approved, text, edited))
+            watch.folder.post(control.reply_to(asked, approved, text, edited))
             if watch.folder.live:
                 threading.Thread(target=self._see_through, args=[watch.folder], daemon=True).start()
             else:
@@ -102,4 +102,4 @@ class Desk:
         asyncio.run(runs.cancel(run, self.project.root))
 
     def tell(self, run: str, agent: str, text: str) -> None:
-        steering.tell(text, run, agent=agent, project_dir=self.project.root)
+        control.tell(text, run, agent=agent, project_dir=self.project.root)

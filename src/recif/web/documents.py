@@ -11,10 +11,10 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from recif.app.drafts import draft_of, plan_text
-from recif.app.outputs import report_of
-from recif.app.transcripts import Transcript
-from recif.app.watching import Watch
+from recif.app.monitor.follow import Watch
+from recif.app.monitor.transcripts import Transcript
+from recif.app.run.drafts import draft_of, plan_text
+from recif.app.run.outputs import report_of
 from recif.core import events as e
 from recif.core.brief import ROOT, parent_of
 from recif.core.errors import GitError, InputError, suggestion

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from recif.app.memory import Memory
-from recif.app.skills import skills_of
+from recif.app.memory.facade import Memory
+from recif.app.memory.skills import skills_of
 from recif.core.errors import RecifError
 from recif.memory.skills import Candidate, Skills
 from recif.web import markup

@@ -9,8 +9,8 @@ from hashlib import sha256
 from html import escape
 from pathlib import Path
 
+from recif.app.monitor.follow import Watch
 from recif.app.project import Project
-from recif.app.watching import Watch
 from recif.core.formats.text import headline
 from recif.core.system.places import state_home
 from recif.web import STATIC, documents, markup

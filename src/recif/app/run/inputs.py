@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from recif.app.executors import panel, ready
+from recif.app.modules import project_extensions
 from recif.app.options import Options, StrPath, listed
 from recif.app.project import Project, state_with_secrets, working_folder
+from recif.app.run.executors import panel, ready
 from recif.app.settings import resolve
-from recif.app.wiring import project_extensions
 from recif.core.brief import Extension
 from recif.core.config.schema import Config
 from recif.core.errors import InputError, NoRepositoryError, suggestion

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import recif
-from recif.app.installing import placement_of, remove
 from recif.app.project import refuse_agents
+from recif.app.teams.installation import placement_of, remove
 from recif.core.errors import PreflightError
 from recif.runtimes import environment
 from recif.runtimes.clis import codex_config

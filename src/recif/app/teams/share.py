@@ -85,7 +85,7 @@ class Imported:
 
 
 def import_team(source: StrPath, out: StrPath, name: str | None = None) -> Imported:
-    from recif.app.sharing_memory import import_tickets
+    from recif.app.teams.import_memory import import_tickets
 
     origin, folder = Path(source).expanduser().resolve(), Path(out).expanduser().resolve()
     if not origin.exists():

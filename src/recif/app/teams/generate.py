@@ -9,7 +9,7 @@ from typing import Any
 
 from recif.app.options import Options
 from recif.app.project import working_folder
-from recif.app.sharing import new_folder
+from recif.app.teams.share import new_folder
 from recif.core.errors import InputError, PreflightError, RecifError
 from recif.core.formats.text import slug
 from recif.core.prompts import render
@@ -51,7 +51,7 @@ def _cleaned(data: Any) -> Any:
 
 
 async def _content(description: str, single: bool, options: Options, notices: list[str]) -> Content:
-    from recif.app.consulting import consult
+    from recif.app.ask_model import consult
 
     prompt = render("teams/design", description=description, single=single, standing=list(blueprint.STANDING))
     try:

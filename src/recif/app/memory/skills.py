@@ -10,12 +10,12 @@ from typing import cast
 
 from pydantic import Field
 
-from recif.app.consulting import consult
-from recif.app.memory import Memory
+from recif.app.ask_model import consult
+from recif.app.memory.facade import Memory
 from recif.app.options import LimitOptions, Options
 from recif.app.project import Project, state_of
 from recif.app.settings import layered
-from recif.app.trials import Arm, Trial, TrialTask
+from recif.app.trials.trial import Arm, Trial, TrialTask
 from recif.core.errors import InputError, RecifError
 from recif.core.formats.text import headline
 from recif.core.model import Document

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from recif.app.watching import Watch
+from recif.app.monitor.follow import Watch
 from recif.core.errors import InputError
 from recif.core.system.files import read_json, write_atomic
 from recif.kernel.folder import RunFolder

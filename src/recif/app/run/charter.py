@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from recif.app.intake import Order
 from recif.app.project import Project
+from recif.app.run.inputs import Order
 from recif.core.brief import ROOT, Brief, Charter, Check, TeamBrief
 from recif.core.config.roles import WORKER
 from recif.core.errors import InputError, PreflightError

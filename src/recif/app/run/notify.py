@@ -122,7 +122,7 @@ class Announcer:
 
         def export(trace: Span) -> None:
             try:
-                from recif.app import tracing
+                from recif.app.run import tracing
             except ImportError:
                 fix = f'Set otel = "off", or add the extra. {how_to_add("otel")}'
                 raise RecifError("The `otel` extra is missing.", fix) from None

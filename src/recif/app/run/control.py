@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from recif.app.drafts import draft_of, edited_plan
 from recif.app.options import StrPath
 from recif.app.project import Project, refuse_agents, state_of
+from recif.app.run.drafts import draft_of, edited_plan
 from recif.core.brief import ROOT
 from recif.core.errors import InputError, suggestion
 from recif.core.events import Answered, Asked, Told

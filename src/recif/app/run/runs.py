@@ -12,13 +12,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from recif.app.charter import draw_up
-from recif.app.driver import Attendance, Driver
-from recif.app.executors import ready
-from recif.app.intake import Order, take_order
 from recif.app.options import LimitOptions, Options, StrPath
-from recif.app.outputs import current_result
 from recif.app.project import DRAFTS, Project, refuse_agents, state_of
+from recif.app.run.charter import draw_up
+from recif.app.run.driver import Attendance, Driver
+from recif.app.run.executors import ready
+from recif.app.run.inputs import Order, take_order
+from recif.app.run.outputs import current_result
 from recif.app.settings import check_flags
 from recif.core.brief import Charter
 from recif.core.errors import InputError, PreflightError

@@ -8,13 +8,13 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from recif.app.announcing import Announcer
-from recif.app.audit import Audit
-from recif.app.drafts import write_draft
-from recif.app.executors import executor_for
-from recif.app.outputs import write_outputs
+from recif.app.modules import modules_for
 from recif.app.project import Project
-from recif.app.wiring import modules_for
+from recif.app.run.audit import Audit
+from recif.app.run.drafts import write_draft
+from recif.app.run.executors import executor_for
+from recif.app.run.notify import Announcer
+from recif.app.run.outputs import write_outputs
 from recif.core.brief import Charter
 from recif.core.config.schema import Limits
 from recif.core.errors import PreflightError

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from recif.app.options import StrPath
 from recif.app.project import project_root, refuse_agents, working_folder
-from recif.app.sharing import team_folder
+from recif.app.teams.share import team_folder
 from recif.core.errors import InputError, suggestion
 from recif.core.formats.text import slug
 from recif.core.system.places import config_home

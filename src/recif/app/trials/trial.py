@@ -19,12 +19,12 @@ from typing import Self, cast
 
 from pydantic import Field, field_validator, model_validator
 
-from recif.app import runs
-from recif.app.driver import Attendance
 from recif.app.options import LimitOptions, Options
 from recif.app.project import Project, refuse_agents, state_with_secrets
+from recif.app.run import runs
+from recif.app.run.driver import Attendance
 from recif.app.settings import resolve
-from recif.app.trials_bench import Bench
+from recif.app.trials.scratch import Bench
 from recif.core.brief import Check
 from recif.core.errors import BusyError, InputError, RecifError
 from recif.core.events import Event, RunStarted

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from recif.core.errors import RecifError
 
 if TYPE_CHECKING:
-    from recif.app.memory import Memory
+    from recif.app.memory.facade import Memory
 
 _START = "SessionStart"
 _CHARACTERS_A_TOKEN = 3.5
@@ -51,7 +51,7 @@ def _on_start(memory: Memory) -> dict[str, Any]:
 
 
 def _on_reply(memory: Memory, reply: str, conversation: str) -> dict[str, Any]:
-    from recif.app.memory import Source
+    from recif.app.memory.facade import Source
 
     source = Source(agent="conversation", session=conversation[:80])
     if not (memory.settings.save and (filed := memory.capture(reply, source))):
@@ -72,8 +72,8 @@ def _answer(event: dict[str, Any]) -> dict[str, Any]:
     if not (uses_recif if starts else "memory events" in reply.lower()):
         return {}
 
-    from recif.app.hosts_session import current_session
-    from recif.app.memory import Memory
+    from recif.app.hosts.session import current_session
+    from recif.app.memory.facade import Memory
 
     if current_session():  # The run recalls and files for it.
         return {}

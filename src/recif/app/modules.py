@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from recif.app import memory
+from recif.app.memory import facade
 from recif.app.options import StrPath
 from recif.app.project import project_root, working_folder
 from recif.app.settings import load_config
@@ -95,7 +95,7 @@ _LAST = (
 def modules_for(charter: Charter, given: Sequence[Module] = ()) -> list[Module]:
     first, last = ([each.kind() for each in group if each.when(charter.config)] for group in (_FIRST, _LAST))
     own = [module for extension in charter.extensions for module in extensions.load(extension)]
-    return [*first, *memory.modules_for(charter), *own, *given, *last]
+    return [*first, *facade.modules_for(charter), *own, *given, *last]
 
 
 def _clashes(config: Config, plan: Plan | None) -> Iterator[tuple[str, str]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
-from recif.app.outputs import report_of
+from recif.app.run.outputs import report_of
 from recif.core.errors import GitError
 from recif.core.events import Event, Progressed, RunStarted
 from recif.core.system.threads import in_thread

@@ -143,13 +143,13 @@ def _open_to_adjourn(run: Run) -> _ProjectMemory:
 
 
 async def _refresh(run: Run) -> str:
-    from recif.app.memory_upkeep import refresh_loop  # It starts runs, which are wired from here.
+    from recif.app.memory.upkeep import refresh_loop  # It starts runs, which are wired from here.
 
     return await refresh_loop(_open_to_adjourn(run), run)
 
 
 async def _try_a_candidate(run: Run) -> str:
-    from recif.app.memory_upkeep import trial_loop
+    from recif.app.memory.upkeep import trial_loop
 
     return await trial_loop(_open_to_adjourn(run), run)
 

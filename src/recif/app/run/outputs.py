@@ -7,9 +7,9 @@ import shutil
 from itertools import count
 from pathlib import Path
 
-from recif.app.history import save_facts
+from recif.app.monitor.follow import Watch
+from recif.app.monitor.history import save_facts
 from recif.app.project import Project
-from recif.app.watching import Watch
 from recif.core.secrets.masking import Masker
 from recif.core.system.files import write_atomic
 from recif.kernel.folder import RunFolder

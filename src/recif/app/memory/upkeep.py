@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from recif.app import runs, skills
-from recif.app.consulting import consult
-from recif.app.driver import Attendance
+from recif.app.ask_model import consult
+from recif.app.memory import skills
 from recif.app.options import Options
 from recif.app.project import Project
-from recif.app.trials_bench import Bench
+from recif.app.run import runs
+from recif.app.run.driver import Attendance
+from recif.app.trials.scratch import Bench
 from recif.core.errors import InputError, RecifError
 from recif.core.formats.text import counted, dollars
 from recif.core.system.places import state_home

@@ -10,9 +10,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from recif.app.choosing import with_runtime
 from recif.app.options import Options, StrPath
 from recif.app.project import project_root, refuse_agents, working_folder
+from recif.app.runtimes import with_runtime
 from recif.app.settings import load_config
 from recif.core.brief import ROOT
 from recif.core.config.roles import PLANNER

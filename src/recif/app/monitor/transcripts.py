@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from recif.app.watching import Watch
+from recif.app.monitor.follow import Watch
 from recif.core.formats.text import inert
 from recif.reports.state import SessionState
 from recif.reports.transcript import Entry, entries

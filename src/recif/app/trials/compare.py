@@ -11,7 +11,7 @@ from typing import Any, cast
 from recif.app.options import LimitOptions, Options
 from recif.app.project import Project, project_root, working_folder
 from recif.app.settings import layered, resolve
-from recif.app.trials import Arm, Trial, load_tasks
+from recif.app.trials.trial import Arm, Trial, load_tasks
 from recif.core.config.schema import Config
 from recif.core.errors import InputError, suggestion
 from recif.core.formats import documents
@@ -22,7 +22,7 @@ from recif.teams import catalogue
 from recif.workspace.repository import OWN_FOLDER, Repository
 
 SAMPLE = "sample"
-SAMPLE_TASKS = Path(__file__).parents[1] / "samples" / "tasks.toml"
+SAMPLE_TASKS = Path(__file__).parents[2] / "samples" / "tasks.toml"
 BUDGET = ("budget_usd", "max_tokens", "max_time")
 
 Settings = dict[str, Any]

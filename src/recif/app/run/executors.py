@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import cast
 
-from recif.app.choosing import vendors, with_runtime
 from recif.app.project import Project
+from recif.app.runtimes import vendors, with_runtime
 from recif.core.brief import Charter
 from recif.core.config.schema import Config
 from recif.core.errors import PreflightError, how_to_add

@@ -1,0 +1,1 @@
+"""Récif inside Claude Code, Codex and Gemini CLI."""

@@ -1,0 +1,1 @@
+"""Reads runs from outside: one as it goes, or all of a project's."""

@@ -1,0 +1,1 @@
+"""Starts, drives and controls runs, and delivers their results."""

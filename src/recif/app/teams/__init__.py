@@ -1,0 +1,1 @@
+"""Creates, installs, imports and publishes teams."""

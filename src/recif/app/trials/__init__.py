@@ -1,0 +1,1 @@
+"""Runs the same tasks under several configurations, to compare them."""
