@@ -5,7 +5,7 @@ from memory.claims import PORT, TIMEOUT, learn, told
 from typer.testing import CliRunner
 
 from recif import InputError
-from recif.cli import memory_queue
+from recif.cli.commands import memory_queue
 from recif.cli.main import application
 
 LINES = '{"text": "Staging is reset nightly.", "type": "semantic"}\n\n'

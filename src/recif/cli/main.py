@@ -13,12 +13,12 @@ from typing import Annotated, NoReturn
 import typer
 
 import recif
-from recif.cli import running
+from recif.cli.commands import run
 from recif.cli.flags import ASK
-from recif.cli.output import at_terminal, say, say_json
+from recif.cli.views.output import at_terminal, say, say_json
 from recif.core.errors import RecifError
 
-_GROUPS = ("running", "results", "watching", "setup", "teams", "memory", "sharing", "comparing", "worker")
+_GROUPS = ("run", "results", "monitor", "setup", "teams", "memory", "sharing", "compare", "worker")
 
 
 def _version(wanted: bool) -> None:
@@ -39,9 +39,9 @@ def _root(
     if not at_terminal():
         say(context.get_help())
         return
-    from recif.cli.wizard import interview
+    from recif.cli.views.wizard import interview
 
-    running.start(*interview(), json=False)
+    run.start(*interview(), json=False)
 
 
 def application(command: str = "") -> typer.Typer:
@@ -53,7 +53,7 @@ def application(command: str = "") -> typer.Typer:
     )
     app.callback(invoke_without_command=True)(_root)
     for group in _GROUPS[:1] if command in ("run", "resume") else _GROUPS:
-        app.add_typer(import_module(f"recif.cli.{group}").app)
+        app.add_typer(import_module(f"recif.cli.commands.{group}").app)
     return app
 
 

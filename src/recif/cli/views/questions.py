@@ -10,8 +10,8 @@ import typer
 
 from recif.app.run.control import reply_to
 from recif.app.run.drafts import DRAFT, edited_plan, plan_text
-from recif.cli.editor import open_editor
-from recif.cli.output import say
+from recif.cli.views.editor import open_editor
+from recif.cli.views.output import say
 from recif.core.errors import InputError
 from recif.core.events import Answered, Asked
 from recif.reports.state import RunState

@@ -11,7 +11,7 @@ import typer
 
 from recif.cli import completion, flags
 from recif.cli.flags import flag
-from recif.cli.output import say, say_json
+from recif.cli.views.output import say, say_json
 from recif.core.errors import InputError
 
 app = typer.Typer()
@@ -47,7 +47,7 @@ def monitor(
         history = History.of(project.root)
         if json:
             return say_json(history.metrics if view == "metrics" else history.listing(limit))
-        from recif.cli.watching_history import show_history, show_metrics
+        from recif.cli.views.history import show_history, show_metrics
 
         return show_metrics(history.metrics) if view == "metrics" else show_history(history, limit or 20)
     from recif.app.monitor.follow import Watch
@@ -55,7 +55,7 @@ def monitor(
     watch = Watch(project.run(view))
     if json:
         return say_json(watch.overview)
-    from recif.cli.watching_run import show_run
+    from recif.cli.views.run import show_run
 
     return show_run(watch, follow=not once)
 
@@ -76,7 +76,7 @@ def logs(
     """Read what the agents were told, said and did."""
     from recif.app.monitor.follow import Watch
     from recif.app.project import Project
-    from recif.cli.watching_logs import show_logs
+    from recif.cli.views.logs import show_logs
 
     show_logs(Watch(Project.find().run(run)), agent, follow=follow, full=full, as_json=json)
 

@@ -10,8 +10,8 @@ from rich.live import Live
 from rich.text import Text
 
 from recif.app.monitor.follow import Watch
-from recif.cli.grid import Cell, Column, Grid
-from recif.cli.tree import draw, mark_of
+from recif.cli.views.grid import Cell, Column, Grid
+from recif.cli.views.tree import draw, mark_of
 from recif.core.formats.text import headline, inert
 from recif.reports.markdown import next_commands, outcome
 from recif.reports.result import Result, result_of

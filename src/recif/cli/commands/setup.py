@@ -9,7 +9,7 @@ import typer
 
 from recif.cli import flags
 from recif.cli.flags import flag
-from recif.cli.output import at_terminal, columns, say, say_json
+from recif.cli.views.output import at_terminal, columns, say, say_json
 
 app = typer.Typer()
 
@@ -25,7 +25,7 @@ def demo(
 ) -> None:
     """Run the real engine on a sample project. With no --runtime, it needs no account."""
     from recif.app.run import runs
-    from recif.cli.attending import attend
+    from recif.cli.views.live import attend
     from recif.demo import stage
 
     project = stage.lay_out(folder)
@@ -77,7 +77,7 @@ def init(
     answers = {name: value for name, value in locals().items() if value is not None}
 
     from recif.app.teams.manage import save_answers
-    from recif.cli.wizard import preferences
+    from recif.cli.views.wizard import preferences
 
     say(f"Saved {save_answers(answers or (preferences() if at_terminal() else {}))}")
     say('Next: recif run "your goal"')

@@ -14,8 +14,8 @@ from recif.app.project import Project
 from recif.app.run.drafts import DRAFT
 from recif.app.run.driver import Attendance
 from recif.app.run.outputs import current_result
-from recif.cli.output import at_terminal, columns, say, say_json
-from recif.cli.progress import Progress
+from recif.cli.views.output import at_terminal, columns, say, say_json
+from recif.cli.views.progress import Progress
 from recif.core.brief import Charter
 from recif.core.events import Answered, Asked
 from recif.core.formats.text import counted, duration
@@ -42,7 +42,7 @@ def attend(action: Action, json: bool, wait: bool = False, project_dir: Path | N
     progress = Progress(to_stderr=json)
 
     def ask(asked: Asked, state: RunState) -> Answered | None:
-        from recif.cli.questions import put
+        from recif.cli.views.questions import put
 
         progress.close()
         return put(asked, state)

@@ -11,7 +11,7 @@ import typer
 
 from recif.cli import flags
 from recif.cli.flags import flag
-from recif.cli.output import say, say_json
+from recif.cli.views.output import say, say_json
 from recif.core.formats.text import counted
 
 if TYPE_CHECKING:

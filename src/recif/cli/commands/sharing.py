@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from recif.cli import flags, sharing_hosts
+from recif.cli import flags
+from recif.cli.commands import hosts
+from recif.cli.commands.hosts import Clis, show_changes
 from recif.cli.flags import flag
-from recif.cli.output import at_terminal, columns, say, say_json
-from recif.cli.sharing_hosts import Clis, show_changes
+from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.core.errors import InputError
 from recif.core.formats.text import counted
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from recif.teams.trust import Power
 
 app = typer.Typer()
-app.add_typer(sharing_hosts.app)
+app.add_typer(hosts.app)
 team = typer.Typer()
 """Joins `recif team`."""
 

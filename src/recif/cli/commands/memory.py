@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from recif.cli import flags, memory_queue, skills
+from recif.cli import flags
+from recif.cli.commands import memory_queue, skills
+from recif.cli.commands.memory_queue import Id, Team, open_memory
 from recif.cli.flags import flag
-from recif.cli.memory_queue import Id, Team, open_memory
-from recif.cli.memory_views import entry_lines, ticket_lines, trace_text
-from recif.cli.output import at_terminal, columns, say, say_json
+from recif.cli.views.memory_text import entry_lines, ticket_lines, trace_text
+from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.core.errors import InputError
 from recif.core.formats.text import counted
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from recif.app.memory.facade import Entry, Memory, Ticket
 
 commands = typer.Typer(help="See and manage what the project has learned.", no_args_is_help=True)
-commands.add_typer(memory_queue.commands)
+commands.add_typer(tickets.commands)
 app = typer.Typer()
 app.add_typer(commands, name="memory")
 app.add_typer(skills.commands, name="skill")

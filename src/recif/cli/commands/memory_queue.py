@@ -10,8 +10,8 @@ import typer
 
 from recif.cli import flags
 from recif.cli.flags import flag
-from recif.cli.memory_views import ticket_card, ticket_lines
-from recif.cli.output import at_terminal, say, say_json
+from recif.cli.views.memory_text import ticket_card, ticket_lines
+from recif.cli.views.output import at_terminal, say, say_json
 from recif.core.errors import RecifError
 from recif.core.formats.text import counted
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from recif.cli import flags, sharing
+from recif.cli import flags
+from recif.cli.commands import sharing
 from recif.cli.flags import flag
-from recif.cli.output import at_terminal, columns, say, say_json
+from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.core.errors import InputError
 from recif.core.formats.text import inert
 
@@ -27,7 +28,7 @@ Name = Annotated[str, typer.Argument(metavar="TEAM", help="A team's name or fold
 
 
 def _wizard(name: str | None) -> tuple[str, str | None, list[str], dict[str, Any]]:
-    from recif.cli import wizard
+    from recif.cli.views import wizard
     from recif.core.config.roles import BELBIN_DEFAULTS
 
     name = "-".join((name or wizard.write("What is the team called?")).lower().split())
@@ -184,7 +185,7 @@ def edit(
 ) -> None:
     """Edit a team in $EDITOR. The change is kept only if the team is still valid."""
     from recif.app.teams.manage import Edit
-    from recif.cli.editor import open_editor
+    from recif.cli.views.editor import open_editor
 
     if not at_terminal() and not (os.environ.get("VISUAL") or os.environ.get("EDITOR")):
         raise InputError("There is no terminal to edit in.", f"Edit its files, then: recif team check {name}")
@@ -211,4 +212,4 @@ def delete(name: Name, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do
     if not yes and not at_terminal():
         raise InputError(f"Deleting {folder} needs your confirmation.", "Add --yes.")
     if yes or typer.confirm(f"Delete {folder}, with its memory?", err=True):
-        say(f"Deleted {name}. A copy remains in {organising.delete_team(folder)}")
+        say(f"Deleted {name}. A copy remains in {manage.delete_team(folder)}")

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from recif.cli import flags
+from recif.cli.commands.memory_queue import Team, open_memory
 from recif.cli.flags import flag
-from recif.cli.memory_queue import Team, open_memory
-from recif.cli.output import columns, say, say_json
+from recif.cli.views.output import columns, say, say_json
 from recif.core.formats.text import counted, dollars, headline
 
 if TYPE_CHECKING:

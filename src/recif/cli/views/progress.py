@@ -7,13 +7,13 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
-from recif.cli.output import columns, say
+from recif.cli.views.output import columns, say
 from recif.core.events import CheckRan, Event, Noted, RunEnded, RunStarted
 from recif.reports.narration import describe_start, narrate
 from recif.reports.state import RunState
 
 if TYPE_CHECKING:
-    from recif.cli.tree import LiveTree
+    from recif.cli.views.tree import LiveTree
 
 
 class Progress:
@@ -47,7 +47,7 @@ class Progress:
             say(f"  [{event.agent}] {'before the work, ' * is_baseline}{line}", error=self._to_stderr)
 
     def _draw(self, state: RunState, event: Event) -> None:
-        from recif.cli.tree import LiveTree
+        from recif.cli.views.tree import LiveTree
 
         self._tree = self._tree or LiveTree(state, self._to_stderr)
         if isinstance(event, Noted) and (line := narrate(event)):

@@ -12,8 +12,8 @@ from rich.text import Text
 from recif.app.monitor.follow import Watch
 from recif.app.monitor.transcripts import Transcript
 from recif.app.run.control import agent_named
-from recif.cli.output import say, say_json
-from recif.cli.watching_run import console
+from recif.cli.views.output import say, say_json
+from recif.cli.views.run import console
 from recif.core.events import SessionStarted
 from recif.core.formats.text import counted, headline
 from recif.reports.transcript import Entry, Kind

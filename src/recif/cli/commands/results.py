@@ -10,7 +10,7 @@ import typer
 
 from recif.cli import flags
 from recif.cli.flags import flag
-from recif.cli.output import columns, say, say_json
+from recif.cli.views.output import columns, say, say_json
 from recif.core.formats.text import counted, inert
 
 app = typer.Typer()

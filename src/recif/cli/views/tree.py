@@ -11,7 +11,7 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
-from recif.cli.grid import Cell, Column, Grid, Span
+from recif.cli.views.grid import Cell, Column, Grid, Span
 from recif.core.brief import ROOT
 from recif.core.formats.text import counted, dollars, duration, headline
 from recif.reports.overview import check_outcomes, retries, working_seconds

@@ -8,7 +8,7 @@ import typer
 
 from recif.cli import flags
 from recif.cli.flags import flag
-from recif.cli.output import at_terminal, columns, say, say_json
+from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.core.formats.text import counted, dollars, duration
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from recif.cli.output import columns
+from recif.cli.views.output import columns
 from recif.core.formats.text import headline
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import typer
 
 from recif.cli import flags
 from recif.cli.flags import flag
-from recif.cli.output import at_terminal, say
+from recif.cli.views.output import at_terminal, say
 from recif.core.errors import InputError, NoRepositoryError
 
 if TYPE_CHECKING:
@@ -80,10 +80,10 @@ def run(
 
 def start(goal: str | None, options: Options, json: bool) -> None:
     from recif.app.run import runs
-    from recif.cli.attending import attend, show_preview
+    from recif.cli.views.live import attend, show_preview
 
     if at_terminal():
-        from recif.cli.wizard import complete
+        from recif.cli.views.wizard import complete
 
         goal, options = complete(goal, options)
     elif options.get("team") == flags.ASK:
@@ -121,7 +121,7 @@ def resume(
     )
 
     from recif.app.run import runs
-    from recif.cli.attending import attend
+    from recif.cli.views.live import attend
 
     attend(lambda attendance: runs.resume(run, limits, attendance, detached=detach), json, wait)
 

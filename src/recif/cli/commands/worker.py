@@ -8,7 +8,7 @@ import typer
 
 from recif.cli import flags
 from recif.cli.flags import flag
-from recif.cli.output import say
+from recif.cli.views.output import say
 
 if TYPE_CHECKING:
     from recif.app.options import Options

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from recif.app.monitor.history import History
-from recif.cli.grid import Cell, Column, Grid
-from recif.cli.output import say
-from recif.cli.tree import mark_of
-from recif.cli.watching_run import console
+from recif.cli.views.grid import Cell, Column, Grid
+from recif.cli.views.output import say
+from recif.cli.views.run import console
+from recif.cli.views.tree import mark_of
 from recif.core.formats.text import counted, dollars, duration
 from recif.reports.facts import NO_TEAM
 from recif.reports.metrics import Intelligence, Metrics, Rates
