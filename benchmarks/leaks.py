@@ -12,7 +12,7 @@ from random import Random
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from memory.tokens import SETTINGS, look_alikes, passwords, secrets
+from support.tokens import SETTINGS, look_alikes, passwords, secrets
 
 from recif.core.secrets.leaks import find_leaks, without_leaks
 from recif.core.secrets.masking import Masker

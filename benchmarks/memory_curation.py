@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from memory.tokens import secrets
+from support.tokens import secrets
 
 from recif.app.memory.facade import Memory, Source
 from recif.memory.evidence import Grounds

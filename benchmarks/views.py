@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from monitoring.journals import crowd
+from support.journals import crowd
 
 RECIF = str(Path(sys.executable).with_name("recif"))
 SIZE, TRIES, TARGET = 1000, 5, 1.0

@@ -9,6 +9,7 @@ import pytest
 from support.programs import toolbox
 from support.project import Project
 
+pytest_plugins = ["support.examples", "support.toolchains"]
 # Enough to find programs and to reach a package registry.
 KEPT = ("HF_HUB_", "SSL_CERT_", "PIP_", "UV_", "NODE_EXTRA_CA_CERTS", "PYTEST_")
 IN_CI = bool(os.environ.get("CI"))

@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 from memory.claims import IN_A_RUN, PORT, TIMEOUT, block, judge, learn, on_disk, statuses, told
-from memory.tokens import secrets
+from support.tokens import secrets
 
 from recif import InputError
 from recif.app.memory.facade import Memory, Source

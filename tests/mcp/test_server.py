@@ -7,8 +7,8 @@ import sys
 
 import pytest
 from mcp import Client, StdioServerParameters
-from sharing.samples import FACT, PORT, token
 from support.project import RECIF, eventually
+from support.teams import FACT, PORT, token
 
 from recif.app.memory.facade import Memory
 from recif.kernel.folder import RunFolder

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from properties.texts import json_values, sentences, soup, words
+from support.texts import json_values, sentences, soup, words
 
 from recif.core.events import SessionEnded
 from recif.core.formats.replies import last_json_object, section

@@ -9,7 +9,7 @@ import pytest
 from ruamel.yaml import YAML
 from support.scripted_model import ScriptedModel
 
-PAGE = Path(__file__).parents[2] / "docs" / "automation.md"
+PAGE = Path(__file__).parents[3] / "docs" / "automation.md"
 GOAL = "--Write $(hello).txt\nKeep it short."
 
 

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from sharing.samples import CREW, crew, snapshot, token, write
+from support.teams import CREW, crew, snapshot, token, write
 from support.terminal import Terminal
 
 from recif.app.hosts import plugin

@@ -5,7 +5,7 @@ import re
 
 import psutil
 import pytest
-from monitoring.journals import crowd
+from support.journals import crowd
 from support.project import eventually, task
 
 

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from sharing.samples import snapshot
+from support.teams import snapshot
 
 from recif.app.hosts import plugin
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
+
 from support.programs import need
 
 MACHINE_RUSTUP = os.environ.get("RUSTUP_HOME") or str(Path.home() / ".rustup")

@@ -5,7 +5,7 @@ import re
 import textwrap
 
 import pytest
-from sharing.samples import FACT, PORT, crew, events, snapshot, write
+from support.teams import FACT, PORT, crew, events, snapshot, write
 
 from recif.app.hosts.memory import answer
 from recif.app.memory.facade import Memory

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from properties.texts import soup
+from support.texts import soup
 
 from recif.core.brief import Brief, Charter
 from recif.core.config.schema import Config

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from monitoring.journals import Story, crowd
+from support.journals import Story, crowd
 
 from recif.app.monitor.history import History
 

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
-from monitoring.journals import Story, crowd
 from playwright.sync_api import expect
+from support.journals import Story, crowd
 from support.project import eventually, task
 
 from recif.app.memory.facade import Memory

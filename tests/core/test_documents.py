@@ -6,8 +6,8 @@ from io import StringIO
 import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
-from properties.texts import sentences, soup, words
 from ruamel.yaml import YAML
+from support.texts import sentences, soup, words
 
 from recif.core.errors import InputError
 from recif.core.formats import documents, frontmatter

@@ -6,9 +6,9 @@ import re
 import subprocess
 
 import pytest
-from monitoring.journals import Story, crowd
 from rich.cells import cell_len
 from support.agents import EVERY_AGENT, scripted
+from support.journals import Story, crowd
 from support.project import RECIF, eventually, task
 from support.terminal import Terminal
 

@@ -27,7 +27,7 @@ from recif.teams.folder import load
 
 pytestmark = pytest.mark.slow
 
-REPOSITORY = Path(__file__).parents[2]
+REPOSITORY = Path(__file__).parents[3]
 CLIS = ("claude", "codex", "gemini")
 KINDS = ("one-agent", "whole-team", "imported", "dev-squad", "marketing", "research", "finance")
 HEADLESS = {

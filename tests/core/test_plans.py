@@ -4,7 +4,7 @@ from itertools import combinations, permutations, product
 
 from hypothesis import given
 from hypothesis import strategies as st
-from properties.texts import soup
+from support.texts import soup
 
 from recif.core.formats.globs import overlap, owned
 from recif.core.plan import Plan, Task, chained, problems

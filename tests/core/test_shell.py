@@ -4,7 +4,7 @@ import shlex
 
 from hypothesis import given
 from hypothesis import strategies as st
-from properties.texts import soup, words
+from support.texts import soup, words
 
 from recif.core.formats import shell
 from recif.core.session import Permissions

@@ -13,7 +13,7 @@ from support.terminal import Terminal
 
 import recif
 
-CHECKOUT = Path(__file__).parents[2]
+CHECKOUT = Path(__file__).parents[3]
 
 
 def test_the_report_has_the_outcome_the_change_the_checks_the_costs_and_the_next_step(project):

@@ -5,7 +5,7 @@ import sys
 from random import Random
 
 import pytest
-from memory.tokens import SETTINGS, look_alikes, passwords, secrets
+from support.tokens import SETTINGS, look_alikes, passwords, secrets
 
 from recif.core.secrets.leaks import find_leaks, without_leaks
 from recif.core.secrets.masking import Masker
