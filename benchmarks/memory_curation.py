@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.tokens import secrets
 
 from recif.app.memory.facade import Memory, Source
-from recif.memory.evidence import Grounds
+from recif.memory.evidence import EvidenceContext
 from recif.memory.records import Proposal
 from recif.memory.store import Audience
 from recif.memory.verdicts import Verdict
@@ -65,7 +65,7 @@ class Bench(Memory):
 
     def grounds_of(self, ticket):
         prompt = "\n".join(GOAL.format(service) for service in SERVICES)
-        return Grounds(self.code(), prompt=prompt, rejected=ticket.source.agent == "rejected")
+        return EvidenceContext(self.code(), prompt=prompt, rejected=ticket.source.agent == "rejected")
 
 
 def project(folder, files):

@@ -11,7 +11,7 @@ from support.texts import json_values, sentences, soup, words
 
 from recif.core.events import SessionEnded
 from recif.core.formats.replies import last_json_object, section
-from recif.core.formats.text import code_span, headline, inert, plain_markdown
+from recif.core.formats.text import code_span, headline, plain_markdown, strip_controls
 from recif.core.session import SessionResult
 from recif.memory.proposals import KINDS, memory_events
 from recif.memory.records import MALFORMED
@@ -56,12 +56,14 @@ def test_a_section_is_the_last_of_its_title(parts):
 
 @given(markup, st.integers(2, 30))
 def test_no_text_can_drive_a_terminal(text, width):
-    assert {each for each in inert(text) if unicodedata.category(each) == "Cc" or each == "\u202e"} <= {
+    assert {
+        each for each in strip_controls(text) if unicodedata.category(each) == "Cc" or each == "\u202e"
+    } <= {
         "\n",
         "\t",
     }
     assert len(line := headline(text, width)) <= width
-    assert line == inert(line).replace("\n", "")
+    assert line == strip_controls(line).replace("\n", "")
 
 
 @given(markup)
@@ -134,4 +136,4 @@ def test_memory_events_read_alike_as_bullets_and_as_json(events, form):
 def test_any_memory_block_gives_clean_proposals_of_known_kinds(block):
     for proposal in memory_events(f"## Memory Events\n{block}"):
         assert proposal.kind in (*KINDS.values(), MALFORMED)
-        assert proposal.text == inert(proposal.text) != ""
+        assert proposal.text == strip_controls(proposal.text) != ""

@@ -7,7 +7,7 @@ from support.tokens import secrets
 
 from recif import InputError
 from recif.app.memory.facade import Memory, Source
-from recif.memory.evidence import Grounds, weigh
+from recif.memory.evidence import EvidenceContext, weigh
 from recif.memory.records import Proposal
 from recif.runtimes.environment import IN_SESSION
 
@@ -211,7 +211,7 @@ def test_a_claim_gets_in_by_the_rules_only_if_its_lines_agree(shop, memory, text
 
 def test_one_word_in_common_with_the_journal_is_not_clear_evidence(memory):
     lesson = Proposal(kind="lesson", text="The moon is a file of cheese.", evidence=["journal"])
-    assert not weigh(lesson, Grounds(memory.code(), journal="Goal: Write the file")).clear
+    assert not weigh(lesson, EvidenceContext(memory.code(), journal="Goal: Write the file")).clear
 
 
 def two_claims(shop, memory, first, second):

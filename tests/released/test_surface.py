@@ -12,7 +12,7 @@ from recif.app.options import Options
 from recif.app.project import Project
 from recif.core.config.schema import Config
 from recif.runtimes import adapter
-from recif.web.desk import Desk
+from recif.web.dashboard import Dashboard
 from recif.web.routes import routes
 
 HERE = Path(__file__).parent
@@ -58,7 +58,7 @@ def surface(project_dir):
     for path, command in commands():
         yield path
         yield from (f"{path} {flag}" for each in command.params for flag in each.opts if flag.startswith("-"))
-    for route in routes(Desk(Project.find(project_dir))):
+    for route in routes(Dashboard(Project.find(project_dir))):
         yield f"{min(route.methods)} {route.path}"
 
 

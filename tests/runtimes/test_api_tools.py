@@ -2,7 +2,7 @@ import pytest
 from support.sessions import make_worktree, spec_for
 
 from recif.core.session import Caps, Permissions, Runtime
-from recif.runtimes.api.tools import Bench, Denied, Edit, Read, Search, Shell, ToolError, Write, offered
+from recif.runtimes.api.tools import Denied, Edit, Read, Search, Shell, ToolContext, ToolError, Write, offered
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def bench_for(worktree, **permissions):
     spec = spec_for(
         worktree, Runtime("api"), permissions=Permissions(**permissions), caps=Caps(context_tokens=4000)
     )
-    return Bench(spec, worktree.parent)
+    return ToolContext(spec, worktree.parent)
 
 
 @pytest.fixture(params=["auto", "off"])

@@ -4,7 +4,7 @@ import json
 import tomllib
 
 import pytest
-from share.samples import CREW, crew, snapshot, write
+from support.teams import CREW, crew, snapshot, write
 
 from recif.app.teams import share
 from recif.core.errors import InputError

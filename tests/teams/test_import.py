@@ -6,7 +6,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from share.samples import crew, home_path, snapshot, token, write
+from support.teams import crew, home_path, snapshot, token, write
 
 from recif.app.memory.facade import Memory
 from recif.app.teams import installation, share

@@ -7,7 +7,7 @@ import os
 import zipfile
 
 import pytest
-from share.samples import crew, home_path, snapshot, token, write
+from support.teams import crew, home_path, snapshot, token, write
 
 from recif.app.teams import share
 from recif.teams.scan import scan

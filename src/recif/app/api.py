@@ -9,7 +9,7 @@ from typing import Any, TypeVar, Unpack
 
 from recif.app.options import LimitOptions, Options, StrPath
 from recif.app.run import results, runs
-from recif.app.run.driver import Attendance
+from recif.app.run.driver import RunObserver
 from recif.kernel.hooks import Module
 from recif.kernel.journal import Listener
 from recif.reports.result import Result, preview_of
@@ -39,8 +39,8 @@ async def arun(
     options["yes"] = options.get("yes", options.get("oversight") is None)
     if options.get("dry_run"):
         return preview_of(runs.preview(goal, options))
-    attendance = Attendance(on_event, wait=bool(options.get("wait")), modules=options.get("modules", ()))
-    return await runs.start(goal, options, attendance)
+    observer = RunObserver(on_event, wait=bool(options.get("wait")), modules=options.get("modules", ()))
+    return await runs.start(goal, options, observer)
 
 
 def run(goal: str | None = None, *, on_event: Listener | None = None, **options: Unpack[Options]) -> Result:
@@ -58,7 +58,7 @@ async def aresume(
     **limits: Unpack[LimitOptions],
 ) -> Result:
     """Goes on with a run, the latest by default. Give it again any `modules` that it was started with."""
-    return await runs.resume(run, limits, Attendance(on_event, wait=wait, modules=modules), project_dir)
+    return await runs.resume(run, limits, RunObserver(on_event, wait=wait, modules=modules), project_dir)
 
 
 def resume(

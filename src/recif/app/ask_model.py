@@ -43,7 +43,7 @@ class _FixedMeter:
         return False
 
 
-async def consult(
+async def ask_model(
     step: str, prompt: str, kind: type[M], project_dir: StrPath | None = None, options: Options | None = None
 ) -> M:
     """Raises `PreflightError` if there is no runtime, and `RecifError` if there is no usable reply."""

@@ -146,22 +146,24 @@ def project_extensions(root: Path, config: Config, plan: Plan | None) -> list[Ex
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedModule:
     name: str
     category: str
     on: bool
     description: str
 
 
-def list_modules(config_file: StrPath | None = None) -> list[Listed]:
+def list_modules(config_file: StrPath | None = None) -> list[ListedModule]:
     start = working_folder(None)
     config = load_config(root := project_root(start), start, {"config": config_file})
     listed = [
-        Listed(each.name, each.category, bool(each.when(config)), headline(each.kind.__doc__ or "", 120))
+        ListedModule(
+            each.name, each.category, bool(each.when(config)), headline(each.kind.__doc__ or "", 120)
+        )
         for each in (*_FIRST, *_LAST)
     ]
     for extension in extensions.find(root):
         on = (name := Path(extension.file).stem) not in config.modules.off
         about = extensions.load(extension)[0].__doc__ if on else ""
-        listed.append(Listed(name, extension.file, on, headline(about or "", 120)))
+        listed.append(ListedModule(name, extension.file, on, headline(about or "", 120)))
     return listed

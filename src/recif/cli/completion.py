@@ -27,10 +27,10 @@ def views(incomplete: str) -> list[str]:
 
 
 def agents(context: typer.Context, incomplete: str) -> list[str]:
-    from recif.app.monitor.follow import Watch
+    from recif.app.monitor.follow import RunFollower
     from recif.app.project import Project
 
     with suppress(RecifError, OSError):
-        state = Watch(Project.find().run(context.params.get("run"))).state
+        state = RunFollower(Project.find().run(context.params.get("run"))).state
         return [path for path in state.agents if path.startswith(incomplete)]
     return []

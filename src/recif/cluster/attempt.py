@@ -12,7 +12,7 @@ from pathlib import Path
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from recif.cluster.heartbeat import BEAT, Line
+from recif.cluster.heartbeat import BEAT, Heartbeat
 from recif.cluster.sweeper import TOKEN
 from recif.core.brief import ROOT, Brief, Charter
 from recif.core.config.schema import Config
@@ -22,7 +22,7 @@ from recif.core.session import Runtime
 from recif.core.system.commands import Stopped
 from recif.core.system.threads import in_thread
 from recif.executors.local import LocalExecutor
-from recif.executors.temporal.messages import ORDER_FILE, RESULT_FILE, Order, Receipt, Ticket
+from recif.executors.temporal.messages import ORDER_FILE, RESULT_FILE, JobHandle, JobRequest, JobResult
 from recif.executors.temporal.remote import Remote, files_under, unpack
 from recif.kernel.executor import CommandJob, SessionJob
 from recif.kernel.folder import RunFolder
@@ -36,7 +36,7 @@ _LATEST = "refs/recif-worker/latest"
 
 
 @dataclass(frozen=True)
-class Workshop:
+class WorkerContext:
     """What all the jobs of one worker share."""
 
     name: str
@@ -48,15 +48,15 @@ class Workshop:
     say: Callable[[str], None]
 
 
-class Attempt:
-    def __init__(self, workshop: Workshop, ticket: Ticket) -> None:
-        self._shop, self._ticket, self._line = workshop, ticket, Line(ticket.allowance)
+class JobAttempt:
+    def __init__(self, workshop: WorkerContext, ticket: JobHandle) -> None:
+        self._shop, self._ticket, self._line = workshop, ticket, Heartbeat(ticket.allowance)
         self._mark = f"{ticket.run}/{os.urandom(6).hex()}"
         self._folder = RunFolder(workshop.desk, self._mark)
         self._remote = Remote(workshop.repository, workshop.config.cluster.remote, ticket.run)
         self._executor: LocalExecutor | None = None
 
-    async def perform(self) -> Receipt:
+    async def perform(self) -> JobResult:
         """When Temporal cancels it, it still saves and sends the work so far."""
         work = asyncio.create_task(self._work())
         while not work.done():
@@ -69,7 +69,7 @@ class Attempt:
                 self._executor.stop()
         return work.result()
 
-    async def _work(self) -> Receipt:
+    async def _work(self) -> JobResult:
         try:
             order, executor = await in_thread(self._receive)
             self._executor = executor
@@ -82,19 +82,19 @@ class Attempt:
         except Exception as error:
             problem = Masker().text(f"On the worker {self._shop.name}: {describe(error)}")
             self._shop.say(problem)
-            return Receipt("failed", progress=self._line.progress, problem=problem)
+            return JobResult("failed", progress=self._line.progress, problem=problem)
         finally:
             self._line.hang_up()
             if self._executor:
                 await self._executor.close()
             await in_thread(remove_tree, self._folder.path)
 
-    def _receive(self) -> tuple[Order, LocalExecutor]:
+    def _receive(self) -> tuple[JobRequest, LocalExecutor]:
         repository = self._shop.repository
         self._folder.path.mkdir(parents=True)
         commit, files = self._remote.receive(self._ticket.parcel)
         repository.git.attempt("update-ref", _LATEST, commit)
-        order = Order.load(files.pop(ORDER_FILE))
+        order = JobRequest.load(files.pop(ORDER_FILE))
         unpack(files, self._folder.path)
         charter = Charter(
             run=self._mark,  # It marks the attempt's processes, so that ending them spares the run's others.
@@ -113,7 +113,7 @@ class Attempt:
             own, model=wish.model or own.model, effort=wish.effort or own.effort, context=wish.context
         )
 
-    async def _session(self, executor: LocalExecutor, job: SessionJob) -> Receipt:
+    async def _session(self, executor: LocalExecutor, job: SessionJob) -> JobResult:
         shop, folder = self._shop, self._folder
         title, ref = f"{self._ticket.run} {job.spec.agent} {job.name}", f"refs/recif-worker/{self._mark}"
         job = replace(job, ref=job.ref and ref, spec=replace(job.spec, runtime=self._own(job.spec.runtime)))
@@ -135,14 +135,14 @@ class Attempt:
         if parcel := await self._send(commit, transcripts, {RESULT_FILE: json.dumps(asdict(result))}):
             await in_thread(shop.repository.git.attempt, "update-ref", "-d", ref)
         shop.say(f"{title}: {result.ending if parcel else 'too late, so its result is ignored'}")
-        return Receipt("done", parcel)
+        return JobResult("done", parcel)
 
-    async def _command(self, executor: LocalExecutor, job: CommandJob, copied: list[str]) -> Receipt:
+    async def _command(self, executor: LocalExecutor, job: CommandJob, copied: list[str]) -> JobResult:
         finished, commit = await executor.command(job)
         # Only this machine knows its own secrets.
         masker = Masker(path for pattern in copied for path in self._shop.repository.root.glob(pattern))
         parcel = await self._send(commit, {}, {}) if commit != job.commit else ""
-        return Receipt("done", parcel, replace(finished, output=masker.text(finished.output)))
+        return JobResult("done", parcel, replace(finished, output=masker.text(finished.output)))
 
     async def _send(self, commit: str, files: dict[str, Path], texts: dict[str, str]) -> str:
         """Gives the parcel, or nothing if it came too late and was taken back."""

@@ -19,7 +19,7 @@ _FROZEN_AT_MOST = 30
 """Seconds. A frozen session holds a place, which those who could give funds back may be waiting for."""
 
 
-class Line:
+class Heartbeat:
     """The `Meter` of a session on a worker."""
 
     def __init__(self, allowance: Allowance | None) -> None:

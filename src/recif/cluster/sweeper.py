@@ -70,13 +70,13 @@ async def _report(spent: dict[bytes, Progress], temporal: str) -> None:
     """More exact than the last heartbeat, and sooner than its timeout. If this fails, they still serve."""
     # Imported late, since most sweepers only ever wait.
     from recif.core.config.cluster import ClusterSettings
-    from recif.executors.temporal.messages import Receipt
+    from recif.executors.temporal.messages import JobResult
     from recif.executors.temporal.server import Server
 
     with suppress(RecifError):
         server = await Server.connect(ClusterSettings(temporal=temporal))
         for token, progress in spent.items():
-            receipt = Receipt("lost", progress=progress, problem="Its worker died.")
+            receipt = JobResult("lost", progress=progress, problem="Its worker died.")
             with suppress(RecifError), server.explaining():
                 attempt = server.client.get_async_activity_handle(task_token=token)
                 await attempt.complete(receipt, rpc_timeout=server.patience)

@@ -18,7 +18,7 @@ from recif.app.options import Options
 from recif.app.project import project_root, refuse_agents
 from recif.app.runtimes import candidates, why_unusable
 from recif.app.settings import load_config
-from recif.cluster.attempt import Attempt, Workshop
+from recif.cluster.attempt import JobAttempt, WorkerContext
 from recif.cluster.heartbeat import BEAT
 from recif.cluster.sweeper import swept_desk
 from recif.core.config.schema import Config
@@ -26,7 +26,7 @@ from recif.core.errors import NoRepositoryError
 from recif.core.formats.text import counted
 from recif.core.system.locks import locked
 from recif.core.system.places import state_home
-from recif.executors.temporal.messages import INTRODUCE, PERFORM, Offer, Receipt, Ticket
+from recif.executors.temporal.messages import INTRODUCE, PERFORM, JobHandle, JobResult, Offer
 from recif.executors.temporal.preflight import reachable
 from recif.executors.temporal.remote import project_name
 from recif.executors.temporal.server import CHECKS, Server
@@ -79,14 +79,16 @@ async def serve(options: Options, say: Say) -> None:
     with swept_desk(repository, config.cluster.temporal) as desk:
         for name in [name for name in os.environ if name.startswith(_SERVER_SECRETS)]:
             del os.environ[name]  # Checks inherit the environment, and they run what agents wrote.
-        shop = Workshop(server.client.identity, repository, config, desk, asyncio.Semaphore(config.jobs), say)
+        shop = WorkerContext(
+            server.client.identity, repository, config, desk, asyncio.Semaphore(config.jobs), say
+        )
         await _take_jobs(server, shop, _runtimes(config, say))
 
 
-async def _take_jobs(server: Server, shop: Workshop, runtimes: list[str]) -> None:
+async def _take_jobs(server: Server, shop: WorkerContext, runtimes: list[str]) -> None:
     @activity.defn(name=PERFORM)
-    async def perform(ticket: Ticket) -> Receipt:
-        return await Attempt(shop, ticket).perform()
+    async def perform(ticket: JobHandle) -> JobResult:
+        return await JobAttempt(shop, ticket).perform()
 
     @activity.defn(name=INTRODUCE)
     async def introduce() -> list[Offer]:

@@ -15,7 +15,7 @@ _NOTHING = 1e-9
 POLL = 0.05
 
 
-class Purses:
+class Shares:
     """One resource, such as dollars, divided among the agents."""
 
     def __init__(self, total: float) -> None:
@@ -60,9 +60,9 @@ class Purses:
 
 class Budget:
     def __init__(self, limits: Limits, spent: Usage, agents: int) -> None:
-        self.usd = Purses(limits.budget_usd - (spent.cost_usd or 0))
-        self.tokens = Purses(limits.max_tokens - spent.tokens)
-        self.agents = Purses(limits.max_agents - agents)
+        self.usd = Shares(limits.budget_usd - (spent.cost_usd or 0))
+        self.tokens = Shares(limits.max_tokens - spent.tokens)
+        self.agents = Shares(limits.max_agents - agents)
         self._working = 0
         self._in_session: Counter[str] = Counter()
 
@@ -104,7 +104,7 @@ class Budget:
         for purses, amount in ((self.usd, usd), (self.tokens, tokens)):
             purses.spend(path, amount, self._not_in_session(purses))
 
-    def _not_in_session(self, purses: Purses) -> Iterator[str]:
+    def _not_in_session(self, purses: Shares) -> Iterator[str]:
         """A running session has been promised its purse, so only the others can cover an overshoot."""
         yield from [path for path in purses.held if not self._in_session[path]]
 

@@ -38,10 +38,10 @@ async def coordinate(run: Run) -> RunEnded:
     run.repository.clear_ref_locks(run.line_ref(ROOT), run.charter.refs)
     if run.journal.all(RunResumed):  # A dead coordinator's check may hold the port that the next one needs.
         await in_thread(kill_marked, f"{run.charter.run}/command")
-    watch = asyncio.create_task(_keep_watch(run))
+    watch = asyncio.create_task(_poll(run))
     adopted = run.sessions.adopt_all()
     try:
-        ended = await _adjourn(run, await _outcome(run))
+        ended = await _finish(run, await _outcome(run))
     finally:
         run.halt(Pause("interrupted", "It was interrupted."))
         await asyncio.gather(*adopted, return_exceptions=True)
@@ -50,7 +50,7 @@ async def coordinate(run: Run) -> RunEnded:
     return run.journal.append(ended)
 
 
-async def _keep_watch(run: Run) -> None:
+async def _poll(run: Run) -> None:
     """Without its watch, a run would heed neither its time limit nor `recif cancel`."""
     try:
         await run.keep_watch()
@@ -83,7 +83,7 @@ async def _outcome(run: Run) -> RunEnded:
         raise PreflightError(describe(error)) from error
 
 
-async def _adjourn(run: Run, ended: RunEnded) -> RunEnded:
+async def _finish(run: Run, ended: RunEnded) -> RunEnded:
     """The outcome stands, whatever goes wrong from here on. A full disk only puts it off until `resume`."""
     for module in run.modules:
         try:

@@ -66,7 +66,7 @@ async def produce(agent: Agent, inherited: Work | None = None) -> Work:
     agent.base = agent.head = run.journal.once(agent.key("started"), started).base
     await organise(agent)
     work = await _lead(agent) if agent.children else inherited or Work(agent.base, agent.base, due=True)
-    return work if agent.children and agent.shortfall else await _perfect(agent, work)
+    return work if agent.children and agent.shortfall else await _repair_loop(agent, work)
 
 
 async def hand_in(agent: Agent, work: Work) -> AgentEnded:
@@ -75,7 +75,7 @@ async def hand_in(agent: Agent, work: Work) -> AgentEnded:
         with agent.run.budget.waiting():
             await turn.enter_async_context((agent.parent or agent).queue)
         while not isinstance(result := await merge(agent, work), Merged):
-            work = await _perfect(agent, await _rebase(agent, work, result))
+            work = await _repair_loop(agent, await _rebase(agent, work, result))
     summary = work.reply or result.summary
     return agent.ending("partial" if agent.shortfall else "delivered", agent.shortfall, summary)
 
@@ -85,11 +85,11 @@ async def together(actions: Iterable[Awaitable[T]]) -> list[T]:
     results = await asyncio.gather(*actions, return_exceptions=True)
     errors = [result for result in results if isinstance(result, BaseException)]
     if errors:
-        raise min(errors, key=_mildness)
+        raise min(errors, key=_precedence)
     return [result for result in results if not isinstance(result, BaseException)]
 
 
-def _mildness(error: BaseException) -> int:
+def _precedence(error: BaseException) -> int:
     """A fault says more than a pause, and any other pause more than a wait."""
     if not isinstance(error, Pause):
         return 0
@@ -134,7 +134,7 @@ def team_work(agent: Agent, outcomes: Sequence[AgentEnded]) -> Work:
     return Work(agent.base, agent.head)
 
 
-async def _perfect(agent: Agent, work: Work) -> Work:
+async def _repair_loop(agent: Agent, work: Work) -> Work:
     """The one repair loop, whether a check, a reviewer or a broken session sent the work back."""
     while True:
         work, verdict = await _work(agent, work) if work.due else (work, None)
@@ -145,7 +145,7 @@ async def _perfect(agent: Agent, work: Work) -> Work:
             work = replace(work, conflicts=())
         if verdict.passed:
             return work
-        work = await _set_back(agent, work, verdict)
+        work = await _reject(agent, work, verdict)
 
 
 async def _work(agent: Agent, work: Work) -> tuple[Work, Judged | None]:
@@ -176,12 +176,12 @@ async def _amend(agent: Agent, work: Work) -> Work:
 async def _rebase(agent: Agent, work: Work, bounced: Bounced) -> Work:
     work = Work(bounced.base, bounced.commit, work.reply, tuple(bounced.conflicts), due=True)
     if not bounced.conflicts:
-        return await _set_back(agent, work, agent.verdict("merge", work.commit, False, bounced.feedback))
+        return await _reject(agent, work, agent.verdict("merge", work.commit, False, bounced.feedback))
     work = await _amend(agent, work)
     return replace(work, due=bool(work.conflicts))
 
 
-async def _set_back(agent: Agent, work: Work, verdict: Judged) -> Work:
+async def _reject(agent: Agent, work: Work, verdict: Judged) -> Work:
     run, attempt = agent.run, agent.attempt
     rejected = Rejected(
         agent=agent.path, attempt=attempt, judge=verdict.judge, reason=verdict.feedback, ref=agent.ref

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from recif.kernel.run import Run
 
 
-class Meter:
+class BudgetMeter:
     def __init__(self, run: Run, slots: asyncio.Semaphore, agent: str, session: str) -> None:
         self._run, self._slots, self._agent, self._session = run, slots, agent, session
         self._usage, self._action = Usage(), ""
@@ -57,7 +57,7 @@ class Meter:
                 return True
 
     @contextmanager
-    def running(self, writes: bool) -> Iterator[Meter]:
+    def running(self, writes: bool) -> Iterator[BudgetMeter]:
         """An agent has one writer at a time, but may have three readers, so each session has a purse."""
         budget = self._run.budget
         budget.reserve(self._agent, [self._purse], shares=1 if writes else 3)

@@ -71,7 +71,7 @@ async def organise(agent: Agent) -> None:
     agent.plan = plan = planned.plan if planned else plan
     from_user = brief.from_user and brief.plan is not None and not run.journal.has(agent.key("plan-1"))
     agent.checks += _checks(agent, plan.checks, from_user)
-    agent.children = [_hire(agent, task, from_user) for task in plan.tasks]
+    agent.children = [_create_child(agent, task, from_user) for task in plan.tasks]
     _reserve(agent)
 
 
@@ -86,7 +86,7 @@ def _checks(agent: Agent, commands: Sequence[str], from_user: bool) -> list[Chec
     ]
 
 
-def _hire(parent: Agent, task: Task, from_user: bool) -> Agent:
+def _create_child(parent: Agent, task: Task, from_user: bool) -> Agent:
     brief = Brief(
         path=f"{parent.path}/{task.name}",
         goal=task.goal,

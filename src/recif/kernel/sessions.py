@@ -15,7 +15,7 @@ from recif.core.session import Runtime, SessionResult, SessionSpec
 from recif.core.system.commands import Stopped
 from recif.kernel.executor import SessionJob
 from recif.kernel.hooks import Request
-from recif.kernel.meter import Meter
+from recif.kernel.meter import BudgetMeter
 from recif.kernel.signals import Pause
 
 if TYPE_CHECKING:
@@ -54,7 +54,10 @@ class Sessions:
         run, agent, name = self._run, started.agent, started.session
         spec = SessionSpec(run.charter.run, agent, started.step, started.attempt, goal="", prompt="")
         job = SessionJob(name, started.commit, run.charter.ref(agent, name) if started.writes else "", spec)
-        with run.budget.working(), Meter(run, self._slots, agent, name).running(started.writes) as meter:
+        with (
+            run.budget.working(),
+            BudgetMeter(run, self._slots, agent, name).running(started.writes) as meter,
+        ):
             await meter.take_slot()
             if outcome := await run.executor.adopt(job, meter):
                 self._record(key, job, *outcome)
@@ -130,7 +133,7 @@ class Sessions:
                 raise run.journal.mismatch(key)
             return ended
         self._earlier.discard(key)
-        with Meter(run, self._slots, agent.path, name).running(request.writes) as meter:
+        with BudgetMeter(run, self._slots, agent.path, name).running(request.writes) as meter:
             if not await meter.top_up():
                 raise run.halted or run.exhaustion()
             request = await self._briefed(agent, request)
@@ -158,7 +161,7 @@ class Sessions:
                 self._limited[runtime_name] = Pause("waiting", reason, reset_at)
             return self._record(key, job, result, commit)
 
-    async def _execute(self, job: SessionJob, meter: Meter) -> tuple[SessionResult, str]:
+    async def _execute(self, job: SessionJob, meter: BudgetMeter) -> tuple[SessionResult, str]:
         """A session that has a folder already lost the record of its start. Its work is where it began."""
         executor, begun = self._run.executor, self._run.folder.session(job.spec.agent, job.name).exists()
         return (await executor.adopt(job, meter) if begun else None) or await executor.session(job, meter)

@@ -50,7 +50,7 @@ def _is_named_by_a_check(agent: Agent, change: Change) -> bool:
     )
 
 
-def _trespass(agent: Agent, change: Change) -> str | None:
+def _out_of_scope(agent: Agent, change: Change) -> str | None:
     path = change.path
     if path.lower().partition("/")[0] == OWN_FOLDER or globs.matches(agent.run.config.protect, path):
         return "it is protected"
@@ -75,7 +75,7 @@ def _inspect(agent: Agent, work: Work) -> Judged:
         changes = [change for change in changes if change.path in own]
     elif not changes and work.base == agent.base and _must_change_something(agent):
         return verdict.model_copy(update={"feedback": "No file was changed, so there is nothing to deliver."})
-    if trespasses := {change.path: why for change in changes if (why := _trespass(agent, change))}:
+    if trespasses := {change.path: why for change in changes if (why := _out_of_scope(agent, change))}:
         restored = repository.restore(
             work.commit, work.base, list(trespasses), f"[{agent.path}] Undo what is out of scope"
         )

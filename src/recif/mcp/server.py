@@ -12,13 +12,13 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 import recif
-from recif.app.hosts.session import Session, current_session
+from recif.app.hosts.session import HostSession, current_session
 from recif.app.memory.facade import Memory, Source
-from recif.app.monitor.follow import Watch
+from recif.app.monitor.follow import RunFollower
 from recif.app.options import Options
 from recif.app.project import Project
 from recif.app.run import runs
-from recif.app.run.driver import Attendance
+from recif.app.run.driver import RunObserver
 from recif.app.run.outputs import current_result, report_of
 from recif.core.errors import RecifError
 from recif.core.secrets.masking import Masker
@@ -37,7 +37,7 @@ async def start_run(
 ) -> dict[str, Any]:
     """Give a goal to a team of agents. This spends money. It returns at once: poll run_status."""
     options: Options = {"team": team, "checks": checks, "budget_usd": budget_usd, "detach": True}
-    return (await runs.start(goal, options, Attendance())).model_dump(mode="json")
+    return (await runs.start(goal, options, RunObserver())).model_dump(mode="json")
 
 
 async def run_status(run: RunId = "latest") -> dict[str, Any]:
@@ -52,12 +52,12 @@ async def run_status(run: RunId = "latest") -> dict[str, Any]:
 async def run_report(run: RunId = "latest") -> str:
     """The Markdown report of a run, as it stands."""
     project = Project.find()
-    watch = Watch(project.run(run))
+    watch = RunFollower(project.run(run))
     return report_of(project.repository, watch.state, watch.live)
 
 
 class MemoryTools:
-    def __init__(self, session: Session | None) -> None:
+    def __init__(self, session: HostSession | None) -> None:
         self._session = session
 
     def _open(self) -> Memory:

@@ -11,7 +11,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 from recif.core.secrets.masking import Masker
-from recif.memory.evidence import Grounds
+from recif.memory.evidence import EvidenceContext
 from recif.memory.neighbours import are_near
 from recif.memory.ranking import follow_on
 from recif.memory.records import CHANGES, PERSON, Decision, Entry, Proposal, Source, Ticket, digest, now
@@ -23,7 +23,7 @@ from recif.memory.words import wording
 
 _AT_ONCE = 500
 
-GroundsOf = Callable[[Ticket], Grounds | None]
+GroundsOf = Callable[[Ticket], EvidenceContext | None]
 """None while the ticket's run may still accept or reject the work."""
 
 
@@ -100,7 +100,9 @@ class Curator:
         finally:
             self._store.decision_ledger.append(decisions)
 
-    def _rule(self, ticket: Ticket, grounds: Grounds, heard: tuple[Case, Verdict] | None = None) -> Ruling:
+    def _rule(
+        self, ticket: Ticket, grounds: EvidenceContext, heard: tuple[Case, Verdict] | None = None
+    ) -> Ruling:
         if refusal := made_safe(ticket, self._masker)[1]:  # Its line may have been appended by hand.
             return Ruling("reject", refusal.rule, refusal.reason)
         return self._judge.on_proposal(ticket, grounds, heard)
@@ -121,7 +123,7 @@ class Curator:
         }
         cases: list[Case] = []
 
-        def rule(ticket: Ticket, grounds: Grounds) -> Ruling:
+        def rule(ticket: Ticket, grounds: EvidenceContext) -> Ruling:
             if (said := wording(ticket.text)) in refused:
                 return Ruling("reject", "refused-before", "A person has already refused these words.")
             ruling = self._rule(ticket, grounds)
@@ -162,7 +164,7 @@ class Curator:
         self,
         tickets: Sequence[Ticket],
         replaces: Callable[[Ticket], list[Entry]],
-        fallback: Grounds,
+        fallback: EvidenceContext,
         own: bool,
     ) -> None:
         """`replaces` is asked about each ticket once those before it are entries."""

@@ -24,7 +24,7 @@ _SETTING = re.compile(r"(?m)\b(\w+)[\"']? ?[=:] ?(?:[\"']([A-Za-z][\w-]{0,23})[\
 
 
 @dataclass(frozen=True)
-class Grounds:
+class EvidenceContext:
     """What a ticket is checked against."""
 
     code: Code
@@ -39,7 +39,7 @@ class Grounds:
 
 
 @dataclass(frozen=True)
-class Finding:
+class EvidenceCheck:
     cited: str
     problem: str = ""
     """Why it is no evidence at all."""
@@ -51,10 +51,10 @@ class Finding:
 
 @dataclass(frozen=True)
 class Support:
-    findings: list[Finding]
+    findings: list[EvidenceCheck]
 
     @property
-    def found(self) -> list[Finding]:
+    def found(self) -> list[EvidenceCheck]:
         return [finding for finding in self.findings if not finding.problem]
 
     @property
@@ -88,13 +88,13 @@ def _shares(claim: str, shown: str, name: str = "") -> bool:
     return bool(shared) and (len(shared) + more > 1 or len(claimed) <= 4)
 
 
-def _lines(claim: str, cited: str, grounds: Grounds) -> Finding:
+def _lines(claim: str, cited: str, grounds: EvidenceContext) -> EvidenceCheck:
     if link := _LINK.fullmatch(cited):
         cited = link[1] if re.search(_LINE_NUMBERS, link[1]) and "#L" not in link[2] else link[2]
     place = _PLACE.fullmatch(cited)
     path = place[1].strip("`").replace("\\", "/").removeprefix("./") if place else ""
     if not place or (lines := grounds.code.lines(path)) is None:
-        return Finding(cited, "there is no such file, commit or check in the accepted work")
+        return EvidenceCheck(cited, "there is no such file, commit or check in the accepted work")
     if place[2]:
         first, last = int(place[2]), int(place[3] or place[2])
     else:  # The line that has most to do with the claim stands for the file.
@@ -102,39 +102,41 @@ def _lines(claim: str, cited: str, grounds: Grounds) -> Finding:
         first = last = 1 + max(range(len(lines)), key=lambda at: len(claimed & terms(lines[at][:500])))
     shown = "\n".join(lines[first - 1 : last])
     if not 1 <= first <= last <= len(lines) or not shown.strip():
-        return Finding(cited, "those lines are empty or do not exist")
+        return EvidenceCheck(cited, "those lines are empty or do not exist")
     if last - first >= _LONGEST_STRETCH:
-        return Finding(cited, f"more than {_LONGEST_STRETCH} lines are too many to check")
+        return EvidenceCheck(cited, f"more than {_LONGEST_STRETCH} lines are too many to check")
     pinned = pin(grounds.code, path, first, last, grounds.base)
-    return Finding(str(pinned), shown=shown, bears=_shares(claim, shown, path), lines=pinned)
+    return EvidenceCheck(str(pinned), shown=shown, bears=_shares(claim, shown, path), lines=pinned)
 
 
-def _journal(proposal: Proposal, grounds: Grounds) -> Finding:
+def _journal(proposal: Proposal, grounds: EvidenceContext) -> EvidenceCheck:
     if proposal.kind not in JOURNAL_KINDS:
-        return Finding(JOURNAL, f"a {proposal.kind} needs code, a commit or a check")
+        return EvidenceCheck(JOURNAL, f"a {proposal.kind} needs code, a commit or a check")
     if not grounds.journal:
-        return Finding(JOURNAL, "it comes from no run")
+        return EvidenceCheck(JOURNAL, "it comes from no run")
     shared = terms(proposal.text) & terms(grounds.journal)
-    return Finding(JOURNAL, shown=grounds.journal, bears=len(shared) > 1)
+    return EvidenceCheck(JOURNAL, shown=grounds.journal, bears=len(shared) > 1)
 
 
-def _find(proposal: Proposal, cited: str, grounds: Grounds) -> Finding:
+def _find(proposal: Proposal, cited: str, grounds: EvidenceContext) -> EvidenceCheck:
     claim, bare = proposal.text, cited.strip("` ")
     if re.fullmatch(r"(?i)(?:the |run[ :]?)?journal(?:\.jsonl)?(?:[:# ].*)?|run(?::.*)?", bare):
         return _journal(proposal, grounds)
     if re.match(r"https?://", bare):
-        return Finding(cited, "an address cannot be checked")
+        return EvidenceCheck(cited, "an address cannot be checked")
     command = re.sub(r"(?i)^(?:check|command|cmd|\$)[: ] ?", "", bare).strip("` ")
     if command in grounds.checks:
         shown = f"$ {command}\n{grounds.checks[command]}"
-        return Finding(f"check: {command}", shown=shown, bears=command in claim or _shares(claim, shown))
+        return EvidenceCheck(
+            f"check: {command}", shown=shown, bears=command in claim or _shares(claim, shown)
+        )
     if grounds.code.has_commit(commit := re.sub(r"(?i)^commit[: ] ?", "", bare).lower()):
         shown = (grounds.code.git("show", "--format=%B", "-U0", "--no-ext-diff", commit) or "")[:20_000]
-        return Finding(f"commit {commit[:12]}", shown=shown, bears=_shares(claim, shown))
+        return EvidenceCheck(f"commit {commit[:12]}", shown=shown, bears=_shares(claim, shown))
     return _lines(claim, bare, grounds)
 
 
-def _other_figures(claim: str, found: list[Finding]) -> bool:
+def _other_figures(claim: str, found: list[EvidenceCheck]) -> bool:
     """`Port 9090` shares a word with `PORT = 8080`, and is not borne out by it, nor by being on line 9090."""
     seen = ""
     for finding in found:
@@ -144,7 +146,7 @@ def _other_figures(claim: str, found: list[Finding]) -> bool:
     return not numbers(claim) <= numbers(seen)
 
 
-def _other_value(claim: str, found: list[Finding]) -> bool:
+def _other_value(claim: str, found: list[EvidenceCheck]) -> bool:
     """Whether it says what a setting is, and the cited lines set it to something else."""
     for name, word, flag in _SETTING.findall("\n".join(each.shown for each in found if each.lines)):
         if said := re.search(rf"(?i)\b{name}`? (?:is|=|defaults to|est|vaut) (.*)", claim):
@@ -154,11 +156,13 @@ def _other_value(claim: str, found: list[Finding]) -> bool:
     return False
 
 
-def weigh(proposal: Proposal, grounds: Grounds) -> Support:
+def weigh(proposal: Proposal, grounds: EvidenceContext) -> Support:
     findings = [_find(proposal, cited, grounds) for cited in proposal.evidence]
     if not findings and (unprompted := _journal(proposal, grounds)).bears:
         findings = [unprompted]
     found, claim = Support(findings).found, proposal.text
     if proposal.kind not in JOURNAL_KINDS and (_other_figures(claim, found) or _other_value(claim, found)):
-        findings = [Finding(each.cited, each.problem, each.shown, False, each.lines) for each in findings]
+        findings = [
+            EvidenceCheck(each.cited, each.problem, each.shown, False, each.lines) for each in findings
+        ]
     return Support(findings)

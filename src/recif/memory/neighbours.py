@@ -8,7 +8,7 @@ from itertools import islice
 from recif.memory.code import Code
 from recif.memory.index import topic_of
 from recif.memory.records import Entry
-from recif.memory.search import Search
+from recif.memory.search import EntrySearch
 from recif.memory.store import Audience, Store
 from recif.memory.words import figures_differ, is_french, root, spelled_out, telling, terms
 
@@ -68,7 +68,7 @@ def are_near(one: Entry, other: Entry, cosine: float = 0) -> bool:
     return alike and not _plainly_apart(one, other)
 
 
-def _found(draft: Entry, search: Search) -> Iterator[Entry]:
+def _found(draft: Entry, search: EntrySearch) -> Iterator[Entry]:
     """History does not count toward the limit, or its many versions would hide the one that holds."""
     left = _SEARCHED
     for hit in search.nearest(draft.text, _WITH_HISTORY):
@@ -78,7 +78,9 @@ def _found(draft: Entry, search: Search) -> Iterator[Entry]:
             return
 
 
-def neighbours(draft: Entry, named: list[Entry], store: Store, search: Search, code: Code) -> list[Entry]:
+def neighbours(
+    draft: Entry, named: list[Entry], store: Store, search: EntrySearch, code: Code
+) -> list[Entry]:
     """Those that hold, or may yet. `named` are those that the ticket itself says it replaces."""
     audience = Audience.of(draft.scope, draft.role, draft.team)
     cited = [entry for lines in draft.lines for entry in store.linked_to(f"file:{lines.path}")]

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from recif.core.formats.text import inert
+from recif.core.formats.text import strip_controls
 from recif.core.model import tidy_key
 from recif.memory.records import (
     CHANGES,
@@ -49,7 +49,9 @@ _NOTHING = re.compile(
 
 
 def _clean(value: Any) -> str:
-    return inert(value if isinstance(value, str) else "" if value is None else json.dumps(value)).strip()
+    return strip_controls(
+        value if isinstance(value, str) else "" if value is None else json.dumps(value)
+    ).strip()
 
 
 def _key(value: Any) -> str:

@@ -17,7 +17,7 @@ from recif.memory.embeddings import embedder
 from recif.memory.neighbours import neighbours
 from recif.memory.records import TRACK_RECORD, TYPES, Decision, Entry, Ticket
 from recif.memory.rules import made_safe
-from recif.memory.search import Search
+from recif.memory.search import EntrySearch
 from recif.memory.store import Audience, Store
 
 
@@ -46,7 +46,7 @@ def one_of(prefix: str, ids: Sequence[str], noun: str, listing: str) -> str:
     raise InputError(f"There is no {noun} '{prefix}'.", f"See them all: {listing}")
 
 
-class Reader:
+class MemoryReader:
     def __init__(
         self, root: Path, git: Git, settings: MemorySettings, teams: Mapping[str, Path] | None = None
     ) -> None:
@@ -56,12 +56,12 @@ class Reader:
         self._commits: dict[str, Code] = {}
 
     @cached_property
-    def _search(self) -> Search:
+    def _search(self) -> EntrySearch:
         try:
-            return Search(self.store, embedder(self.settings.embeddings))
+            return EntrySearch(self.store, embedder(self.settings.embeddings))
         except InputError as error:
             self.notices.append(f"{error.problem} Only words are searched. {error.fix}")
-            return Search(self.store)
+            return EntrySearch(self.store)
 
     def code(self, commit: str = "") -> Code:
         """At a commit, or as the files are now."""

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from recif.core.config.memory import MemorySettings
-from recif.core.formats.text import inert
+from recif.core.formats.text import strip_controls
 from recif.core.prompts import render
 from recif.core.secrets.masking import Masker
 from recif.memory.code import Code
 from recif.memory.records import VOUCHED, Entry
-from recif.memory.search import Search
+from recif.memory.search import EntrySearch
 from recif.memory.store import Audience, Store
 from recif.memory.words import terms
 
@@ -36,7 +36,7 @@ def quoted(entry: Entry) -> str:
         "trust": entry.trust,
         "source": entry.source,
     }
-    return inert(
+    return strip_controls(
         json.dumps(fields | ({"evidence": entry.evidence} if entry.evidence else {}), ensure_ascii=False)
     )
 
@@ -52,7 +52,7 @@ def _within(entries: Iterable[Entry], sizes: Iterable[int], room: float) -> list
 
 def relevant(
     query: str,
-    search: Search,
+    search: EntrySearch,
     code: Code,
     audience: Audience,
     settings: MemorySettings,

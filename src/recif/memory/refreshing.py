@@ -8,18 +8,18 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from recif.core.formats.text import inert
+from recif.core.formats.text import strip_controls
 from recif.core.model import AnyCase, Document, Texts
 from recif.core.prompts import render
-from recif.memory.keeper import Keeper
 from recif.memory.proposals import proposal_of
 from recif.memory.records import DEPRECATION, Decision, Entry, Proposal, Source, days_since, digest, now
+from recif.memory.writer import MemoryWriter
 
 _MOST = 30
 _RULE = "refresh"
 
 
-class Finding(Document):
+class RefreshFinding(Document):
     model_config = Document.model_config | {"extra": "ignore"}
 
     verdict: Annotated[Literal["holds", "changed", "gone", "new"], AnyCase]
@@ -29,13 +29,13 @@ class Finding(Document):
     evidence: Texts = Field([], description="Each is `path:line`, or an address.")
 
 
-class Findings(Document):
+class RefreshFindings(Document):
     model_config = Document.model_config | {"extra": "ignore"}
 
-    findings: list[Finding]
+    findings: list[RefreshFinding]
 
 
-def due(memory: Keeper, everything: bool) -> tuple[list[Entry], list[str]]:
+def due(memory: MemoryWriter, everything: bool) -> tuple[list[Entry], list[str]]:
     """Passes over what it saw lately, or a loop would pay again and again for what it cannot settle."""
     days = memory.settings.refresh_days
     recent = [
@@ -59,7 +59,7 @@ def due(memory: Keeper, everything: bool) -> tuple[list[Entry], list[str]]:
     return entries[:_MOST], [source for source in memory.settings.sources if digest(source) not in seen]
 
 
-def record(memory: Keeper, entries: Sequence[Entry], sources: Sequence[str]) -> None:
+def record(memory: MemoryWriter, entries: Sequence[Entry], sources: Sequence[str]) -> None:
     examined = [*(f"{entry.id} {entry.status}" for entry in entries), *map(digest, sources)]
     reason = "An agent examined these entries and sources."
     decision = Decision(
@@ -81,7 +81,9 @@ def question(entries: Sequence[Entry], sources: Sequence[str]) -> str:
     return render("memory/refresh", entries=listed, sources=sources)
 
 
-def proposals(findings: Findings, entries: Sequence[Entry], team: str) -> Iterator[tuple[Source, Proposal]]:
+def proposals(
+    findings: RefreshFindings, entries: Sequence[Entry], team: str
+) -> Iterator[tuple[Source, Proposal]]:
     asked, source = {entry.id: entry for entry in entries}, Source(agent=_RULE, session=now(), team=team)
     for finding in findings.findings:
         item, audience = finding.model_dump(include={"text", "subject", "evidence"}), {}
@@ -92,5 +94,5 @@ def proposals(findings: Findings, entries: Sequence[Entry], team: str) -> Iterat
                 item["text"] = entry.text
             elif finding.verdict == "gone":
                 item |= {"kind": DEPRECATION, "text": f"No longer true: {entry.text} {finding.text}"}
-        if inert(item["text"]).strip():
+        if strip_controls(item["text"]).strip():
             yield source.model_copy(update=audience), proposal_of(item)

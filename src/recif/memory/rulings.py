@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from recif.core.config.memory import MemorySettings
 from recif.core.formats.text import headline, slug
-from recif.memory.evidence import Grounds, Support, weigh
+from recif.memory.evidence import EvidenceContext, Support, weigh
 from recif.memory.neighbours import neighbours
 from recif.memory.records import (
     ADJOURNING,
@@ -25,7 +25,7 @@ from recif.memory.records import (
     now,
 )
 from recif.memory.rules import junk
-from recif.memory.search import Search
+from recif.memory.search import EntrySearch
 from recif.memory.store import Audience, Store
 from recif.memory.verdicts import Case, Verdict
 
@@ -46,7 +46,7 @@ class Ruling:
     """What to ask a model, if that would settle it."""
 
 
-def _draft(ticket: Ticket, support: Support, grounds: Grounds) -> Entry:
+def _draft(ticket: Ticket, support: Support, grounds: EvidenceContext) -> Entry:
     source, anchored = ticket.source, bool(support.lines and grounds.code.commit)
     return Entry(
         id=digest(ticket.id, ticket.time),
@@ -74,7 +74,7 @@ def _candidate(ticket: Ticket) -> Ruling:
     return Ruling("note", "candidate", "It is a candidate until a trial shows a gain.")
 
 
-def _without_evidence(ticket: Ticket, grounds: Grounds) -> Ruling | None:
+def _without_evidence(ticket: Ticket, grounds: EvidenceContext) -> Ruling | None:
     if ticket.kind == TRACK_RECORD and ticket.source.session != ADJOURNING:
         return Ruling("reject", TRACK_RECORD, "Only a run's own checks make a track record.")
     if ticket.kind == TRACK_RECORD:
@@ -98,7 +98,7 @@ def _unsupported(ticket: Ticket, support: Support) -> Ruling:
 
 
 class Judge:
-    def __init__(self, store: Store, search: Callable[[], Search], settings: MemorySettings) -> None:
+    def __init__(self, store: Store, search: Callable[[], EntrySearch], settings: MemorySettings) -> None:
         """`search` is called only when needed, since it may load a model."""
         self._store, self._search, self._settings = store, search, settings
 
@@ -114,7 +114,9 @@ class Judge:
             if entry.id != draft.id and entry.role in ("", draft.role) and entry.team in ("", draft.team)
         ]
 
-    def _outdated(self, draft: Entry, twins: list[Entry], ticket: Ticket, grounds: Grounds) -> list[Entry]:
+    def _outdated(
+        self, draft: Entry, twins: list[Entry], ticket: Ticket, grounds: EvidenceContext
+    ) -> list[Entry]:
         """What it replaces beyond doubt: its own earlier self, and stale entries on its subject."""
         audience = Audience.of(draft.scope, draft.role, draft.team)
         stale = [
@@ -124,7 +126,7 @@ class Judge:
         ]
         return [*stale, *(twin for twin in twins if twin.status == "active")]
 
-    def _repeats(self, twins: list[Entry], ticket: Ticket, grounds: Grounds) -> Ruling | None:
+    def _repeats(self, twins: list[Entry], ticket: Ticket, grounds: EvidenceContext) -> Ruling | None:
         for twin in twins:
             # Renewing what a person stands behind would take their label off it.
             renews = twin.id in ticket.replaces and twin.trust not in VOUCHED
@@ -133,7 +135,7 @@ class Judge:
         return None
 
     def on_proposal(
-        self, ticket: Ticket, grounds: Grounds, heard: tuple[Case, Verdict] | None = None
+        self, ticket: Ticket, grounds: EvidenceContext, heard: tuple[Case, Verdict] | None = None
     ) -> Ruling:
         if ruling := _without_evidence(ticket, grounds):
             return ruling
@@ -202,7 +204,9 @@ class Judge:
         reason = "Team-wide memory needs approval."
         return Ruling("hold", "team-scope", reason, ruling.others, "policy", entry.trust)
 
-    def on_approval(self, ticket: Ticket, grounds: Grounds, replaces: list[Entry], own: bool) -> Ruling:
+    def on_approval(
+        self, ticket: Ticket, grounds: EvidenceContext, replaces: list[Entry], own: bool
+    ) -> Ruling:
         """A person wrote it, if it is their `own`, or vouches for it."""
         if ticket.kind == DEPRECATION:
             return Ruling("note", DEPRECATION, "A person agreed to forget it.", replaces, PERSON, "approved")

@@ -49,7 +49,7 @@ def _in_context(index: Index, scores: dict[str, float]) -> dict[str, float]:
     return {each: (score + gain[each]) * fading.get(each, 1) for each, score in scores.items()}
 
 
-class Search:
+class EntrySearch:
     def __init__(self, store: Store, embedder: Embedder | None = None) -> None:
         self._store, self._embedder = store, embedder
 

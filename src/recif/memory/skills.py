@@ -13,10 +13,10 @@ from recif.core.formats import frontmatter
 from recif.core.formats.text import headline, slug
 from recif.core.model import Record
 from recif.core.system.files import read_text, write_atomic
-from recif.memory.keeper import Keeper
 from recif.memory.ledger import Ledger
 from recif.memory.reader import one_of
 from recif.memory.records import CHANGES, FORMAT, PERSON, Action, Decision, Ticket, digest, now
+from recif.memory.writer import MemoryWriter
 
 Standing = Literal["candidate", "promoted", "rolled back", "rejected"]
 StaffOf = Callable[[str], Mapping[str, str]]
@@ -105,7 +105,10 @@ def _text_of(path: Path) -> str | None:
 
 class Skills:
     def __init__(
-        self, memory: Keeper, built_in: Mapping[str, Path] | None = None, staff_of: StaffOf = lambda _: {}
+        self,
+        memory: MemoryWriter,
+        built_in: Mapping[str, Path] | None = None,
+        staff_of: StaffOf = lambda _: {},
     ) -> None:
         """`built_in` gives the folders of teams that are only read. Their changes stay with the project."""
         self.memory, self._store, self._built_in = memory, memory.store, built_in or {}

@@ -12,11 +12,11 @@ from recif.core.system.files import write_atomic
 from recif.core.system.locks import locked
 from recif.memory.code import Code
 from recif.memory.decay import standing
+from recif.memory.entry_store import EntryStore, Retired, shelf_at
 from recif.memory.index import topic_of
 from recif.memory.ledger import Ledger
 from recif.memory.proposals import proposal_of
 from recif.memory.records import Decision, Entry, EntryStatus, Proposal, Source, Ticket, TicketStatus, digest
-from recif.memory.shelf import Retired, Shelf, shelf_at
 from recif.memory.words import wording
 
 FOLDER = Path(".recif", "memory")
@@ -80,7 +80,7 @@ class Store:
         self.decision_ledger = Ledger(self.folder / "curator-decisions.jsonl", Decision.model_validate)
         self._shelves = {name: shelf_at(folder / "memory") for name, folder in (teams or {}).items()}
         self._shelves[""] = shelf_at(self.folder)
-        self.shelves: dict[str, Shelf] = {}
+        self.shelves: dict[str, EntryStore] = {}
         """Those that hold something, as of the last `sync`, by team."""
 
     @property

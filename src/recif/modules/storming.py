@@ -17,7 +17,7 @@ from recif.modules.deliberation import Position, Voice, deliberate, speak, voice
 _PROPOSERS = ("simplest", "safest", "inventive")
 
 
-class Ruling(Document):
+class DebateDecision(Document):
     model_config = Document.model_config | {"extra": "ignore"}
 
     decision: Text = Field(description="What will be done, taking the best of the proposals.")
@@ -89,7 +89,7 @@ class Debate(Module):
     def _with_ruling(self, agent: Agent, plan: Plan) -> list[str]:
         return list(dict.fromkeys([*self._rulings.get(agent.path, []), *plan.decisions]))
 
-    async def _debate(self, agent: Agent) -> Ruling:
+    async def _debate(self, agent: Agent) -> DebateDecision:
         async def critique(voice: Voice, proposals: list[Position[str]]) -> str:
             others = [each for each in proposals if each.voice != voice]
             return await speak(agent, voice, "critique", proposals=others)
@@ -98,9 +98,9 @@ class Debate(Module):
             others = [each for each in critiques if each.voice != own.voice]
             return await speak(agent, own.voice, "revise", own=own, critiques=others)
 
-        async def rule(proposals: list[Position[str]], critiques: list[Position[str]]) -> Ruling:
+        async def rule(proposals: list[Position[str]], critiques: list[Position[str]]) -> DebateDecision:
             prompt = agent.prompt("deliberation/judge", proposals=proposals, critiques=critiques)
-            return await agent.ask(Request("judge", prompt, agent.base, PLANNER), Ruling)
+            return await agent.ask(Request("judge", prompt, agent.base, PLANNER), DebateDecision)
 
         speakers = _proposers(agent)
         return await deliberate(

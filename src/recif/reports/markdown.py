@@ -6,7 +6,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
-from recif.core.formats.text import code_span, counted, dollars, duration, headline, inert, plain_markdown
+from recif.core.formats.text import (
+    code_span,
+    counted,
+    dollars,
+    duration,
+    headline,
+    plain_markdown,
+    strip_controls,
+)
 from recif.core.prompts import clip, fenced
 from recif.reports.phases import sessions_by_phase
 from recif.reports.result import Result
@@ -26,7 +34,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def quoted(text: str, limit: int = 4000) -> str:
-    return fenced(clip(inert(text), limit), "text")
+    return fenced(clip(strip_controls(text), limit), "text")
 
 
 def prose(text: str) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from recif.core import events as e
 from recif.core.brief import parent_of
 from recif.core.formats.replies import last_json_object, without_memory_events, working_note
-from recif.core.formats.text import counted, headline, inert, plain_markdown
+from recif.core.formats.text import counted, headline, plain_markdown, strip_controls
 from recif.core.session import SessionResult
 from recif.reports.markdown import prose, quoted
 from recif.reports.narration import describe_start, narrate
@@ -51,7 +51,8 @@ def _decision_lines(event: e.Event) -> Iterator[str]:
         yield f"[{event.agent}] the run stopped: {headline(event.reason, 300)}"
     if isinstance(event, e.Planned):
         yield from (
-            f"[{event.agent}] decided: {' '.join(inert(text).split())}" for text in event.plan.decisions
+            f"[{event.agent}] decided: {' '.join(strip_controls(text).split())}"
+            for text in event.plan.decisions
         )
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from recif.core.formats.text import inert
+from recif.core.formats.text import strip_controls
 
 Kind = Literal["prompt", "text", "thought", "tool", "output", "problem"]
 _Reading = Iterator[tuple[Kind, Any]]
@@ -16,7 +16,7 @@ _SUBJECTS = ("command", "cmd", "file_path", "path", "pattern", "query", "url")
 
 
 @dataclass(frozen=True)
-class Entry:
+class TranscriptEntry:
     kind: Kind
     text: str
 
@@ -102,7 +102,7 @@ def _read(line: str, runtime_kind: str) -> _Reading:
         yield "text", f"{line}\n"
 
 
-def entries(lines: Iterable[str], runtime_kind: str) -> list[Entry]:
+def entries(lines: Iterable[str], runtime_kind: str) -> list[TranscriptEntry]:
     """Text that came in pieces is joined up. The output of an unknown kind of runtime is shown as it is."""
     found: list[tuple[Kind, list[str]]] = []
     for line in lines:
@@ -111,5 +111,5 @@ def entries(lines: Iterable[str], runtime_kind: str) -> list[Entry]:
                 found[-1][1].append(str(text))
             elif text:
                 found.append((kind, [str(text)]))
-    joined = (Entry(kind, inert("".join(parts)).strip("\n")) for kind, parts in found)
+    joined = (TranscriptEntry(kind, strip_controls("".join(parts)).strip("\n")) for kind, parts in found)
     return [entry for entry in joined if entry.text.strip()]

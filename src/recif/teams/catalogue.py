@@ -15,7 +15,7 @@ BUILT_IN = Path(__file__).parents[1] / "templates"
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedTeam:
     name: str
     scope: Scope
     folder: Path
@@ -30,13 +30,13 @@ def home_of(scope: Scope, project: Path) -> Path:
     )
 
 
-def entries(project: Path) -> list[Entry]:
+def entries(project: Path) -> list[ListedTeam]:
     """The nearest first, so that the first of a name is the one that is used."""
     homes: list[tuple[Scope, Path]] = [
         (scope, home_of(scope, project)) for scope in ("project", "user", "template")
     ]
     return [
-        Entry(manifest.parent.name, scope, manifest.parent)
+        ListedTeam(manifest.parent.name, scope, manifest.parent)
         for scope, home in [*homes, ("template", BUILT_IN)]
         for manifest in sorted(home.glob(f"*/{MANIFEST}"))
     ]

@@ -36,7 +36,7 @@ _BROKEN = (
 )
 
 
-class Unreadable(Exception):
+class UnreadableFile(Exception):
     """Says why."""
 
 
@@ -69,9 +69,9 @@ def texts(data: bytes) -> Iterator[tuple[str, str]]:
     while pending:
         place, data, depth = pending.pop()
         if total > LARGEST or depth > _DEEPEST:
-            raise Unreadable(f"it holds more than {LARGEST >> 20} MiB, or archives too deeply nested")
+            raise UnreadableFile(f"it holds more than {LARGEST >> 20} MiB, or archives too deeply nested")
         if data.startswith(_SEALED):
-            raise Unreadable("it is an archive of a kind that cannot be opened here")
+            raise UnreadableFile("it is an archive of a kind that cannot be opened here")
         try:
             members = _members(data)
             for name, member in members or ():
@@ -79,7 +79,7 @@ def texts(data: bytes) -> Iterator[tuple[str, str]]:
                 if (total := total + len(member)) > LARGEST:
                     break
         except _BROKEN:
-            raise Unreadable("it is a damaged or encrypted archive") from None
+            raise UnreadableFile("it is a damaged or encrypted archive") from None
         if members is None:
             text = decode(data)
             # Without a byte-order mark, UTF-16 is only a guess, and binary data can pass for it.

@@ -14,7 +14,7 @@ from recif.core.errors import InputError
 from recif.core.formats import frontmatter
 from recif.core.formats.documents import parse
 from recif.core.formats.frontmatter import quoted
-from recif.core.formats.text import inert
+from recif.core.formats.text import strip_controls
 
 LONGEST_NAME, LONGEST_DESCRIPTION = 64, 1024
 
@@ -64,7 +64,7 @@ def _spills(lines: list[str]) -> bool:
 def _entries(header: str) -> list[tuple[str, list[str]]]:
     """Each key with its lines. Unindented examples stay with the description that they follow."""
     entries: list[tuple[str, list[str]]] = [("", [])]
-    for line in inert(header).split("\n"):
+    for line in strip_controls(header).split("\n"):
         found, (current, lines) = _KEY.match(line), entries[-1]
         in_example = (
             found

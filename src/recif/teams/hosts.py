@@ -33,7 +33,7 @@ GEMINI_TOOLS = {
 
 
 @dataclass(frozen=True)
-class Agent:
+class HostAgent:
     """A role as a CLI's own agent."""
 
     name: str
@@ -51,11 +51,11 @@ class Agent:
 
 def agents_of(
     team: Team, named: Callable[[str], str] = str, skill_named: Callable[[str], str] = str
-) -> list[Agent]:
+) -> list[HostAgent]:
     team_name = team.name
     duties = {holder: DUTIES[duty] for duty, holder in team.manifest.staff.items()}
     return [
-        Agent(
+        HostAgent(
             named(name),
             role.resolved(duties.get(name) or DUTIES.get(name)),
             render(
@@ -70,7 +70,7 @@ def agents_of(
     ]
 
 
-def _claude(agent: Agent) -> str:
+def _claude(agent: HostAgent) -> str:
     role = agent.role
     limits: dict[str, str | list[str]] = {"effort": role.effort} if role.effort else {}
     if role.tools is not None:
@@ -80,7 +80,7 @@ def _claude(agent: Agent) -> str:
     return agent.markdown(limits)
 
 
-def _codex(agent: Agent) -> str:
+def _codex(agent: HostAgent) -> str:
     import tomlkit
 
     fields = dict(agent.header)
@@ -92,7 +92,7 @@ def _codex(agent: Agent) -> str:
     return f"# {agent.notice}\n{tomlkit.dumps({**fields, 'developer_instructions': prompt})}"
 
 
-def _gemini(agent: Agent) -> str:
+def _gemini(agent: HostAgent) -> str:
     role = agent.role
     if role.tools is None and role.writes:
         return agent.markdown({})
@@ -110,7 +110,7 @@ class Host:
     instructions: str
     skills: str
     agent_suffix: str
-    agent_text: Callable[[Agent], str]
+    agent_text: Callable[[HostAgent], str]
     home_variable: str
 
     @property
@@ -124,7 +124,7 @@ class Host:
     def user_skills(self) -> Path:
         return self.home / "skills" if self.name == "claude" else Path.home() / self.skills
 
-    def agent_file(self, agent: Agent) -> str:
+    def agent_file(self, agent: HostAgent) -> str:
         return f"agents/{agent.name}{self.agent_suffix}"
 
 

@@ -22,7 +22,7 @@ from recif.teams.tree import File
 Action = Literal["added", "updated", "removed", "kept"]
 
 
-class Receipt(Record):
+class InstallReceipt(Record):
     version: int = 1
     name: str
     release: str = ""
@@ -36,7 +36,7 @@ class Receipt(Record):
 
 
 @dataclass(frozen=True)
-class Change:
+class PlacedChange:
     path: str
     action: Action
     why: str = ""
@@ -56,7 +56,7 @@ class Placement:
         self.receipt_file, self.root, self._confined = receipt, root, confined
         if not self._within(receipt):
             raise InputError(f"{receipt.parent} is behind a link that leaves {root}.", "Remove the link.")
-        self.receipt = documents.load(Receipt, receipt) if receipt.exists() else None
+        self.receipt = documents.load(InstallReceipt, receipt) if receipt.exists() else None
 
     def key(self, path: Path) -> str:
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
@@ -76,17 +76,21 @@ class Placement:
                 digests[key] = written[key]
                 continue
             if not self._within(path.parent):
-                yield Change(key, "kept", "a link leads out of the project"), None, None
+                yield PlacedChange(key, "kept", "a link leads out of the project"), None, None
                 continue
             now = present.digest if (present := File.at(path)) else "folder" if path.exists() else None
             if now not in (None, written.get(key), file and file.digest) and not (force and key in written):
                 digests |= {key: written[key]} if file and key in written else {}
-                yield Change(key, "kept", "you edited it" if key in written else "it is yours"), None, None
+                yield (
+                    PlacedChange(key, "kept", "you edited it" if key in written else "it is yours"),
+                    None,
+                    None,
+                )
                 continue
             if file and (key in written or now is None):
                 digests[key] = file.digest
             if now != (file and file.digest):
-                yield Change(key, _action(now, file)), path, file
+                yield PlacedChange(key, _action(now, file)), path, file
 
     def _block_steps(
         self, owner: str, wanted: Wanted, digests: dict[str, str], force: bool
@@ -96,32 +100,32 @@ class Placement:
         for key in dict.fromkeys([*blocks, *written]):
             path, block = Path(os.path.realpath(self.root / key)), Block(owner, key)
             if not self._within(path):
-                yield Change(key, "kept", "a link leads out of the project"), None, None
+                yield PlacedChange(key, "kept", "a link leads out of the project"), None, None
                 continue
             data = path.read_bytes() if path.exists() else b""
             after = block.put(data, blocks[key]) if key in blocks else block.removed(data)
             now, then = _digest(block.content(data)), _digest(block.content(after))
             if now not in (None, written.get(key), then) and not force:
                 digests |= {key: written[key]} if then and key in written else {}
-                yield Change(key, "kept", "you edited its block"), None, None
+                yield PlacedChange(key, "kept", "you edited its block"), None, None
                 continue
             digests |= {key: then} if then else {}
             if now != then:
-                yield Change(key, _action(now, then), "a marked block"), path, File(after)
+                yield PlacedChange(key, _action(now, then), "a marked block"), path, File(after)
 
     def _made(self, paths: list[Path]) -> set[str]:
         """Another receipt may have made a folder that this one will be the last to leave."""
         made = set(self.receipt.made if self.receipt else [])
         for other in self.receipt_file.parent.glob("*.receipt.json"):
             with suppress(InputError):
-                made |= set(documents.load(Receipt, other).made)
+                made |= set(documents.load(InstallReceipt, other).made)
         for path in paths:
             while not os.path.lexists(path):
                 made.add(self.key(path))
                 path = path.parent
         return made
 
-    def plan(self, receipt: Receipt, wanted: Wanted, *, force: bool = False) -> Plan:
+    def plan(self, receipt: InstallReceipt, wanted: Wanted, *, force: bool = False) -> PlacementPlan:
         files: dict[str, str] = {}
         blocks: dict[str, str] = {}
         steps = [
@@ -133,7 +137,9 @@ class Placement:
                 raise InputError(f"{change.path} cannot be written: {blocker} is a file.", "Move that file.")
         homes = {path.parent for path in (*wanted.files, self.receipt_file)}
         made = sorted(self._made([*homes, *wanted.blocks]))
-        return Plan(self, receipt.model_copy(update={"files": files, "blocks": blocks, "made": made}), steps)
+        return PlacementPlan(
+            self, receipt.model_copy(update={"files": files, "blocks": blocks, "made": made}), steps
+        )
 
     def prune(self, made: Sequence[str]) -> None:
         for path in sorted((self.root / key for key in made), key=lambda path: -len(path.parts)):
@@ -145,7 +151,7 @@ class Placement:
                         path.unlink()
 
 
-_Step = tuple[Change, Path | None, File | None]
+_Step = tuple[PlacedChange, Path | None, File | None]
 
 
 def _digest(content: str | None) -> str | None:
@@ -157,21 +163,21 @@ def _action(before: object, after: object) -> Action:
 
 
 @dataclass(frozen=True)
-class Plan:
+class PlacementPlan:
     placement: Placement
-    receipt: Receipt
+    receipt: InstallReceipt
     steps: list[_Step]
 
     @property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[PlacedChange]:
         return [change for change, _, _ in self.steps]
 
-    def _record(self, receipt: Receipt) -> None:
+    def _record(self, receipt: InstallReceipt) -> None:
         file = File.of(receipt.model_dump_json(indent=2) + "\n")
         if File.at(self.placement.receipt_file) != file:
             file.write(self.placement.receipt_file)
 
-    def apply(self, *, keep_receipt: bool = True) -> list[Change]:
+    def apply(self, *, keep_receipt: bool = True) -> list[PlacedChange]:
         """A receipt for both old and new comes first, so that an interrupted install can be undone."""
         if any(path for _, path, _ in self.steps):
             earlier = self.placement.receipt or self.receipt

@@ -15,7 +15,7 @@ from recif.core.model import Document, Text
 from recif.core.secrets.leaks import find_leaks, without_leaks
 from recif.core.system.files import read_text, write_atomic
 from recif.teams import history
-from recif.teams.contents import LARGEST, Unreadable, texts
+from recif.teams.contents import LARGEST, UnreadableFile, texts
 from recif.teams.tree import File, Files
 
 ALLOW_LIST = "scan-allow.toml"
@@ -24,7 +24,7 @@ _KEY_STORE = re.compile(r"(?i).*\.(p12|pfx|jks|keystore)")
 
 
 @dataclass(frozen=True)
-class Finding:
+class ScanFinding:
     path: str
     line: int
     rule: str
@@ -36,7 +36,7 @@ class Finding:
     """Set if it is only in the history."""
 
 
-class Allowance(Document):
+class AllowRule(Document):
     id: Text
     reason: Text
     path: str = ""
@@ -45,27 +45,27 @@ class Allowance(Document):
 
 class AllowList(Document):
     version: int = 1
-    allow: list[Allowance] = []
+    allow: list[AllowRule] = []
 
 
 @dataclass
 class Scan:
-    findings: list[Finding] = field(default_factory=list)
-    allowed: list[Finding] = field(default_factory=list)
+    findings: list[ScanFinding] = field(default_factory=list)
+    allowed: list[ScanFinding] = field(default_factory=list)
     files: int = 0
     history: bool = False
 
 
-def _finding(path: str, line: int, rule: str, excerpt: str, about: str, commit: str | None) -> Finding:
+def _finding(path: str, line: int, rule: str, excerpt: str, about: str, commit: str | None) -> ScanFinding:
     digest = hashlib.sha256(f"{path}\0{rule}\0{about}".encode(errors="replace")).hexdigest()
-    return Finding(without_leaks(path), line, rule, excerpt, digest[:12], commit)
+    return ScanFinding(without_leaks(path), line, rule, excerpt, digest[:12], commit)
 
 
-def _unreadable(path: str, why: str, about: str = "", commit: str | None = None) -> Finding:
+def _unreadable(path: str, why: str, about: str = "", commit: str | None = None) -> ScanFinding:
     return _finding(path, 1, "unreadable", f"It was not scanned: {why}.", about, commit)
 
 
-def findings_in(path: str, file: File, commit: str | None = None) -> Iterator[Finding]:
+def findings_in(path: str, file: File, commit: str | None = None) -> Iterator[ScanFinding]:
     try:
         for place, text in texts(file.data):
             name = re.split("[/!]", path + place)[-1]
@@ -77,11 +77,11 @@ def findings_in(path: str, file: File, commit: str | None = None) -> Iterator[Fi
                 # A key's first line is the same for every key.
                 about = lines[leak.line - 1 : leak.line + (2 if "BEGIN" in lines[leak.line - 1] else 0)]
                 yield _finding(path + place, leak.line, leak.rule, leak.excerpt, "".join(about), commit)
-    except Unreadable as why:
+    except UnreadableFile as why:
         yield _unreadable(path, str(why), file.digest, commit)
 
 
-def _on_disk(root: Path, path: str) -> Iterator[Finding]:
+def _on_disk(root: Path, path: str) -> Iterator[ScanFinding]:
     full = root / path
     try:
         if full.is_symlink() and not Path(os.path.realpath(full)).is_relative_to(root):
@@ -97,7 +97,7 @@ def _on_disk(root: Path, path: str) -> Iterator[Finding]:
         yield _unreadable(path, str(error.strerror).lower())
 
 
-def _paths(root: Path, skipped: Collection[str], failures: list[Finding]) -> Iterator[str]:
+def _paths(root: Path, skipped: Collection[str], failures: list[ScanFinding]) -> Iterator[str]:
     def fail(error: OSError) -> None:
         failures.append(_unreadable(os.path.relpath(error.filename, root), str(error.strerror).lower()))
 
@@ -108,7 +108,7 @@ def _paths(root: Path, skipped: Collection[str], failures: list[Finding]) -> Ite
         yield from (paths[name] for name in wanted if name not in folders)
 
 
-def _in_history(root: Path) -> Iterator[Finding]:
+def _in_history(root: Path) -> Iterator[ScanFinding]:
     try:
         for each in history.stored(root):
             yield from findings_in(each.path, File(each.data), each.commit[:12])
@@ -120,7 +120,7 @@ def allow_list(folder: Path) -> AllowList:
     return documents.load(AllowList, folder / ALLOW_LIST) if (folder / ALLOW_LIST).exists() else AllowList()
 
 
-def _judged(found: Iterable[Finding], allowed: AllowList, scan: Scan) -> Scan:
+def _judged(found: Iterable[ScanFinding], allowed: AllowList, scan: Scan) -> Scan:
     ids, seen = {allowance.id for allowance in allowed.allow}, set()
     for finding in found:
         if not (finding.commit and finding.id in seen):
@@ -133,7 +133,7 @@ def scan(target: Path, *, with_history: bool = True, skip_ignored: bool = False)
     """Scans a folder or one file. History and ignored files matter only at the top of a repository."""
     if not target.exists():
         raise InputError(f"{target} does not exist.", "Give the folder that you mean to publish.")
-    root, found = target.resolve(), list[Finding]()
+    root, found = target.resolve(), list[ScanFinding]()
     if not root.is_dir():
         return _judged(_on_disk(root.parent, root.name), allow_list(root.parent), Scan(files=1))
     repository = (root / ".git").exists()

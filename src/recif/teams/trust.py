@@ -17,37 +17,39 @@ _INLINE_COMMAND = re.compile(r"(?s)!`([^`\n]+)`|```!\s*\n(.*?)```")
 
 
 @dataclass(frozen=True)
-class Power:
+class Privilege:
     what: str
     command: str
 
 
-def _of_settings(package: Package) -> Iterator[Power]:
+def _of_settings(package: Package) -> Iterator[Privilege]:
     rules = package.team.manifest
-    yield from (Power("runs as a check", check) for check in rules.checks)
+    yield from (Privilege("runs as a check", check) for check in rules.checks)
     if rules.setup:
-        yield Power("runs as set-up", rules.setup)
+        yield Privilege("runs as set-up", rules.setup)
     if rules.budget_usd > Limits().budget_usd:
-        yield Power("may spend in one run", dollars(rules.budget_usd))
-    yield from (Power("has a CLI read", path) for path in _OUTSIDE_IMPORT.findall(package.team.instructions))
-    yield from (Power("lets every role run", command) for command in rules.allow_commands)
+        yield Privilege("may spend in one run", dollars(rules.budget_usd))
+    yield from (
+        Privilege("has a CLI read", path) for path in _OUTSIDE_IMPORT.findall(package.team.instructions)
+    )
+    yield from (Privilege("lets every role run", command) for command in rules.allow_commands)
     for name, role in package.team.roles.items():
-        yield from (Power(f"lets {name} run", command) for command in role.commands)
+        yield from (Privilege(f"lets {name} run", command) for command in role.commands)
         if role.network:
-            yield Power(f"lets {name} run", "commands that reach the network")
+            yield Privilege(f"lets {name} run", "commands that reach the network")
 
 
-def _of_files(package: Package) -> Iterator[Power]:
+def _of_files(package: Package) -> Iterator[Privilege]:
     for path, file in package.files.items():
         if file.kind == "executable" or _SCRIPT.fullmatch(path) or file.data.startswith(b"#!"):
-            yield Power("ships the script", path)
+            yield Privilege("ships the script", path)
         elif path.endswith("/SKILL.md"):
             page = headers.read(file.text or "")
             for inline, fenced in _INLINE_COMMAND.findall(page.body):
-                yield Power(f"runs on opening {path}", inline or fenced.strip())
+                yield Privilege(f"runs on opening {path}", inline or fenced.strip())
             if page.text("allowed-tools"):
-                yield Power(f"approves in {path}", page.text("allowed-tools"))
+                yield Privilege(f"approves in {path}", page.text("allowed-tools"))
 
 
-def powers(package: Package) -> list[Power]:
+def powers(package: Package) -> list[Privilege]:
     return [*_of_settings(package), *_of_files(package)]

@@ -11,14 +11,14 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from recif.app.monitor.follow import Watch
-from recif.app.monitor.transcripts import Transcript
+from recif.app.monitor.follow import RunFollower
+from recif.app.monitor.transcripts import SessionLog
 from recif.app.run.drafts import draft_of, plan_text
 from recif.app.run.outputs import report_of
 from recif.core import events as e
 from recif.core.brief import ROOT, parent_of
 from recif.core.errors import GitError, InputError, suggestion
-from recif.core.formats.text import headline, inert
+from recif.core.formats.text import headline, strip_controls
 from recif.core.prompts import clip
 from recif.core.secrets.masking import Masker
 from recif.reports.markdown import next_commands, outcome
@@ -39,10 +39,10 @@ def encode(document: object) -> str:
             return {key: cleaned(item) for key, item in value.items()}
         if isinstance(value, list):
             return [cleaned(item) for item in value]
-        return inert(value) if isinstance(value, str) else value
+        return strip_controls(value) if isinstance(value, str) else value
 
     text = to_json(document).decode()
-    suspect = re.search(r"\\[bfru]", text) or inert(text) != text
+    suspect = re.search(r"\\[bfru]", text) or strip_controls(text) != text
     return json.dumps(cleaned(json.loads(text)), ensure_ascii=False) if suspect else text
 
 
@@ -55,7 +55,7 @@ def _clock(events: list[e.Event]) -> Callable[[float], float]:
     return lambda at: round(at - events[0].at - lost[bisect_right(moments, at)], 3)
 
 
-def _plan(watch: Watch, asked: e.Asked) -> Document | None:
+def _plan(watch: RunFollower, asked: e.Asked) -> Document | None:
     """To edit. It starts from the run's draft, which someone may have changed already."""
     if not asked.plan:
         return None
@@ -65,7 +65,7 @@ def _plan(watch: Watch, asked: e.Asked) -> Document | None:
     return {"text": text, "edited": lines != proposed.splitlines()}
 
 
-def questions(watch: Watch) -> list[Document]:
+def questions(watch: RunFollower) -> list[Document]:
     state = watch.state
     return [
         {
@@ -83,7 +83,7 @@ def questions(watch: Watch) -> list[Document]:
     ]
 
 
-def run(watch: Watch) -> Document:
+def run(watch: RunFollower) -> Document:
     state, overview, clock = watch.state, watch.overview, _clock(watch.events)
     sessions = [
         {
@@ -110,18 +110,18 @@ def run(watch: Watch) -> Document:
     }
 
 
-def report_text(watch: Watch, repository: Repository) -> str:
+def report_text(watch: RunFollower, repository: Repository) -> str:
     """The final report, or for a run that has not written one, the report as it would stand."""
     if watch.state.ended and watch.folder.summary.exists() and watch.folder.report.exists():
         return watch.folder.report.read_text("utf-8", "replace")
     return report_of(repository, watch.state, watch.live)
 
 
-def report(watch: Watch, repository: Repository) -> Document:
+def report(watch: RunFollower, repository: Repository) -> Document:
     return {"text": markup.tree(report_text(watch, repository))}
 
 
-def graveyard(watch: Watch) -> Document:
+def graveyard(watch: RunFollower) -> Document:
     """Agents that ended without delivering, and attempts that were sent back."""
     graves: list[Document] = []
     for event in watch.events:
@@ -134,7 +134,7 @@ def graveyard(watch: Watch) -> Document:
     return {"graves": graves}
 
 
-def _span(watch: Watch, agent: AgentState) -> tuple[str, str]:
+def _span(watch: RunFollower, agent: AgentState) -> tuple[str, str]:
     """The commits before and after an agent's work: as it was merged, or as it last stood."""
     state, parent = watch.state, watch.state.agents.get(parent_of(agent.path))
     base = commit = state.charter.base
@@ -157,7 +157,7 @@ def _span(watch: Watch, agent: AgentState) -> tuple[str, str]:
     return base, commit
 
 
-def _diff(watch: Watch, repository: Repository, agent: AgentState) -> Document:
+def _diff(watch: RunFollower, repository: Repository, agent: AgentState) -> Document:
     try:
         patch = repository.diff(*_span(watch, agent))
     except GitError:
@@ -165,8 +165,8 @@ def _diff(watch: Watch, repository: Repository, agent: AgentState) -> Document:
     return {"patch": Masker().text(clip(patch, _LONGEST_DIFF))}
 
 
-def _session(watch: Watch, session: SessionState) -> Document:
-    started, entries = session.started, Transcript(watch, session).read()
+def _session(watch: RunFollower, session: SessionState) -> Document:
+    started, entries = session.started, SessionLog(watch, session).read()
     left_out = max(0, len(entries) - _MOST_ENTRIES)
     del entries[1 : 1 + left_out]
     return {
@@ -181,7 +181,7 @@ def _session(watch: Watch, session: SessionState) -> Document:
     }
 
 
-def _messages(watch: Watch, path: str) -> Iterator[Document]:
+def _messages(watch: RunFollower, path: str) -> Iterator[Document]:
     for event in watch.events:
         match event:
             case e.Told() if f"{path}/".startswith(f"{event.agent}/"):
@@ -196,7 +196,7 @@ def _messages(watch: Watch, path: str) -> Iterator[Document]:
                     yield {"from": sent.agent, "to": sent.to, "kind": sent.kind, "text": sent.text}
 
 
-def agent(watch: Watch, path: str, repository: Repository) -> Document:
+def agent(watch: RunFollower, path: str, repository: Repository) -> Document:
     state = watch.state
     if not (found := state.agents.get(path)):
         raise InputError(f"Run {state.charter.run} has no agent '{path}'.", suggestion(path, state.agents))

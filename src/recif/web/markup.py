@@ -5,7 +5,7 @@ from __future__ import annotations
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from recif.core.formats.text import inert
+from recif.core.formats.text import strip_controls
 
 Node = str | list["Node"]
 """Text, or a tag followed by its children."""
@@ -31,8 +31,8 @@ def _nodes(node: SyntaxTreeNode) -> list[Node]:
 
 
 def tree(markdown: str) -> list[Node]:
-    return _nodes(SyntaxTreeNode(_parser().parse(inert(markdown))))
+    return _nodes(SyntaxTreeNode(_parser().parse(strip_controls(markdown))))
 
 
 def html(markdown: str) -> str:
-    return str(_parser().render(inert(markdown)))
+    return str(_parser().render(strip_controls(markdown)))

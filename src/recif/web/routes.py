@@ -15,22 +15,22 @@ from recif.app.options import LimitOptions
 from recif.core.errors import RecifError
 from recif.core.model import Document
 from recif.web import documents
-from recif.web.desk import Desk
+from recif.web.dashboard import Dashboard
 from recif.web.learning import Learning
 
 
-class _Ruling(Document):
+class _Decision(Document):
     approved: bool
     text: str = ""
 
 
-class _Answer(_Ruling):
+class _Answer(_Decision):
     question: str
     plan: str | None = None
     """As TOML, in place of the one proposed."""
 
 
-class _Word(Document):
+class _Message(Document):
     agent: str
     text: str
 
@@ -64,7 +64,7 @@ def _route(path: str, handler: Callable[..., object], body: type[Document] | Non
     return Route(f"/api{path}", endpoint, methods=["POST" if body else "GET"])
 
 
-def routes(desk: Desk) -> list[Route]:
+def routes(desk: Dashboard) -> list[Route]:
     repository, learning = desk.project.repository, Learning(desk.project.root)
 
     def of_run(describe: Callable[..., object], *given: object) -> Callable[..., object]:
@@ -89,12 +89,14 @@ def routes(desk: Desk) -> list[Route]:
         _route("/runs/{run}/report", of_run(documents.report, repository)),
         _route("/runs/{run}/agents/{path:path}", of_run(documents.agent, repository)),
         _route("/runs/{run}/answer", lambda run, said: desk.answer(run, **vars(said)), _Answer),
-        _route("/runs/{run}/tell", lambda run, said: desk.tell(run, **vars(said)), _Word),
+        _route("/runs/{run}/tell", lambda run, said: desk.tell(run, **vars(said)), _Message),
         _route("/runs/{run}/resume", resume, _Limits),
         _route("/runs/{run}/cancel", lambda run, _: desk.cancel(run), Document),
         _route("/memory/soul", learning.soul),
         _route("/memory/search/{query:path}", learning.search),
         _route("/memory/entries/{id}", learning.provenance),
-        _route("/tickets/{id}", lambda ticket, said: learning.rule_on_ticket(ticket, **vars(said)), _Ruling),
-        _route("/skills/{id}", lambda skill, said: learning.rule_on_skill(skill, **vars(said)), _Ruling),
+        _route(
+            "/tickets/{id}", lambda ticket, said: learning.rule_on_ticket(ticket, **vars(said)), _Decision
+        ),
+        _route("/skills/{id}", lambda skill, said: learning.rule_on_skill(skill, **vars(said)), _Decision),
     ]

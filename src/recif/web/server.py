@@ -15,8 +15,8 @@ from starlette.routing import Route
 from recif.app.project import Project, refuse_agents
 from recif.core.errors import InputError
 from recif.web import STATIC
-from recif.web.desk import Desk
-from recif.web.guard import Guard
+from recif.web.access import AccessControl
+from recif.web.dashboard import Dashboard
 from recif.web.routes import routes
 
 USUAL_PORT = 7324
@@ -52,7 +52,7 @@ def _listen(port: int | None) -> socket.socket:
 def serve(project: Project, port: int | None, announce: Callable[[str], None]) -> None:
     refuse_agents()
     token, listener = secrets.token_urlsafe(24), _listen(port)
-    app = Guard(Starlette(routes=[*_files(), *routes(Desk(project))]), token)
+    app = AccessControl(Starlette(routes=[*_files(), *routes(Dashboard(project))]), token)
     # No access log, which would hold the token.
     config = uvicorn.Config(
         app, log_level="warning", access_log=False, lifespan="off", ws="none", proxy_headers=False

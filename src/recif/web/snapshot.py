@@ -9,12 +9,12 @@ from hashlib import sha256
 from html import escape
 from pathlib import Path
 
-from recif.app.monitor.follow import Watch
+from recif.app.monitor.follow import RunFollower
 from recif.app.project import Project
 from recif.core.formats.text import headline
 from recif.core.system.places import state_home
 from recif.web import STATIC, documents, markup
-from recif.web.guard import POLICY
+from recif.web.access import POLICY
 
 _IMPORT = re.compile(r'(?<= from ")(\.[^"]+)(?=")')
 _PATH_START = r"(?:(?<![\w/-])|(?<=\\[nt])|(?<=file://))"
@@ -58,7 +58,7 @@ def _without_places(text: str, project: Project) -> str:
     return text
 
 
-def snapshot(project: Project, watch: Watch) -> str:
+def snapshot(project: Project, watch: RunFollower) -> str:
     repository, run = project.repository, f"/runs/{watch.folder.run}"
     answers = {
         run: documents.run(watch),

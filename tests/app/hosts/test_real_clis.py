@@ -11,10 +11,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from share.samples import BLUEPRINT, FACT, PORT, crew, events, write
 from support.agents import scripted
 from support.programs import need
 from support.project import RECIF, eventually
+from support.teams import BLUEPRINT, FACT, PORT, crew, events, write
 
 import recif
 from recif.app.hosts import plugin

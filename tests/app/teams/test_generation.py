@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 import pytest
-from share.samples import BLUEPRINT, FACT, PORT, events, home_path, token
+from support.teams import BLUEPRINT, FACT, PORT, events, home_path, token
 
 from recif.app.memory.facade import Memory
 from recif.app.teams import share

@@ -21,7 +21,7 @@ from recif.runtimes import environment
 from recif.runtimes.clis import codex_config
 from recif.teams.blocks import Block
 from recif.teams.hosts import CLAUDE, CODEX, GEMINI, HOSTS, Host, hosts_named
-from recif.teams.placement import Change, Receipt, Wanted
+from recif.teams.placement import InstallReceipt, PlacedChange, Wanted
 from recif.teams.tree import File
 
 PLUGIN = Path(recif.__file__).with_name("plugin")
@@ -35,8 +35,8 @@ _CODEX_EVENTS = {"SessionStart": "session_start", "Stop": "stop"}
 
 
 @dataclass(frozen=True)
-class Installed:
-    changes: list[Change]
+class InstalledPlugin:
+    changes: list[PlacedChange]
     notices: list[str]
 
 
@@ -120,7 +120,7 @@ def _own_states(config: bytes) -> dict[str, Any]:
     return dict(tomllib.loads(File(config).text or "").get("hooks", {}).get("state", {}))
 
 
-def install(clis: Sequence[str] = (), *, hooks: bool = True, force: bool = False) -> Installed:
+def install(clis: Sequence[str] = (), *, hooks: bool = True, force: bool = False) -> InstalledPlugin:
     """A CLI that is not named keeps what an earlier install gave it."""
     refuse_agents()
     named, placement, wanted = hosts_named(clis), placement_of(_NAME, None), Wanted()
@@ -136,10 +136,10 @@ def install(clis: Sequence[str] = (), *, hooks: bool = True, force: bool = False
     codex_has_hooks = bool(placement.receipt and placement.receipt.blocks)
     if hooks if CODEX in named else codex_has_hooks:
         wanted.blocks = _codex_block(CODEX.home / "config.toml", notices)
-    plan = placement.plan(Receipt(name=_NAME, release=recif.__version__), wanted, force=force)
-    return Installed(plan.apply(), notices)
+    plan = placement.plan(InstallReceipt(name=_NAME, release=recif.__version__), wanted, force=force)
+    return InstalledPlugin(plan.apply(), notices)
 
 
-def uninstall() -> list[Change]:
+def uninstall() -> list[PlacedChange]:
     refuse_agents()
     return remove(placement_of(_NAME, None))

@@ -15,13 +15,13 @@ from recif.runtimes.launcher import SUPERVISOR
 
 
 @dataclass(frozen=True)
-class Session:
+class HostSession:
     source: Source
     project: Path | None = None
     """Where the run's memory is. The session itself works in a worktree elsewhere."""
 
 
-def current_session() -> Session | None:
+def current_session() -> HostSession | None:
     """A CLI may keep its environment from an MCP server, so the supervisor is looked for too."""
     for ancestor in psutil.Process().parents():
         with suppress(psutil.Error):
@@ -29,6 +29,6 @@ def current_session() -> Session | None:
                 match Path(ancestor.cwd()).parts:
                     case (*project, ".recif", "runs", run, "logs", agent, name):
                         source = Source(agent=agent.replace(".", "/"), run=run, session=name)
-                        return Session(source, Path(*project))
-                return Session(Source(agent="agent"))
-    return Session(Source(agent=os.environ[IN_SESSION] or "agent")) if IN_SESSION in os.environ else None
+                        return HostSession(source, Path(*project))
+                return HostSession(Source(agent="agent"))
+    return HostSession(Source(agent=os.environ[IN_SESSION] or "agent")) if IN_SESSION in os.environ else None

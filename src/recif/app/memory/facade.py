@@ -21,13 +21,13 @@ from recif.kernel.folder import RunFolder
 from recif.kernel.hooks import Module
 from recif.kernel.run import Run
 from recif.memory.code import Git as GitFunction
-from recif.memory.evidence import Grounds
-from recif.memory.keeper import Keeper
+from recif.memory.evidence import EvidenceContext
 from recif.memory.records import Entry, Source, Ticket, digest
 from recif.memory.routing import read_routes
 from recif.memory.store import Store
+from recif.memory.writer import MemoryWriter
 from recif.modules.memory.capture import Capture
-from recif.modules.memory.history import History
+from recif.modules.memory.history import RunHistory
 from recif.modules.memory.recall import Recall
 from recif.modules.memory.skills import LearnedSkills
 from recif.modules.memory.upkeep import Upkeep
@@ -62,27 +62,27 @@ def _remember_team(root: Path, name: str, folder: Path) -> None:
             write_atomic(file, json.dumps(used | {name: str(folder)}))
 
 
-class _ProjectMemory(Keeper):
+class _ProjectMemory(MemoryWriter):
     """Checks a ticket from a run against that run's journal and accepted commit."""
 
     def __init__(
         self, root: Path, git: GitFunction, settings: MemorySettings, teams: Mapping[str, Path]
     ) -> None:
         super().__init__(root, git, settings, teams)
-        self.histories: dict[str, History | None] = {}
+        self.histories: dict[str, RunHistory | None] = {}
 
-    def _history(self, run: str) -> History | None:
+    def _history(self, run: str) -> RunHistory | None:
         folder = RunFolder(self.root, run)
         events = journal.read(folder.journal)
         last = events[-1]
         over = isinstance(last, RunEnded) and (last.final or last.status == "cancelled")
-        return History(events, self.code()) if over else None
+        return RunHistory(events, self.code()) if over else None
 
-    def grounds_of(self, ticket: Ticket) -> Grounds | None:
+    def grounds_of(self, ticket: Ticket) -> EvidenceContext | None:
         run = ticket.source.run
         if not self.histories.get(run):
             if not run or not RunFolder(self.root, run).journal.exists():
-                return Grounds(self.code())
+                return EvidenceContext(self.code())
             try:
                 self.histories[run] = self._history(run)
             except InputError:  # Its journal is damaged, which must not hold up other tickets.
@@ -136,7 +136,7 @@ def _open(run: Run) -> _ProjectMemory:
 
 def _open_to_adjourn(run: Run) -> _ProjectMemory:
     memory = _open(run)
-    memory.histories[run.charter.run] = History(run.journal.events, memory.code())
+    memory.histories[run.charter.run] = RunHistory(run.journal.events, memory.code())
     for name, folder in memory.teams.items():
         _remember_team(memory.root, name, folder)
     return memory

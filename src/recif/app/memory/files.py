@@ -12,8 +12,8 @@ from recif.core.formats.text import plain_markdown
 from recif.core.model import tidy_key
 from recif.core.prompts import render
 from recif.core.system.files import read_text
-from recif.memory.keeper import checked
 from recif.memory.records import TYPES, Entry, Proposal
+from recif.memory.writer import checked
 
 _EXAMPLE = 'Write one object a line, such as {"text": "We deploy on Fridays.", "type": "semantic"}.'
 

@@ -10,7 +10,7 @@ from typing import cast
 
 from pydantic import Field
 
-from recif.app.ask_model import consult
+from recif.app.ask_model import ask_model
 from recif.app.memory.facade import Memory
 from recif.app.options import LimitOptions, Options
 from recif.app.project import Project, state_of
@@ -22,9 +22,9 @@ from recif.core.model import Document
 from recif.core.prompts import render
 from recif.core.secrets.leaks import without_leaks
 from recif.kernel.folder import RunFolder
-from recif.memory.keeper import Keeper
 from recif.memory.records import digest, now
 from recif.memory.skills import Candidate, Score, Skills, TrialRecord
+from recif.memory.writer import MemoryWriter
 from recif.reports.comparison import Attempt
 from recif.teams import catalogue
 from recif.teams.folder import load
@@ -39,7 +39,7 @@ class SkillReview(Document):
     reason: str = Field("", description="In one or two sentences.")
 
 
-def skills_of(memory: Keeper | None = None) -> Skills:
+def skills_of(memory: MemoryWriter | None = None) -> Skills:
     """`all`, `find`, `diff` and `obstacles` read; `promote`, `reject` and `rollback` are a person's."""
     memory = memory or Memory()
     entries = reversed(catalogue.entries(memory.root))
@@ -126,7 +126,7 @@ def plan_trial(
 async def review(skills: Skills, candidate: Candidate, options: Options) -> Candidate:
     """By a fresh session that has seen nothing of the author's."""
     prompt = render("memory/skill_review", candidate=candidate, diff=skills.diff(candidate))
-    said = await consult("skill-review", prompt, SkillReview, options.get("project_dir"), options)
+    said = await ask_model("skill-review", prompt, SkillReview, options.get("project_dir"), options)
     skills.record_review(candidate, "model", said.sound, without_leaks(headline(said.reason, 400)))
     return skills.find(candidate.id)
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from recif.app.ask_model import consult
+from recif.app.ask_model import ask_model
 from recif.app.memory import skills
 from recif.app.options import Options
 from recif.app.project import Project
 from recif.app.run import runs
-from recif.app.run.driver import Attendance
-from recif.app.trials.scratch import Bench
+from recif.app.run.driver import RunObserver
+from recif.app.trials.scratch import ScratchProject
 from recif.core.errors import InputError, RecifError
 from recif.core.formats.text import counted, dollars
 from recif.core.system.places import state_home
@@ -22,17 +22,17 @@ from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run
 from recif.kernel.signals import Declined
 from recif.memory import refreshing
-from recif.memory.keeper import Keeper
 from recif.memory.records import Ticket
-from recif.memory.refreshing import Findings
+from recif.memory.refreshing import RefreshFindings
 from recif.memory.verdicts import Verdicts
+from recif.memory.writer import MemoryWriter
 
 RESEARCHER = "memory-researcher"
 
 
-async def curate(memory: Keeper, options: Options) -> None:
+async def curate(memory: MemoryWriter, options: Options) -> None:
     await memory.curate(
-        partial(consult, "curate", kind=Verdicts, project_dir=options.get("project_dir"), options=options)
+        partial(ask_model, "curate", kind=Verdicts, project_dir=options.get("project_dir"), options=options)
     )
 
 
@@ -41,11 +41,11 @@ class _Research(Module):
 
     def __init__(self, prompt: str) -> None:
         self._prompt = prompt
-        self.findings: Findings | None = None
+        self.findings: RefreshFindings | None = None
 
     async def on_run_start(self, run: Run) -> None:
         self.findings = await run.root.ask(
-            Request("refresh", self._prompt, run.charter.base, RESEARCHER), Findings
+            Request("refresh", self._prompt, run.charter.base, RESEARCHER), RefreshFindings
         )
         raise Declined("It has its answer.")
 
@@ -63,7 +63,7 @@ def _spent(costs: Sequence[float | None], tokens: int) -> str:
 
 
 async def refresh(
-    memory: Keeper, options: Options, team: str = "", everything: bool = False
+    memory: MemoryWriter, options: Options, team: str = "", everything: bool = False
 ) -> Refreshed | None:
     """None if nothing is due. `everything` also takes what a recent refresh has already looked at."""
     settings, (entries, sources) = memory.settings, refreshing.due(memory, everything)
@@ -73,7 +73,7 @@ async def refresh(
     if not (head := project.repository.resolve("HEAD")):
         raise InputError("There is no commit to examine.", "Commit your work first.")
     research = _Research(refreshing.question(entries, sources))
-    bench = Bench(project, state_home() / "trials" / f"refresh-{os.urandom(6).hex()}")
+    bench = ScratchProject(project, state_home() / "trials" / f"refresh-{os.urandom(6).hex()}")
     ours: dict[str, Any] = {
         "budget_usd": settings.loop_budget_usd,
         "max_tokens": settings.loop_max_tokens,
@@ -86,7 +86,7 @@ async def refresh(
     try:
         bench.prepare(head)
         result = await runs.start(
-            "Refresh the project's memory.", bench.options(options, **ours), Attendance(modules=[research])
+            "Refresh the project's memory.", bench.options(options, **ours), RunObserver(modules=[research])
         )
     finally:
         bench.remove()
@@ -112,12 +112,12 @@ def _as_in(run: Run) -> Options:
     return {"project_dir": run.folder.project, "settings": chosen, "team": team or None}
 
 
-async def refresh_loop(memory: Keeper, run: Run) -> str:
+async def refresh_loop(memory: MemoryWriter, run: Run) -> str:
     done = await refresh(memory, _as_in(run), run.charter.team.name if run.charter.team else "")
     return f"A refresh filed {counted(len(done.tickets), 'ticket')}. {done.spent}" if done else ""
 
 
-async def trial_loop(memory: Keeper, run: Run) -> str:
+async def trial_loop(memory: MemoryWriter, run: Run) -> str:
     """Tries the oldest candidate of this team that has had no trial, and has tasks to replay."""
     known, team = skills.skills_of(memory), run.charter.team.name if run.charter.team else ""
     for candidate in known.all():

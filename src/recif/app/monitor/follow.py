@@ -15,7 +15,7 @@ from recif.reports.state import RunState
 from recif.runtimes.folder import SessionFolder
 
 
-class Watch:
+class RunFollower:
     """Reads each record once, so that looking again costs only what is new."""
 
     state: RunState
@@ -27,7 +27,7 @@ class Watch:
         if not self.refresh().events:
             raise self._damaged("it is empty")
 
-    def refresh(self) -> Watch:
+    def refresh(self) -> RunFollower:
         # The lock is tried first: a run that ends in between then looks ended, never interrupted.
         self.live = self.folder.live
         self._read_journal()

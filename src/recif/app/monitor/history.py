@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from recif.app.monitor.follow import Watch
+from recif.app.monitor.follow import RunFollower
 from recif.core.errors import InputError
 from recif.core.system.files import read_json, write_atomic
 from recif.kernel.folder import RunFolder
@@ -43,7 +43,7 @@ def facts(folder: RunFolder) -> RunFacts:
         saved = RunFacts.model_validate_json(file.read_bytes())
         if (saved.version, saved.journal) == (FORMAT, stamp):
             return saved
-    watch = Watch(folder)
+    watch = RunFollower(folder)
     found = facts_of(watch.state, watch.live, stamp)
     if watch.live:
         return found.model_copy(update={"seconds": round(working_seconds(watch.state, True, time.time()), 3)})

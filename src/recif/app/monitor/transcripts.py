@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from recif.app.monitor.follow import Watch
-from recif.core.formats.text import inert
+from recif.app.monitor.follow import RunFollower
+from recif.core.formats.text import strip_controls
 from recif.reports.state import SessionState
-from recif.reports.transcript import Entry, entries
+from recif.reports.transcript import TranscriptEntry, entries
 
 
-class Transcript:
-    def __init__(self, watch: Watch, session: SessionState) -> None:
+class SessionLog:
+    def __init__(self, watch: RunFollower, session: SessionState) -> None:
         started = session.started
         self.session, self.closed = session, False
         self._folder = watch.folder.session(started.agent, started.session)
         self._kind = watch.state.charter.config.runtime_named(started.runtime).kind
         self._offset, self._prompted = 0, False
 
-    def read(self) -> list[Entry]:
+    def read(self) -> list[TranscriptEntry]:
         """What has come since the last call."""
         if self.closed:
             return []
@@ -29,15 +29,17 @@ class Transcript:
             found += entries(result.reply.splitlines(), "")
         if result and result.ending != "done":
             found.append(
-                Entry("problem", inert(f"It ended early ({result.ending}). {result.detail}").strip())
+                TranscriptEntry(
+                    "problem", strip_controls(f"It ended early ({result.ending}). {result.detail}").strip()
+                )
             )
         return found
 
-    def _prompt(self) -> list[Entry]:
+    def _prompt(self) -> list[TranscriptEntry]:
         with suppress(OSError):
             if not self._prompted and (text := (self._folder / "prompt.md").read_text("utf-8", "replace")):
                 self._prompted = True
-                return [Entry("prompt", inert(text).strip())]
+                return [TranscriptEntry("prompt", strip_controls(text).strip())]
         return []
 
     def _lines(self) -> list[str]:

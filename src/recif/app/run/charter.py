@@ -1,9 +1,9 @@
-"""Turns an order into a charter: the starting commit, the checks, and what the user should know."""
+"""Turns a run's inputs into a charter: the starting commit, the checks, and what the user should know."""
 
 from __future__ import annotations
 
 from recif.app.project import Project
-from recif.app.run.inputs import Order
+from recif.app.run.inputs import RunInputs
 from recif.core.brief import ROOT, Brief, Charter, Check, TeamBrief
 from recif.core.config.roles import WORKER
 from recif.core.errors import InputError, PreflightError
@@ -41,21 +41,21 @@ def _refuse_what_cannot_work(project: Project) -> None:
             )
 
 
-def _starting_commit(order: Order, project: Project) -> tuple[str, bool, list[str]]:
+def _starting_commit(inputs: RunInputs, project: Project) -> tuple[str, bool, list[str]]:
     """The commit, whether it is a snapshot, and a notice about uncommitted changes."""
     repository = project.repository
-    if order.earlier:
-        charter = order.earlier.charter
-        return repository.resolve(charter.branch) or order.earlier.head, charter.snapshot, []
-    if order.base:
-        if not (commit := repository.resolve(order.base)):
-            raise InputError(f"There is no commit '{order.base}'.", "Name one of this repository.")
+    if inputs.earlier:
+        charter = inputs.earlier.charter
+        return repository.resolve(charter.branch) or inputs.earlier.head, charter.snapshot, []
+    if inputs.base:
+        if not (commit := repository.resolve(inputs.base)):
+            raise InputError(f"There is no commit '{inputs.base}'.", "Name one of this repository.")
         return commit, False, []
     head = repository.resolve("HEAD") or repository.empty_commit()
     if not (dirty := repository.uncommitted()):
         return head, False, []
     files = f"{counted(len(dirty), 'uncommitted change')} ({headline(', '.join(dirty[:40]), 60)})"
-    if order.snapshot or (order.init and not order.project):
+    if inputs.snapshot or (inputs.init and not inputs.project):
         snapshot = repository.snapshot(head, "Snapshot of uncommitted changes")
         return snapshot, True, [f"Agents start from a snapshot of your {files}."]
     notice = f"Agents will not see your {files}. Commit first, or add --snapshot to start from them."
@@ -74,20 +74,20 @@ def _inherited_decisions(earlier: RunState) -> list[str]:
     return list(dict.fromkeys([*charter.brief.decisions, history, *made, *missing]))
 
 
-def _given_checks(order: Order, folder: str) -> list[Check]:
-    if order.checks:
-        return [Check(command=command, folder=folder) for command in order.checks]
-    earlier = order.earlier.charter.brief.checks if order.earlier else []
+def _given_checks(inputs: RunInputs, folder: str) -> list[Check]:
+    if inputs.checks:
+        return [Check(command=command, folder=folder) for command in inputs.checks]
+    earlier = inputs.earlier.charter.brief.checks if inputs.earlier else []
     kept = [check for check in earlier if check.origin == "user"]
-    return list(dict.fromkeys([*kept, *(Check(command=command) for command in order.config.checks)]))
+    return list(dict.fromkeys([*kept, *(Check(command=command) for command in inputs.config.checks)]))
 
 
-def _package(order: Order, repository: Repository, base: str) -> str:
-    if repository.root in order.start.parents:
-        here = Listing(repository, base, order.start.relative_to(repository.root).as_posix())
+def _package(inputs: RunInputs, repository: Repository, base: str) -> str:
+    if repository.root in inputs.start.parents:
+        here = Listing(repository, base, inputs.start.relative_to(repository.root).as_posix())
         if folder := package_folder(here):
             return folder
-    return order.earlier.charter.folder if order.earlier else ""
+    return inputs.earlier.charter.folder if inputs.earlier else ""
 
 
 def _team_brief(team: Team) -> TeamBrief:
@@ -95,25 +95,25 @@ def _team_brief(team: Team) -> TeamBrief:
     return TeamBrief(name=team.name, folder=folder, instructions=team.instructions, skills=team.skills)
 
 
-def draw_up(order: Order, project: Project) -> Charter:
-    repository, config, earlier = project.repository, order.config, order.earlier
-    base, snapshot, notices = _starting_commit(order, project)
+def build_charter(inputs: RunInputs, project: Project) -> Charter:
+    repository, config, earlier = project.repository, inputs.config, inputs.earlier
+    base, snapshot, notices = _starting_commit(inputs, project)
     _refuse_what_cannot_work(project)
-    folder = _package(order, repository, base)
-    checks = _given_checks(order, folder)
-    runs_nothing = order.documents and not checks
+    folder = _package(inputs, repository, base)
+    checks = _given_checks(inputs, folder)
+    runs_nothing = inputs.documents and not checks
     if runs_nothing and config.setup is None:
         config = config.model_copy(update={"setup": ""})
     inferred = Inferred("", []) if runs_nothing else infer(Listing(repository, base, folder))
-    detects = not checks and not order.documents and "checks" not in config.model_fields_set
+    detects = not checks and not inputs.documents and "checks" not in config.model_fields_set
     checks += [
         Check(command=command, origin="detected", folder=folder) for command in inferred.tests if detects
     ]
-    plan = order.plan and Plan(**order.plan.model_dump(exclude={"version", "goal", "checks"}))
+    plan = inputs.plan and Plan(**inputs.plan.model_dump(exclude={"version", "goal", "checks"}))
     decisions = _inherited_decisions(earlier) if earlier else []
     brief = Brief(
         path=ROOT,
-        goal=order.goal,
+        goal=inputs.goal,
         role=WORKER,
         checks=checks,
         decisions=decisions,
@@ -124,26 +124,26 @@ def draw_up(order: Order, project: Project) -> Charter:
     )
     context = [
         *(earlier.charter.context if earlier else []),
-        *(f"{CONTEXT}/{name}" for name in order.context),
+        *(f"{CONTEXT}/{name}" for name in inputs.context),
     ]
     run = new_run_id()
     charter = Charter(
         run=run,
         brief=brief,
         config=config,
-        team=order.team and _team_brief(order.team),
-        extensions=order.extensions,
-        vendors=order.vendors,
+        team=inputs.team and _team_brief(inputs.team),
+        extensions=inputs.extensions,
+        vendors=inputs.vendors,
         base=base,
         origin=earlier.charter.origin if earlier else base,
         snapshot=snapshot,
         follows=earlier.charter.run if earlier else "",
         context=list(dict.fromkeys(context)),
-        out=str(order.out or (RunFolder(project.root, run).outputs if order.documents else "")),
+        out=str(inputs.out or (RunFolder(project.root, run).outputs if inputs.documents else "")),
         detects_checks=detects,
         setup=inferred.setup if config.setup is None else config.setup,
         folder=folder,
-        notices=[*order.notices, *notices],
+        notices=[*inputs.notices, *notices],
     )
     preflight(charter, project.root)
     return charter

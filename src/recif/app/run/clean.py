@@ -23,7 +23,7 @@ from recif.workspace.worktree import remove_tree
 
 
 @dataclass(frozen=True)
-class Item:
+class CleanedItem:
     what: str
     path: str
     bytes: int
@@ -41,23 +41,23 @@ def _size(folder: Path) -> int:
     return total
 
 
-def _worktree(lease: Lease, dry_run: bool) -> Item:
+def _worktree(lease: Lease, dry_run: bool) -> CleanedItem:
     worktree, claim = lease.worktree, lease.claim
     path, size = str(worktree.path), _size(worktree.path)
     if claim and is_locked(SessionFolder(Path(claim.owner)).supervisor_lock):
-        return Item("worktree", path, size, False, "an agent is still working in it")
+        return CleanedItem("worktree", path, size, False, "an agent is still working in it")
     if dry_run:
-        return Item("worktree", path, size, True, "its work would be saved first" if claim else "")
+        return CleanedItem("worktree", path, size, True, "its work would be saved first" if claim else "")
     if claim and claim.mark:
         kill_marked(claim.mark)  # Its agent may have outlived its supervisor.
     try:
         ref = lease.salvage()
     except GitError as error:
-        return Item(
+        return CleanedItem(
             "worktree", path, size, False, f"its work could not be saved: {headline(error.problem, 200)}"
         )
     worktree.remove()
-    return Item("worktree", path, size, True, f"its unsaved work is now on {ref}" if ref else "")
+    return CleanedItem("worktree", path, size, True, f"its unsaved work is now on {ref}" if ref else "")
 
 
 def _reason_to_keep(folder: RunFolder, days: float) -> str:
@@ -70,17 +70,19 @@ def _reason_to_keep(folder: RunFolder, days: float) -> str:
     return "it is recent" if time.time() - ended.at < days * 86400 else ""
 
 
-def _transcripts(folder: RunFolder, days: float, dry_run: bool) -> Iterator[Item]:
+def _transcripts(folder: RunFolder, days: float, dry_run: bool) -> Iterator[CleanedItem]:
     if not (logs := folder.path / "logs").exists():
         return
     kept = _reason_to_keep(folder, days)
-    yield Item(f"transcripts of {folder.run}", str(logs), _size(logs), not kept, kept)
+    yield CleanedItem(f"transcripts of {folder.run}", str(logs), _size(logs), not kept, kept)
     if not kept and not dry_run:
         remove_tree(logs)
         remove_tree(folder.private)
 
 
-def clean(*, dry_run: bool = False, older_than: float = 0, project_dir: StrPath | None = None) -> list[Item]:
+def clean(
+    *, dry_run: bool = False, older_than: float = 0, project_dir: StrPath | None = None
+) -> list[CleanedItem]:
     """`older_than` is in days, and spares the transcripts of runs that ended since."""
     refuse_agents()
     project = Project.find(project_dir)

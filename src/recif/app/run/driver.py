@@ -13,7 +13,7 @@ from recif.app.project import Project
 from recif.app.run.audit import Audit
 from recif.app.run.drafts import write_draft
 from recif.app.run.executors import executor_for
-from recif.app.run.notify import Announcer
+from recif.app.run.notify import Notifier
 from recif.app.run.outputs import write_outputs
 from recif.core.brief import Charter
 from recif.core.config.schema import Limits
@@ -32,7 +32,7 @@ from recif.runtimes.launcher import launcher
 
 
 @dataclass(frozen=True)
-class Attendance:
+class RunObserver:
     """Who is following the run, and what they can do for it."""
 
     on_event: Listener | None = None
@@ -50,9 +50,9 @@ class Attendance:
 
 class Driver:
     def __init__(
-        self, project: Project, folder: RunFolder, attendance: Attendance, first: RunStarted | None = None
+        self, project: Project, folder: RunFolder, observer: RunObserver, first: RunStarted | None = None
     ) -> None:
-        self.project, self.folder, self._attendance = project, folder, attendance
+        self.project, self.folder, self._observer = project, folder, observer
         self._lock = folder.lock()
         try:
             events = [] if first else read(folder.journal)
@@ -69,9 +69,9 @@ class Driver:
             os.close(self._lock)
             raise
         self.state = RunState(events)
-        self._audit, self._announcer = Audit(project.repository, events), Announcer(folder, self.state)
-        self.journal.listeners += [self.state.apply, self._audit.add, self._announcer.add]
-        if show := attendance.on_event:
+        self._audit, self._notifier = Audit(project.repository, events), Notifier(folder, self.state)
+        self.journal.listeners += [self.state.apply, self._audit.add, self._notifier.add]
+        if show := observer.on_event:
             self.journal.listeners.append(show)
             for event in events:
                 show(event)
@@ -106,7 +106,7 @@ class Driver:
     async def drive(self) -> Result:
         """If cancelled, it saves the work and writes the report before it lets go."""
         try:
-            while await self._can_go_on(await self._stretch()):
+            while await self._can_go_on(await self._run_until_pause()):
                 self.reopen()
         except asyncio.CancelledError:
             self.finish()
@@ -117,20 +117,20 @@ class Driver:
         self._audit.write()
         write_draft(self.folder, self.state)
         result = write_outputs(self.project, self.folder, self.state)
-        self._announcer.finish(result)
+        self._notifier.finish(result)
         return result
 
-    def recall(self) -> Result:
+    def stored_result(self) -> Result:
         """The result of a run that is over. It does whatever a crash at the very end left undone."""
         if not self.folder.summary.exists():
             return self.finish()
-        self._announcer.finish(result := result_of(self.state, str(self.folder.report)))
+        self._notifier.finish(result := result_of(self.state, str(self.folder.report)))
         return result
 
-    async def _stretch(self) -> RunEnded:
+    async def _run_until_pause(self) -> RunEnded:
         launcher.warm()  # It gets ready while the pre-flight runs.
         charter, repository = self.charter, self.project.repository
-        modules = modules_for(charter, self._attendance.modules)
+        modules = modules_for(charter, self._observer.modules)
         executor = executor_for(self.project, self.folder, charter)
         run = Run(charter, repository, self.folder, self.journal, executor, modules)
         task, auditing = asyncio.create_task(coordinate(run)), asyncio.create_task(self._audit.keep_up())
@@ -148,14 +148,14 @@ class Driver:
     async def _can_go_on(self, ended: RunEnded) -> bool:
         if ended.status != "waiting":
             return False
-        if not self._has_answer() and (ask := self._attendance.ask):
+        if not self._has_answer() and (ask := self._observer.ask):
             for asked in list(self.state.questions.values()):
                 if answer := ask(asked, self.state):
                     self.folder.post(answer)
         # With neither a question nor a limit to wait for, the answer came in as the run was stopping.
         if self._has_answer() or not (self.state.questions or ended.reset_at):
             return True
-        if not self._attendance.wait:
+        if not self._observer.wait:
             return False
         self.finish()
         while (

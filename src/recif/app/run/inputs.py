@@ -26,7 +26,7 @@ MOST_CONTEXT = 200_000_000
 
 
 @dataclass(frozen=True)
-class Order:
+class RunInputs:
     goal: str
     plan: PlanFile | None
     checks: list[str]
@@ -142,7 +142,7 @@ def _earlier(project: Project | None, prefix: str | None) -> RunState | None:
     return state_with_secrets(folder)
 
 
-def take_order(goal: str | None, options: Options) -> Order:
+def read_inputs(goal: str | None, options: Options) -> RunInputs:
     for unknown in options.keys() - Options.__optional_keys__:
         raise InputError(f"There is no option '{unknown}'.", suggestion(unknown, Options.__optional_keys__))
     start = working_folder(options.get("project_dir"))
@@ -166,7 +166,7 @@ def take_order(goal: str | None, options: Options) -> Order:
     config, notices = ready(config)
     if len(vendors) > 1:
         notices.append(f"The panel of reviewers draws on {', '.join(vendors)}.")
-    return Order(
+    return RunInputs(
         goal=goal,
         plan=plan,
         checks=list(dict.fromkeys([*checks, *(plan.checks if plan else [])])),

@@ -16,7 +16,7 @@ from tempfile import TemporaryFile
 
 from recif.core.errors import RecifError, describe, how_to_add
 from recif.core.events import Asked, Event, RunStarted
-from recif.core.formats.text import headline, inert
+from recif.core.formats.text import headline, strip_controls
 from recif.core.system.processes import shell, signal_group
 from recif.kernel import journal
 from recif.kernel.folder import RunFolder
@@ -25,11 +25,11 @@ from recif.reports.result import Result, result_of
 from recif.reports.state import RunState
 
 FORMAT = 1
-PATIENCE = 30
+TIMEOUT = 30
 _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 
 
-class Announcer:
+class Notifier:
     def __init__(self, folder: RunFolder, state: RunState) -> None:
         self._folder, self._state, self._config = folder, state, state.charter.config
         self._courier = ThreadPoolExecutor(1, "recif-announcer")
@@ -63,7 +63,9 @@ class Announcer:
                 receipt.parent.mkdir(exist_ok=True)
                 receipt.touch()
             except Exception as error:
-                logging.getLogger("recif").warning("Warning: %s failed. %s", what, inert(describe(error)))
+                logging.getLogger("recif").warning(
+                    "Warning: %s failed. %s", what, strip_controls(describe(error))
+                )
 
         if news not in self._sent and not receipt.exists():
             self._sent[news] = self._courier.submit(attempt)
@@ -99,12 +101,12 @@ class Announcer:
                 start_new_session=True,
             )
             try:
-                process.communicate(f"{document}\n".encode(), PATIENCE)
+                process.communicate(f"{document}\n".encode(), TIMEOUT)
             except subprocess.TimeoutExpired:
                 signal_group(process.pid, signal.SIGKILL)
                 process.wait()
                 raise RecifError(
-                    f"It was stopped after {PATIENCE} s.", "End it with & to let it run on."
+                    f"It was stopped after {TIMEOUT} s.", "End it with & to let it run on."
                 ) from None
             if process.returncode:
                 output.seek(max(0, output.seek(0, os.SEEK_END) - 1000))

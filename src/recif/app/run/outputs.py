@@ -7,7 +7,7 @@ import shutil
 from itertools import count
 from pathlib import Path
 
-from recif.app.monitor.follow import Watch
+from recif.app.monitor.follow import RunFollower
 from recif.app.monitor.history import save_facts
 from recif.app.project import Project
 from recif.core.secrets.masking import Masker
@@ -20,7 +20,7 @@ from recif.workspace.repository import Repository
 
 
 def current_result(folder: RunFolder) -> Result:
-    watch = Watch(folder)
+    watch = RunFollower(folder)
     return result_of(watch.state, str(folder.report), watch.live)
 
 

@@ -14,10 +14,10 @@ from tempfile import TemporaryDirectory
 
 from recif.app.options import LimitOptions, Options, StrPath
 from recif.app.project import DRAFTS, Project, refuse_agents, state_of
-from recif.app.run.charter import draw_up
-from recif.app.run.driver import Attendance, Driver
+from recif.app.run.charter import build_charter
+from recif.app.run.driver import Driver, RunObserver
 from recif.app.run.executors import ready
-from recif.app.run.inputs import Order, take_order
+from recif.app.run.inputs import RunInputs, read_inputs
 from recif.app.run.outputs import current_result
 from recif.app.settings import check_flags
 from recif.core.brief import Charter
@@ -35,26 +35,26 @@ _PREFLIGHT_PATIENCE = 20
 
 def preview(goal: str | None, options: Options) -> Charter:
     """What a run would start from. Nothing is created or started."""
-    order = take_order(goal, options)
-    if order.project:
-        return draw_up(order, order.project)
+    inputs = read_inputs(goal, options)
+    if inputs.project:
+        return build_charter(inputs, inputs.project)
     with TemporaryDirectory() as folder:
         repository = Repository.create(Path(folder))
-        if order.init:
+        if inputs.init:
             repository.git = Git(
-                order.start, [f"--git-dir={repository.git_folder}", f"--work-tree={order.start}"]
+                inputs.start, [f"--git-dir={repository.git_folder}", f"--work-tree={inputs.start}"]
             )
-        return draw_up(order, Project(order.start, repository))
+        return build_charter(inputs, Project(inputs.start, repository))
 
 
 @contextmanager
-def _undone_on_bad_input(order: Order) -> Iterator[list[Path]]:
+def _undone_on_bad_input(inputs: RunInputs) -> Iterator[list[Path]]:
     """Removes the folders added to the list, and those of Récif's own that were not there before."""
-    root = order.project.root if order.project else order.start
+    root = inputs.project.root if inputs.project else inputs.start
     made = [
         path for path in (root / OWN_FOLDER, root / OWN_FOLDER / "runs", root / ".git") if not path.exists()
     ]
-    pool = Pool(order.project.repository, state_home()) if order.project else None
+    pool = Pool(inputs.project.repository, state_home()) if inputs.project else None
     new_pool = pool and not pool.folder.exists()
     try:
         yield made
@@ -71,18 +71,18 @@ def _undone_on_bad_input(order: Order) -> Iterator[list[Path]]:
         raise
 
 
-def _create(order: Order, made: list[Path]) -> tuple[Project, RunFolder, Charter]:
-    project = order.project or Project(
-        order.start, Repository.create(order.start / ("" if order.init else DRAFTS))
+def _create(inputs: RunInputs, made: list[Path]) -> tuple[Project, RunFolder, Charter]:
+    project = inputs.project or Project(
+        inputs.start, Repository.create(inputs.start / ("" if inputs.init else DRAFTS))
     )
-    charter = draw_up(order, project)
+    charter = build_charter(inputs, project)
     folder = RunFolder(project.root, charter.run)
     made.append(folder.path)
     try:
         folder.create()
-        if order.earlier and order.earlier.charter.context:
+        if inputs.earlier and inputs.earlier.charter.context:
             shutil.copytree(project.run(charter.follows).context, folder.context)
-        for name, source in order.context.items():
+        for name, source in inputs.context.items():
             (folder.context / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, folder.context / name)
     except OSError as error:
@@ -90,18 +90,18 @@ def _create(order: Order, made: list[Path]) -> tuple[Project, RunFolder, Charter
     return project, folder, charter
 
 
-async def start(goal: str | None, options: Options, attendance: Attendance) -> Result:
+async def start(goal: str | None, options: Options, observer: RunObserver) -> Result:
     refuse_agents()
-    order = take_order(goal, options)
-    if options.get("detach") and attendance.modules:
+    inputs = read_inputs(goal, options)
+    if options.get("detach") and observer.modules:
         raise InputError("A detached run cannot be given `modules`.", "Put them in .recif/modules/.")
-    with _undone_on_bad_input(order) as made:
-        project, folder, charter = _create(order, made)
-        charter = charter.model_copy(update={"given_modules": attendance.module_names})
-        with Driver(project, folder, attendance, RunStarted(charter=charter)) as driver:
+    with _undone_on_bad_input(inputs) as made:
+        project, folder, charter = _create(inputs, made)
+        charter = charter.model_copy(update={"given_modules": observer.module_names})
+        with Driver(project, folder, observer, RunStarted(charter=charter)) as driver:
             if not options.get("detach"):
                 return await driver.drive()
-        return await _await_preflight(folder, detach(project, folder, wait=attendance.wait))
+        return await _await_preflight(folder, detach(project, folder, wait=observer.wait))
 
 
 def detach(project: Project, folder: RunFolder, *flags: str, wait: bool = False) -> subprocess.Popen[bytes]:
@@ -132,7 +132,7 @@ async def _await_preflight(folder: RunFolder, process: subprocess.Popen[bytes]) 
 async def resume(
     run: str | None,
     limits: LimitOptions,
-    attendance: Attendance,
+    observer: RunObserver,
     project_dir: StrPath | None = None,
     detached: bool = False,
 ) -> Result:
@@ -140,12 +140,12 @@ async def resume(
     given = {name: value for name, value in limits.items() if value is not None}
     check_flags(given)
     project = Project.find(project_dir)
-    with Driver(project, project.run(run), attendance) as driver:
+    with Driver(project, project.run(run), observer) as driver:
         state, folder = driver.state, driver.folder
         if state.ended and state.ended.final:
-            return driver.recall()
+            return driver.stored_result()
         # One of them may be a judge, and the run must not deliver without it.
-        if missing := sorted(set(state.charter.given_modules) - set(attendance.module_names)):
+        if missing := sorted(set(state.charter.given_modules) - set(observer.module_names)):
             problem = f"Run {folder.run} was started from Python with the modules {', '.join(missing)}."
             raise InputError(problem, f'Give them again: recif.resume("{folder.run}", modules=[...])')
         ready(driver.charter.config)
@@ -158,7 +158,7 @@ async def resume(
                 driver.fail_preflight(error)
                 raise
         driver.reopen(wanted)
-    process = detach(project, folder, wait=attendance.wait)
+    process = detach(project, folder, wait=observer.wait)
     while process.poll() is None and not folder.live:
         await asyncio.sleep(0.05)
     return current_result(folder)
@@ -174,7 +174,7 @@ async def cancel(run: str | None = None, project_dir: StrPath | None = None) -> 
         await asyncio.sleep(0.05)
     ended = state_of(folder).ended
     if not ended or not (ended.final or ended.status == "cancelled"):
-        with suppress(PreflightError), Driver(project, folder, Attendance()) as driver:
+        with suppress(PreflightError), Driver(project, folder, RunObserver()) as driver:
             driver.reopen()
             return await driver.drive()
     return current_result(folder)

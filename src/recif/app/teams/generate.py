@@ -51,11 +51,11 @@ def _cleaned(data: Any) -> Any:
 
 
 async def _content(description: str, single: bool, options: Options, notices: list[str]) -> Content:
-    from recif.app.ask_model import consult
+    from recif.app.ask_model import ask_model
 
     prompt = render("teams/design", description=description, single=single, standing=list(blueprint.STANDING))
     try:
-        designed = await consult(
+        designed = await ask_model(
             "design", prompt, Blueprint, working_folder(options.get("project_dir")), options
         )
     except RecifError as error:

@@ -19,12 +19,12 @@ from recif.teams import catalogue, layout
 from recif.teams.folder import MANIFEST, check_name, load
 from recif.teams.hosts import hosts_named
 from recif.teams.package import package
-from recif.teams.placement import Change, Placement, Receipt, Wanted
-from recif.teams.trust import Power, powers
+from recif.teams.placement import InstallReceipt, PlacedChange, Placement, Wanted
+from recif.teams.trust import Privilege, powers
 from recif.workspace.git import Git
 from recif.workspace.repository import OWN_FOLDER
 
-Consent = Callable[[str, Sequence[Power]], bool]
+Consent = Callable[[str, Sequence[Privilege]], bool]
 """Is shown a team's name and what it would run, and says whether to go on."""
 
 _GIT_URL = re.compile(r"(https?|ssh|git|file)://.+|[\w.-]+@[\w.-]+:.+")
@@ -36,7 +36,7 @@ class Installed:
     name: str
     release: str
     commit: str
-    changes: list[Change]
+    changes: list[PlacedChange]
     left_out: dict[str, str]
 
 
@@ -95,7 +95,7 @@ def install(
         placement_of(name, project),
         catalogue.home_of("user" if user else "project", root) / name,
     )
-    receipt = Receipt(name=name, release=shipped.team.manifest.release, source=origin, commit=commit)
+    receipt = InstallReceipt(name=name, release=shipped.team.manifest.release, source=origin, commit=commit)
     wanted = layout.wanted(shipped, layout.Site(project), hosts, placement.owns)
     if home.resolve() == folder.resolve():
         wanted.as_it_is = home
@@ -114,11 +114,11 @@ def install(
     return Installed(name, receipt.release, receipt.commit, plan.apply(), shipped.left_out)
 
 
-def remove(placement: Placement) -> list[Change]:
+def remove(placement: Placement) -> list[PlacedChange]:
     return placement.plan(placement.receipt, Wanted()).apply(keep_receipt=False) if placement.receipt else []
 
 
-def uninstall(name: str, *, user: bool = False, project_dir: StrPath | None = None) -> list[Change]:
+def uninstall(name: str, *, user: bool = False, project_dir: StrPath | None = None) -> list[PlacedChange]:
     refuse_agents()
     root = project_root(working_folder(project_dir))
     project, other = (None, root) if user else (root, None)

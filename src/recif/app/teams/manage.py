@@ -122,7 +122,7 @@ def own_team_folder(name: str) -> Path:
     return folder
 
 
-class Edit:
+class TeamEdit:
     """One file of a team, changed in a copy so that the team itself is never left broken."""
 
     def __init__(self, name: str, role: str | None) -> None:

@@ -19,10 +19,10 @@ from recif.teams.blocks import Block
 from recif.teams.folder import MANIFEST, check_name, load
 from recif.teams.importing import writer
 from recif.teams.importing.draft import Note
-from recif.teams.importing.reader import Reader
+from recif.teams.importing.reader import SourceReader
 from recif.teams.package import TICKETS, package
-from recif.teams.placement import Change, Placement, Receipt, Wanted
-from recif.teams.scan import Finding, allow_list, scan, scan_files
+from recif.teams.placement import InstallReceipt, PlacedChange, Placement, Wanted
+from recif.teams.scan import ScanFinding, allow_list, scan, scan_files
 from recif.teams.tree import File, Files, write_all
 from recif.teams.trust import powers
 from recif.workspace.git import Git
@@ -96,7 +96,7 @@ def import_team(source: StrPath, out: StrPath, name: str | None = None) -> Impor
         )
     name = check_name(name or slug(folder.name) or "team", "team")
     with new_folder(folder) as place:
-        draft = Reader(origin).read()
+        draft = SourceReader(origin).read()
         team = writer.write(draft, origin, place, name)
         tickets = import_tickets(draft, origin, place, name)
     notes = sorted(draft.notes, key=lambda note: note.path)
@@ -107,9 +107,9 @@ def import_team(source: StrPath, out: StrPath, name: str | None = None) -> Impor
 class Published:
     name: str
     folder: Path
-    findings: list[Finding]
+    findings: list[ScanFinding]
     """If there are any, nothing was written."""
-    changes: list[Change]
+    changes: list[PlacedChange]
     left_out: dict[str, str]
 
 
@@ -131,7 +131,7 @@ def _destination(source: Path, name: str, out: StrPath | None, start: Path) -> P
     return folder
 
 
-def _findings(source: Path, folder: Path, files: Files) -> list[Finding]:
+def _findings(source: Path, folder: Path, files: Files) -> list[ScanFinding]:
     """In the team, in what would be written, and in what is already there to be pushed with it."""
     scans = [
         scan(source, with_history=folder == source, skip_ignored=True),
@@ -163,12 +163,12 @@ def publish(
     if folder == source:
         written = [] if files[_README].data == own else [_README]
         write_all({path: files[path] for path in written}, source)
-        changes = [Change(path, "updated") for path in (*written, *adapters.sync(source))]
+        changes = [PlacedChange(path, "updated") for path in (*written, *adapters.sync(source))]
         return Published(team.name, folder, [], changes, {})
     placement = Placement(folder / _PUBLISHED, folder)
     wanted = Wanted({folder / path: file for path, file in files.items()})
     if (readme := folder / _README).exists() and not placement.owns(readme):  # A new repository's own.
         del wanted.files[readme]
         wanted.blocks[readme] = usage
-    changes = placement.plan(Receipt(name=team.name, release=team.manifest.release), wanted).apply()
+    changes = placement.plan(InstallReceipt(name=team.name, release=team.manifest.release), wanted).apply()
     return Published(team.name, folder, [], changes, left_out)

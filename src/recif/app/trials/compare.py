@@ -37,7 +37,7 @@ _WORDS: dict[str, Settings] = {
 
 
 @dataclass(frozen=True)
-class Matchup:
+class ComparisonPlan:
     trial: Trial
     most: dict[str, float]
     """The limits of all its attempts together."""
@@ -88,7 +88,7 @@ def _sample_project() -> Project:
     return Project(repository.root, repository)
 
 
-def set_up(tasks: str, against: Sequence[str], repeat: int, options: Options) -> Matchup:
+def set_up(tasks: str, against: Sequence[str], repeat: int, options: Options) -> ComparisonPlan:
     """`options` hold for every configuration. Nothing is started."""
     if repeat < 1:
         raise InputError(f"--repeat cannot be {repeat}.", "It should be 1 or more.")
@@ -114,4 +114,4 @@ def set_up(tasks: str, against: Sequence[str], repeat: int, options: Options) ->
     project = _sample_project() if sample else Project.find(start)
     trial = Trial(project, loaded, arms, cast(LimitOptions, budget), repeat)
     trial.refuse_if_visible(file)
-    return Matchup(trial, {limit: amount * trial.size for limit, amount in budget.items()})
+    return ComparisonPlan(trial, {limit: amount * trial.size for limit, amount in budget.items()})

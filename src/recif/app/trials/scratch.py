@@ -28,7 +28,7 @@ _INERT = {
 }
 
 
-class Bench:
+class ScratchProject:
     """It borrows the project's objects and none of its refs, so its history ends at its one commit."""
 
     def __init__(self, project: Project, root: Path) -> None:

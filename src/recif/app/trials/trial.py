@@ -22,9 +22,9 @@ from pydantic import Field, field_validator, model_validator
 from recif.app.options import LimitOptions, Options
 from recif.app.project import Project, refuse_agents, state_with_secrets
 from recif.app.run import runs
-from recif.app.run.driver import Attendance
+from recif.app.run.driver import RunObserver
 from recif.app.settings import resolve
-from recif.app.trials.scratch import Bench
+from recif.app.trials.scratch import ScratchProject
 from recif.core.brief import Check
 from recif.core.errors import BusyError, InputError, RecifError
 from recif.core.events import Event, RunStarted
@@ -113,7 +113,7 @@ class Trial:
             root, self.tasks, arms, meant, extensions.find(root), sorted(budget.items()), repeat, label
         )
         self._folder = state_home() / "trials" / self.id
-        self._bench = Bench(project, self._folder / "project")
+        self._bench = ScratchProject(project, self._folder / "project")
 
     @property
     def size(self) -> int:
@@ -199,11 +199,11 @@ class Trial:
             if isinstance(event, RunStarted):
                 write_atomic(pointer, event.charter.run, durable=True)
 
-        attendance, root = Attendance(remember, modules=arm.options.get("modules", ())), self._bench.root
+        observer, root = RunObserver(remember, modules=arm.options.get("modules", ())), self._bench.root
         if pointer.exists() and RunFolder(root, begun := pointer.read_text()).journal.exists():
-            return await runs.resume(begun, {}, attendance, root)
+            return await runs.resume(begun, {}, observer, root)
         self._bench.prepare(task.base)
-        return await runs.start(task.goal, self._options(arm, task), attendance)
+        return await runs.start(task.goal, self._options(arm, task), observer)
 
 
 def _commit(project: Project, task: TrialTask) -> str:

@@ -12,7 +12,7 @@ from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.core.formats.text import counted, dollars, duration
 
 if TYPE_CHECKING:
-    from recif.app.trials.compare import Matchup
+    from recif.app.trials.compare import ComparisonPlan
     from recif.reports.comparison import Attempt, Comparison
 
 app = typer.Typer()
@@ -44,27 +44,27 @@ def compare(
 
     options = Options(runtime=runtime, model=model, quality=quality, config=config)
     options |= Options(budget_usd=budget_usd, max_tokens=max_tokens, max_time=max_time)
-    matchup = set_up(tasks, against or ["solo,dev-squad"], repeat, options)
-    say(_stakes(matchup), error=json)
-    if (made := matchup.trial.made) and not fresh:
+    setup = set_up(tasks, against or ["solo,dev-squad"], repeat, options)
+    say(_stakes(setup), error=json)
+    if (made := setup.trial.made) and not fresh:
         say(f"It keeps {counted(made, 'attempt')} from before. Add --fresh to start again.", error=json)
     if dry_run:
-        return say_json({"version": 1, "size": matchup.trial.size, "most": matchup.most}) if json else None
+        return say_json({"version": 1, "size": setup.trial.size, "most": setup.most}) if json else None
     if at_terminal() and not yes:
         typer.confirm("Start?", abort=True, err=True)
     if fresh:
-        matchup.trial.discard()
-    attempts = _attend(matchup, json)
+        setup.trial.discard()
+    attempts = _attend(setup, json)
     comparison = comparison_of(attempts)
     if json:
-        return say_json({**comparison.model_dump(), "most": matchup.most, "attempts": attempts})
+        return say_json({**comparison.model_dump(), "most": setup.most, "attempts": attempts})
     return say(_tables(comparison, repeat))
 
 
-def _stakes(matchup: Matchup) -> str:
+def _stakes(setup: ComparisonPlan) -> str:
     from recif.reports.comparison import can_tell
 
-    trial, most = matchup.trial, matchup.most
+    trial, most = setup.trial, setup.most
     lines = [
         f"{counted(trial.size, 'attempt')}: {counted(len(trial.tasks), 'task')}, "
         f"{counted(trial.repeat, 'time')} each, under {', '.join(arm.name for arm in trial.arms)}.",
@@ -82,7 +82,7 @@ def _money(amount: float | None) -> str:
     return "unknown" if amount is None else dollars(amount)
 
 
-def _attend(matchup: Matchup, json: bool) -> list[Attempt]:
+def _attend(setup: ComparisonPlan, json: bool) -> list[Attempt]:
     import asyncio
     from itertools import count
 
@@ -92,14 +92,14 @@ def _attend(matchup: Matchup, json: bool) -> list[Attempt]:
         result = f"{'passed' if attempt.passed else 'failed'} ({attempt.status})"
         spent = f"cost {_money(attempt.cost_usd)}, {duration(attempt.seconds)}"
         say(
-            f"{next(numbers)}/{matchup.trial.size} {attempt.task}, {attempt.arm}: {result}, {spent}",
+            f"{next(numbers)}/{setup.trial.size} {attempt.task}, {attempt.arm}: {result}, {spent}",
             error=json,
         )
         if attempt.problem:
             say(f"    {attempt.problem}", error=json)
 
     try:
-        return asyncio.run(matchup.trial.run(show))
+        return asyncio.run(setup.trial.run(show))
     except KeyboardInterrupt:
         say("Interrupted. The same command goes on from here.", error=True)
         raise typer.Exit(130) from None

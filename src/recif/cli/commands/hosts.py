@@ -15,13 +15,13 @@ from recif.cli.views.output import say, say_json
 from recif.core.formats.text import counted
 
 if TYPE_CHECKING:
-    from recif.teams.placement import Change
+    from recif.teams.placement import PlacedChange
 
 app = typer.Typer()
 Clis = Annotated[list[str] | None, flag("--cli", "Only claude, codex or gemini. Repeatable.", "NAME")]
 
 
-def show_changes(changes: Sequence[Change]) -> None:
+def show_changes(changes: Sequence[PlacedChange]) -> None:
     """Names what touched the user's own files, and counts the rest."""
     for change in changes:
         if change.why:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from recif.app.memory.facade import Entry, Memory, Ticket
 
 commands = typer.Typer(help="See and manage what the project has learned.", no_args_is_help=True)
-commands.add_typer(tickets.commands)
+commands.add_typer(memory_queue.commands)
 app = typer.Typer()
 app.add_typer(commands, name="memory")
 app.add_typer(skills.commands, name="skill")

@@ -50,9 +50,9 @@ def monitor(
         from recif.cli.views.history import show_history, show_metrics
 
         return show_metrics(history.metrics) if view == "metrics" else show_history(history, limit or 20)
-    from recif.app.monitor.follow import Watch
+    from recif.app.monitor.follow import RunFollower
 
-    watch = Watch(project.run(view))
+    watch = RunFollower(project.run(view))
     if json:
         return say_json(watch.overview)
     from recif.cli.views.run import show_run
@@ -74,11 +74,11 @@ def logs(
     json: Annotated[bool, flag("--json", "Print one JSON document, or with --follow one a line.")] = False,
 ) -> None:
     """Read what the agents were told, said and did."""
-    from recif.app.monitor.follow import Watch
+    from recif.app.monitor.follow import RunFollower
     from recif.app.project import Project
     from recif.cli.views.logs import show_logs
 
-    show_logs(Watch(Project.find().run(run)), agent, follow=follow, full=full, as_json=json)
+    show_logs(RunFollower(Project.find().run(run)), agent, follow=follow, full=full, as_json=json)
 
 
 @app.command()
@@ -89,12 +89,12 @@ def report(
     json: flags.Json = False,
 ) -> None:
     """Print a run's report, or write the whole run as a web page."""
-    from recif.app.monitor.follow import Watch
+    from recif.app.monitor.follow import RunFollower
     from recif.app.project import Project
     from recif.web import documents, snapshot
 
     project = Project.find()
-    watch = Watch(project.run(run))
+    watch = RunFollower(project.run(run))
     text = snapshot.snapshot(project, watch) if html else documents.report_text(watch, project.repository)
     if not (file := out or (watch.folder.path / "report.html" if html else None)):
         return say_json({"run": watch.folder.run, "text": text}) if json else say(text.rstrip())

@@ -11,7 +11,7 @@ import typer
 from recif.cli import flags
 from recif.cli.flags import flag
 from recif.cli.views.output import columns, say, say_json
-from recif.core.formats.text import counted, inert
+from recif.core.formats.text import counted, strip_controls
 
 app = typer.Typer()
 
@@ -29,7 +29,9 @@ def diff(
     elif sys.stdout.isatty():
         colours = {"+": "green", "-": "red", "@": "cyan"}
         typer.echo(
-            "\n".join(typer.style(line, fg=colours.get(line[:1])) for line in inert(text).splitlines())
+            "\n".join(
+                typer.style(line, fg=colours.get(line[:1])) for line in strip_controls(text).splitlines()
+            )
         )
     else:
         sys.stdout.buffer.write(os.fsencode(f"{text}\n"))  # As git wrote it, so that it can be applied.

@@ -92,7 +92,7 @@ def start(goal: str | None, options: Options, json: bool) -> None:
         show_preview(runs.preview(goal, options), json)
         return
     try:
-        attend(lambda attendance: runs.start(goal, options, attendance), json, bool(options.get("wait")))
+        attend(lambda observer: runs.start(goal, options, observer), json, bool(options.get("wait")))
     except NoRepositoryError:
         if not at_terminal() or not typer.confirm(
             "This folder is not a git repository. Run `git init` here?", err=True
@@ -123,7 +123,7 @@ def resume(
     from recif.app.run import runs
     from recif.cli.views.live import attend
 
-    attend(lambda attendance: runs.resume(run, limits, attendance, detached=detach), json, wait)
+    attend(lambda observer: runs.resume(run, limits, observer, detached=detach), json, wait)
 
 
 @app.command()

@@ -31,7 +31,7 @@ def demo(
     project = stage.lay_out(folder)
     say(f"{stage.REAL if runtime else stage.SCRIPTED}\nThe sample project is in {project}\n", error=json)
     attend(
-        lambda attendance: runs.start(stage.GOAL, stage.options(project, runtime, model), attendance),
+        lambda observer: runs.start(stage.GOAL, stage.options(project, runtime, model), observer),
         json,
         project_dir=project,
     )

@@ -18,8 +18,8 @@ from recif.core.errors import InputError
 from recif.core.formats.text import counted
 
 if TYPE_CHECKING:
-    from recif.teams.scan import Finding
-    from recif.teams.trust import Power
+    from recif.teams.scan import ScanFinding
+    from recif.teams.trust import Privilege
 
 app = typer.Typer()
 app.add_typer(hosts.app)
@@ -100,7 +100,7 @@ def install(
     """Install a team for Récif, Claude Code, Codex and Gemini CLI."""
     from recif.app.teams import installation
 
-    def consent(name: str, powers: Sequence[Power]) -> bool:
+    def consent(name: str, powers: Sequence[Privilege]) -> bool:
         say(f"The team '{name}':", error=True)
         # Control characters are spelled out, so that what is shown is what would run.
         rows = [
@@ -134,7 +134,7 @@ def uninstall(
     return say(f"{name} is uninstalled.")
 
 
-def _show_findings(findings: Sequence[Finding], folder: object) -> None:
+def _show_findings(findings: Sequence[ScanFinding], folder: object) -> None:
     for each in findings:
         where = f" (in commit {each.commit})" if each.commit else ""
         say(f"{each.path}:{each.line}: {each.rule} [{each.id}]{where}: {each.excerpt}")

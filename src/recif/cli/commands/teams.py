@@ -13,12 +13,12 @@ from recif.cli.commands import sharing
 from recif.cli.flags import flag
 from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.core.errors import InputError
-from recif.core.formats.text import inert
+from recif.core.formats.text import strip_controls
 
 if TYPE_CHECKING:
     from recif.app.options import Options
     from recif.core.config.roles import Role
-    from recif.teams.catalogue import Entry, Scope
+    from recif.teams.catalogue import ListedTeam, Scope
 
 app = typer.Typer()
 team = typer.Typer(help="Create, inspect and share teams.", no_args_is_help=True)
@@ -109,7 +109,7 @@ def create(
     say(f'Created {folder}\nNext: recif run --team {out or name} "your goal"')
 
 
-def _listing(entries: list[Entry], json: bool) -> None:
+def _listing(entries: list[ListedTeam], json: bool) -> None:
     from recif.teams.folder import load
 
     rows = []
@@ -184,19 +184,19 @@ def edit(
     name: Name, role: Annotated[str | None, flag("--role", "Edit this role's instructions.", "NAME")] = None
 ) -> None:
     """Edit a team in $EDITOR. The change is kept only if the team is still valid."""
-    from recif.app.teams.manage import Edit
+    from recif.app.teams.manage import TeamEdit
     from recif.cli.views.editor import open_editor
 
     if not at_terminal() and not (os.environ.get("VISUAL") or os.environ.get("EDITOR")):
         raise InputError("There is no terminal to edit in.", f"Edit its files, then: recif team check {name}")
-    change = Edit(name, role)
+    change = TeamEdit(name, role)
     while True:
         open_editor(change.draft)
         try:
             return say(f"Saved {change.keep()}")
         except InputError as error:
             if not at_terminal() or not typer.confirm(
-                f"{inert(str(error))}\nEdit it again?", default=True, err=True
+                f"{strip_controls(str(error))}\nEdit it again?", default=True, err=True
             ):
                 raise InputError(
                     error.problem, f"{error.fix}\nThe team is unchanged. Your edit is in {change.draft}"

@@ -12,10 +12,10 @@ import typer
 
 from recif.app.project import Project
 from recif.app.run.drafts import DRAFT
-from recif.app.run.driver import Attendance
+from recif.app.run.driver import RunObserver
 from recif.app.run.outputs import current_result
 from recif.cli.views.output import at_terminal, columns, say, say_json
-from recif.cli.views.progress import Progress
+from recif.cli.views.progress import ProgressView
 from recif.core.brief import Charter
 from recif.core.events import Answered, Asked
 from recif.core.formats.text import counted, duration
@@ -26,7 +26,7 @@ from recif.reports.narration import describe_start
 from recif.reports.result import EXIT_CODES, Result, preview_of
 from recif.reports.state import RunState
 
-Action = Callable[[Attendance], Coroutine[Any, Any, Result]]
+Action = Callable[[RunObserver], Coroutine[Any, Any, Result]]
 
 
 async def _until_signalled(action: Coroutine[Any, Any, Result]) -> Result | None:
@@ -39,7 +39,7 @@ async def _until_signalled(action: Coroutine[Any, Any, Result]) -> Result | None
 
 
 def attend(action: Action, json: bool, wait: bool = False, project_dir: Path | None = None) -> NoReturn:
-    progress = Progress(to_stderr=json)
+    progress = ProgressView(to_stderr=json)
 
     def ask(asked: Asked, state: RunState) -> Answered | None:
         from recif.cli.views.questions import put
@@ -49,7 +49,7 @@ def attend(action: Action, json: bool, wait: bool = False, project_dir: Path | N
 
     try:
         result = asyncio.run(
-            _until_signalled(action(Attendance(progress.show, ask if at_terminal() else None, wait)))
+            _until_signalled(action(RunObserver(progress.show, ask if at_terminal() else None, wait)))
         )
     finally:
         progress.close()

@@ -9,14 +9,14 @@ from textwrap import indent
 
 from rich.text import Text
 
-from recif.app.monitor.follow import Watch
-from recif.app.monitor.transcripts import Transcript
+from recif.app.monitor.follow import RunFollower
+from recif.app.monitor.transcripts import SessionLog
 from recif.app.run.control import agent_named
 from recif.cli.views.output import say, say_json
 from recif.cli.views.run import console
 from recif.core.events import SessionStarted
 from recif.core.formats.text import counted, headline
-from recif.reports.transcript import Entry, Kind
+from recif.reports.transcript import Kind, TranscriptEntry
 
 _PAUSE = 0.2
 _LINES_SHOWN = 8
@@ -30,14 +30,16 @@ _LOOKS: dict[Kind, tuple[str, str]] = {
 }
 
 
-def _entries(watch: Watch, path: str | None, follow: bool) -> Iterator[tuple[SessionStarted, Entry]]:
-    transcripts: dict[tuple[str, str, float], Transcript] = {}
+def _entries(
+    watch: RunFollower, path: str | None, follow: bool
+) -> Iterator[tuple[SessionStarted, TranscriptEntry]]:
+    transcripts: dict[tuple[str, str, float], SessionLog] = {}
     while True:
         for session in sorted(watch.state.sessions, key=lambda session: session.started.at):
             started = session.started
             if path in (None, started.agent):
                 if (key := (started.agent, started.session, started.at)) not in transcripts:
-                    transcripts[key] = Transcript(watch, session)
+                    transcripts[key] = SessionLog(watch, session)
                 yield from ((started, entry) for entry in transcripts[key].read())
         if not (follow and watch.active) or (path and watch.state.agents[path].ended):
             return
@@ -45,14 +47,14 @@ def _entries(watch: Watch, path: str | None, follow: bool) -> Iterator[tuple[Ses
         watch.refresh()
 
 
-def _shown(entry: Entry, full: bool) -> Text:
+def _shown(entry: TranscriptEntry, full: bool) -> Text:
     (prefix, style), lines = _LOOKS[entry.kind], entry.text.splitlines()
     if not full and entry.kind in ("prompt", "output") and len(lines) > _LINES_SHOWN + 1:
         lines[_LINES_SHOWN:] = [f"… {counted(len(lines) - _LINES_SHOWN, 'more line')} (--full)"]
     return Text(indent("\n".join(lines), prefix, lambda _: True), style)
 
 
-def show_logs(watch: Watch, agent: str | None, *, follow: bool, full: bool, as_json: bool) -> None:
+def show_logs(watch: RunFollower, agent: str | None, *, follow: bool, full: bool, as_json: bool) -> None:
     entries = _entries(watch, agent_named(watch.state, agent) if agent else None, follow)
     if as_json:
         records = ({"agent": by.agent, "session": by.session, **vars(entry)} for by, entry in entries)

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from recif.core.formats.text import inert
+from recif.core.formats.text import strip_controls
 
 
 def say(text: str = "", *, error: bool = False) -> None:
     # A closed pipe or terminal must not take the run down with it.
     with suppress(OSError):
-        print(inert(text), file=sys.stderr if error else sys.stdout, flush=True)
+        print(strip_controls(text), file=sys.stderr if error else sys.stdout, flush=True)
 
 
 def say_json(data: Any) -> None:
@@ -24,7 +24,7 @@ def say_json(data: Any) -> None:
 
 
 def columns(rows: Iterable[Sequence[object]]) -> str:
-    cells = [[inert(str(cell)) for cell in row] for row in rows]
+    cells = [[strip_controls(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join(
         "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from recif.cli.views.tree import LiveTree
 
 
-class Progress:
+class ProgressView:
     def __init__(self, to_stderr: bool) -> None:
         self.state: RunState | None = None
         self._to_stderr, self._since = to_stderr, time.time() - 0.001

@@ -9,10 +9,10 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
-from recif.app.monitor.follow import Watch
+from recif.app.monitor.follow import RunFollower
 from recif.cli.views.grid import Cell, Column, Grid
 from recif.cli.views.tree import draw, mark_of
-from recif.core.formats.text import headline, inert
+from recif.core.formats.text import headline, strip_controls
 from recif.reports.markdown import next_commands, outcome
 from recif.reports.result import Result, result_of
 from recif.reports.state import RunState
@@ -57,7 +57,7 @@ def _foot(state: RunState, result: Result, following: bool) -> Iterator[Renderab
     asking = result.status == "waiting" and result.questions and not result.reset_at
     yield Text()
     if not (running or asking):
-        yield Text(inert(outcome(result)))
+        yield Text(strip_controls(outcome(result)))
     yield Grid((Column(), Column(least=10)), list(_facts(result)))
     label = "To stop" if running else "Next"
     for command in next_commands(state, result):
@@ -68,7 +68,7 @@ def _foot(state: RunState, result: Result, following: bool) -> Iterator[Renderab
         label = ""
 
 
-def picture(watch: Watch, screen: Console | None = None) -> RenderableType:
+def picture(watch: RunFollower, screen: Console | None = None) -> RenderableType:
     """Given the screen that it is followed on, it leaves out the agents for which that has no room."""
     state = watch.state
     result = result_of(state, str(watch.folder.report), watch.live)
@@ -77,7 +77,7 @@ def picture(watch: Watch, screen: Console | None = None) -> RenderableType:
     return Group(head, draw(state, watch.live, room), foot)
 
 
-def show_run(watch: Watch, follow: bool) -> None:
+def show_run(watch: RunFollower, follow: bool) -> None:
     screen = console()
     if follow and watch.active and screen.is_terminal and not screen.is_dumb_terminal:
         with Live(console=screen, auto_refresh=False, transient=True) as live:

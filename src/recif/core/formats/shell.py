@@ -28,7 +28,7 @@ _DEFAULTED = re.compile(r"\$\{(\w+):?-(?!/tmp)([\w./-]+)\}")  # Not ${TMPDIR:-/t
 _BACKTICKS = re.compile(r"(?<!\\)`((?:\\.|[^`\\])*)`", re.DOTALL)
 
 
-class Unreadable(ValueError):
+class ShellSyntaxError(ValueError):
     """The script is not valid shell, as far as the parser knows."""
 
 
@@ -52,7 +52,7 @@ def parse(source: str) -> Script:
         # It cannot read much of what may share a line with `<<` or `<<<`, but has no trouble with `<`.
         root = _tree(_HEREDOC.sub(_inlined, re.sub("<<< *", f"< {_INLINE}", source)))
     if root.has_error:
-        raise Unreadable(source)
+        raise ShellSyntaxError(source)
     return _Reader().script(root)
 
 

@@ -8,7 +8,7 @@ _CONTROL = re.compile(
 )
 
 
-def inert(text: str) -> str:
+def strip_controls(text: str) -> str:
     """Without the characters that move a cursor, colour a terminal or reverse a line."""
     return _CONTROL.sub("", text)
 
@@ -16,7 +16,7 @@ def inert(text: str) -> str:
 def headline(text: str, width: int = 72) -> str:
     """The first line that says something."""
     line = next((line for line in text.splitlines() if line.strip(" #*`")), "")
-    line = " ".join(inert(line[: width * 8]).split()).strip(" #*")
+    line = " ".join(strip_controls(line[: width * 8]).split()).strip(" #*")
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
@@ -29,11 +29,11 @@ def slug(text: str) -> str:
 
 def plain_markdown(text: str) -> str:
     """One line that cannot become a link, a tag or a table cell."""
-    return re.sub(r"[\\`*\[\]<|]", r"\\\g<0>", " ".join(inert(text).split()))
+    return re.sub(r"[\\`*\[\]<|]", r"\\\g<0>", " ".join(strip_controls(text).split()))
 
 
 def code_span(text: str) -> str:
-    text = " ".join(inert(text).split()).replace("|", "\\|")
+    text = " ".join(strip_controls(text).split()).replace("|", "\\|")
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
-from recif.core.formats.text import inert
-from recif.core.secrets.masking import MASK, Span, find_secrets, masked, merged
+from recif.core.formats.text import strip_controls
+from recif.core.secrets.masking import MASK, SecretSpan, find_secrets, masked, merged
 from recif.core.secrets.passwords import find_spoken_passwords, is_placeholder
 
 if TYPE_CHECKING:
@@ -60,17 +60,19 @@ def _scanner() -> Scanner:
     return Scanner()
 
 
-def _kingfisher(text: str) -> Iterator[Span]:
+def _kingfisher(text: str) -> Iterator[SecretSpan]:
     if not re.search(_TOKEN_LIKE, text):
         return
     # One byte a character, so that its offsets are ours.
     for finding in _scanner().scan(text.replace("\0", " ").encode("ascii", errors="replace")):
         if finding.visible and not is_placeholder(finding.secret):
             place = finding.location
-            yield Span(place["start_offset"], place["end_offset"], re.split("[./]", finding.rule_id)[-1])
+            yield SecretSpan(
+                place["start_offset"], place["end_offset"], re.split("[./]", finding.rule_id)[-1]
+            )
 
 
-def _paths(text: str) -> Iterator[Span]:
+def _paths(text: str) -> Iterator[SecretSpan]:
     if "/" not in text and "\\" not in text:
         return
     own = os.path.basename(os.path.expanduser("~"))
@@ -78,16 +80,18 @@ def _paths(text: str) -> Iterator[Span]:
         for found in re.finditer(pattern, text):
             route = _ROUTE.search(text[max(0, found.start() - 8) : found.start()])
             if found["name"] == own or not (route or re.fullmatch(_NOBODY, found["name"])):
-                yield Span(*found.span("name"), MACHINE_PATH)
+                yield SecretSpan(*found.span("name"), MACHINE_PATH)
 
 
-def _suspects(text: str) -> Iterator[Span]:
+def _suspects(text: str) -> Iterator[SecretSpan]:
     if "private_key" in text or "client_email" in text:
-        yield from (Span(*found.span(1), "service-account") for found in re.finditer(_SERVICE_ACCOUNT, text))
-    yield from (Span(*place, "password") for place in find_spoken_passwords(text))
+        yield from (
+            SecretSpan(*found.span(1), "service-account") for found in re.finditer(_SERVICE_ACCOUNT, text)
+        )
+    yield from (SecretSpan(*place, "password") for place in find_spoken_passwords(text))
 
 
-def _spans(text: str) -> list[Span]:
+def _spans(text: str) -> list[SecretSpan]:
     return merged([*find_secrets(text), *_suspects(text), *_kingfisher(text), *_paths(text)])
 
 
@@ -102,7 +106,9 @@ def find_leaks(text: str) -> list[Leak]:
         before = safe[max(0, at - _CONTEXT) : at].rpartition("\n")[2]
         after = safe[at : at + len(MASK) + _CONTEXT].partition("\n")[0]
         kind: Literal["secret", "path"] = "path" if rule == MACHINE_PATH else "secret"
-        leaks.append(Leak(rule, bisect_right(line_starts, start), inert(before + after).strip(), kind))
+        leaks.append(
+            Leak(rule, bisect_right(line_starts, start), strip_controls(before + after).strip(), kind)
+        )
         removed += end - start - len(MASK)
     return leaks
 

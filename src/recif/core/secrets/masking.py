@@ -19,7 +19,7 @@ from recif.core.secrets.passwords import IS, OF, OPEN, find_passwords, is_placeh
 MASK = "[masked]"
 
 
-class Span(NamedTuple):
+class SecretSpan(NamedTuple):
     start: int
     end: int
     rule: str
@@ -82,18 +82,18 @@ def _compiled() -> list[tuple[str, re.Pattern[str], Callable[[str], bool]]]:
     return [(name, re.compile(pattern), is_real) for name, (pattern, is_real) in _RULES.items()]
 
 
-def find_secrets(text: str) -> Iterator[Span]:
+def find_secrets(text: str) -> Iterator[SecretSpan]:
     """What is a secret beyond reasonable doubt. Spans come rule by rule, and may overlap."""
     if len(text) < _SHORTEST:
         return
     for name, pattern, is_real in _compiled():
-        yield from (Span(*found.span(1), name) for found in pattern.finditer(text) if is_real(found[1]))
-    yield from (Span(*place, "password") for place in find_passwords(text))
+        yield from (SecretSpan(*found.span(1), name) for found in pattern.finditer(text) if is_real(found[1]))
+    yield from (SecretSpan(*place, "password") for place in find_passwords(text))
 
 
-def merged(spans: Iterable[Span]) -> list[Span]:
+def merged(spans: Iterable[SecretSpan]) -> list[SecretSpan]:
     """In order, with those that overlap joined under the rule of the first."""
-    joined: list[Span] = []
+    joined: list[SecretSpan] = []
     for span in sorted(spans, key=lambda span: span.start):
         if joined and span.start < joined[-1].end:
             joined[-1] = joined[-1]._replace(end=max(span.end, joined[-1].end))
@@ -102,7 +102,7 @@ def merged(spans: Iterable[Span]) -> list[Span]:
     return joined
 
 
-def masked(text: str, spans: Iterable[Span]) -> str:
+def masked(text: str, spans: Iterable[SecretSpan]) -> str:
     kept, position = [], 0
     for span in merged(spans):
         kept.append(text[position : span.start])
@@ -134,9 +134,9 @@ class Masker:
         pairs = [*os.environ.items(), *_assignments(files)]
         self._values = {value for name, value in pairs if _looks_secret(name, value)}
 
-    def variables_in(self, text: str) -> list[Span]:
+    def variables_in(self, text: str) -> list[SecretSpan]:
         return [
-            Span(*found.span(), "variable")
+            SecretSpan(*found.span(), "variable")
             for value in self._values
             if value in text
             for found in re.finditer(re.escape(value), text)

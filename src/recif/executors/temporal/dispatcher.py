@@ -14,12 +14,12 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError, RPCStatusCode
 
 from recif.core.session import Allowance
-from recif.executors.temporal.messages import Receipt, Ticket, typed
+from recif.executors.temporal.messages import JobHandle, JobResult, typed
 from recif.executors.temporal.server import Server
 from recif.executors.temporal.workflows import TASK_TIMEOUT, Job
 from recif.runtimes.folder import Progress
 
-Handle = WorkflowHandle[Any, Receipt]
+Handle = WorkflowHandle[Any, JobResult]
 Attend = Callable[[Progress | None], Awaitable[bool]]
 """Takes a job's latest progress, and says whether the job should go on."""
 
@@ -33,7 +33,7 @@ class Dispatcher:
         self._host = server.poller(self._home, workflows=[Job])
         self._hosting = asyncio.create_task(self._host.run())
 
-    async def start(self, name: str, ticket: Ticket) -> Handle:
+    async def start(self, name: str, ticket: JobHandle) -> Handle:
         """Joins the job of this name if it is still running."""
         with self.server.explaining():
             return await self._client.start_workflow(
@@ -52,7 +52,7 @@ class Dispatcher:
     async def allow(self, job: Handle, allowance: Allowance) -> None:
         await self._unless_gone(job.signal(Job.allow, allowance, rpc_timeout=self.server.patience))
 
-    async def follow(self, job: Handle, attend: Attend) -> Receipt:
+    async def follow(self, job: Handle, attend: Attend) -> JobResult:
         """Waits for the job's end. It is withdrawn if `attend` says so, or if no worker could take it."""
         called, cancelled, problem = time.monotonic(), False, ""
         while state := await self._unless_gone(job.describe(rpc_timeout=self.server.patience)):
@@ -73,15 +73,15 @@ class Dispatcher:
                 cancelled = True
             await asyncio.sleep(_POLL)
         receipt = await self._receipt(job, state)
-        return Receipt("failed", problem=problem) if problem and receipt.status == "withdrawn" else receipt
+        return JobResult("failed", problem=problem) if problem and receipt.status == "withdrawn" else receipt
 
-    async def _receipt(self, job: Handle, state: WorkflowExecutionDescription | None) -> Receipt:
+    async def _receipt(self, job: Handle, state: WorkflowExecutionDescription | None) -> JobResult:
         if state and state.status == WorkflowExecutionStatus.COMPLETED:
             with self.server.explaining():
                 return await job.result(rpc_timeout=self.server.patience)
         if state and state.status != WorkflowExecutionStatus.CANCELED:
-            return Receipt("lost", problem="Its workflow was ended from outside.")
-        return Receipt("withdrawn")
+            return JobResult("lost", problem="Its workflow was ended from outside.")
+        return JobResult("withdrawn")
 
     async def _progress(self, state: WorkflowExecutionDescription) -> Progress | None:
         for activity in state.raw_description.pending_activities:

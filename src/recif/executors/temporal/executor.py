@@ -15,7 +15,7 @@ from recif.core.session import Allowance, Ending, Runtime, SessionResult
 from recif.core.system.commands import Finished, Stopped
 from recif.core.system.threads import in_thread
 from recif.executors.temporal.dispatcher import Dispatcher, Handle
-from recif.executors.temporal.messages import NAME, ORDER_FILE, RESULT_FILE, Order, Receipt, Ticket
+from recif.executors.temporal.messages import NAME, ORDER_FILE, RESULT_FILE, JobHandle, JobRequest, JobResult
 from recif.executors.temporal.remote import Remote, files_under, unpack
 from recif.executors.temporal.server import CHECKS, Server
 from recif.kernel.executor import CommandJob, SessionJob
@@ -57,12 +57,12 @@ class ClusterExecutor:
 
     def _order(self, session: SessionJob | None = None, command: CommandJob | None = None) -> str:
         settings = {name: getattr(self._charter.config, name) for name in _SHARED_SETTINGS}
-        return Order(self._charter.folder, settings, session, command).dump()
+        return JobRequest(self._charter.folder, settings, session, command).dump()
 
-    async def _ticket(self, order: str, commit: str, runtime: str) -> Ticket:
+    async def _ticket(self, order: str, commit: str, runtime: str) -> JobHandle:
         server = (await self._connected()).server
         parcel = await in_thread(lambda: self._remote.send(commit, self._context, {ORDER_FILE: order}))
-        return Ticket(self._charter.run, parcel, runtime, server.queue(runtime), server.settings.takeover)
+        return JobHandle(self._charter.run, parcel, runtime, server.queue(runtime), server.settings.takeover)
 
     def _mirror(self, job: SessionJob) -> SessionFolder:
         folder = SessionFolder(self._folder.session(job.spec.agent, job.name))
@@ -172,7 +172,7 @@ class ClusterExecutor:
             await self._dispatcher.close()
 
 
-def _unfinished(receipt: Receipt, mirror: SessionFolder) -> SessionResult:
+def _unfinished(receipt: JobResult, mirror: SessionFolder) -> SessionResult:
     """What it had spent still counts. A fault that would only recur pauses the run."""
     usage = (receipt.progress or mirror.progress() or Progress()).usage
     ending: Ending = "refused" if receipt.status == "failed" else "lost"

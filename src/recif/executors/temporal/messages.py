@@ -32,7 +32,7 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class Order:
+class JobRequest:
     """A job, with the run's settings that bear on it. It may be large, so it travels in a parcel."""
 
     folder: str
@@ -44,12 +44,12 @@ class Order:
         return json.dumps(asdict(self))
 
     @classmethod
-    def load(cls, data: bytes) -> Order:
+    def load(cls, data: bytes) -> JobRequest:
         return typed(cls, json.loads(data))
 
 
 @dataclass(frozen=True)
-class Ticket:
+class JobHandle:
     run: str
     parcel: str
     runtime: str
@@ -61,7 +61,7 @@ class Ticket:
 
 
 @dataclass(frozen=True)
-class Receipt:
+class JobResult:
     status: Literal["done", "withdrawn", "lost", "failed"]
     parcel: str = ""
     """What came back, on top of the commit that the job left."""

@@ -9,7 +9,7 @@ from temporalio import exceptions, workflow
 from temporalio.common import RetryPolicy
 
 from recif.core.session import Allowance
-from recif.executors.temporal.messages import ALLOW, INTRODUCE, PERFORM, Offer, Receipt, Ticket, typed
+from recif.executors.temporal.messages import ALLOW, INTRODUCE, PERFORM, JobHandle, JobResult, Offer, typed
 from recif.runtimes.folder import Progress
 
 TASK_TIMEOUT = timedelta(seconds=2)
@@ -22,12 +22,12 @@ class Job:
     """Hosted by the coordinator, so that it can be cancelled or given up when no worker is left."""
 
     @workflow.run
-    async def run(self, ticket: Ticket) -> Receipt:
+    async def run(self, ticket: JobHandle) -> JobResult:
         try:
             receipt = await workflow.execute_activity(
                 PERFORM,
                 ticket,
-                result_type=Receipt,
+                result_type=JobResult,
                 activity_id=f"{PERFORM}:{ticket.runtime}",
                 task_queue=ticket.queue,
                 start_to_close_timeout=_UNLIMITED,
@@ -37,20 +37,20 @@ class Job:
             )
         except exceptions.ActivityError as error:
             return _without_result(error.cause, ticket)
-        return cast(Receipt, receipt)
+        return cast(JobResult, receipt)
 
     @workflow.signal(name=ALLOW)
     def allow(self, allowance: Allowance) -> None:
         """The worker reads these from the history, which works even if the coordinator has since died."""
 
 
-def _without_result(cause: BaseException | None, ticket: Ticket) -> Receipt:
+def _without_result(cause: BaseException | None, ticket: JobHandle) -> JobResult:
     if isinstance(cause, exceptions.CancelledError):
-        return Receipt("withdrawn")
+        return JobResult("withdrawn")
     if isinstance(cause, exceptions.TimeoutError):
         last = next((typed(Progress, beat) for beat in cause.last_heartbeat_details if beat), None)
-        return Receipt("lost", progress=last, problem=f"Its worker was silent for {ticket.takeover:g} s.")
-    return Receipt("lost", problem=str(cause))
+        return JobResult("lost", progress=last, problem=f"Its worker was silent for {ticket.takeover:g} s.")
+    return JobResult("lost", problem=str(cause))
 
 
 @workflow.defn(name="recif.roll-call", sandboxed=False)

@@ -16,19 +16,19 @@ from recif.kernel.agent import Agent, structured_answer
 from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run
 from recif.kernel.signals import Failure, Pause
-from recif.memory.keeper import Keeper
 from recif.memory.records import ADJOURNING, CHANGES, MALFORMED, Ticket
 from recif.memory.rules import WITHHELD
 from recif.memory.verdicts import BATCH, Case, Verdicts, question
+from recif.memory.writer import MemoryWriter
 from recif.modules.memory import findings
-from recif.modules.memory.history import History
+from recif.modules.memory.history import RunHistory
 from recif.modules.memory.recall import Open
 
 _CURATOR = "memory-curator"
 _SHOWN = 12
 
 
-def _close_loops(run: Run, memory: Keeper, history: History) -> None:
+def _close_loops(run: Run, memory: MemoryWriter, history: RunHistory) -> None:
     goals = [history.briefs[path].goal for path in history.merged if history.accepted(path)]
     subjects = {findings.loop_subject(goal) for goal in goals}
     finished = run.charter.follows if run.root.ended and run.root.ended.status == "delivered" else ""
@@ -43,8 +43,8 @@ def _close_loops(run: Run, memory: Keeper, history: History) -> None:
             curator.forget(closed, f"Run {run.charter.run} delivered it.", by="rules")
 
 
-def _file(run: Run, memory: Keeper, final: bool) -> list[Case]:
-    history = History(run.journal.events, memory.code())
+def _file(run: Run, memory: MemoryWriter, final: bool) -> list[Case]:
+    history = RunHistory(run.journal.events, memory.code())
     memory.store.sync()
     found = [*findings.said(run)]
     if final:
@@ -111,9 +111,9 @@ class Capture(Module):
             for key, agent, line in _summary(ours):
                 run.journal.once(f"memory:{key}", Noted(agent=agent, kind="memory", text=line))
 
-    async def _consult(self, run: Run, memory: Keeper, cases: Sequence[Case]) -> None:
+    async def _consult(self, run: Run, memory: MemoryWriter, cases: Sequence[Case]) -> None:
         """One session, never repeated: without a usable verdict, the tickets wait for a person."""
-        commit = History(run.journal.events, memory.code()).code.commit
+        commit = RunHistory(run.journal.events, memory.code()).code.commit
         role = _CURATOR if _CURATOR in run.config.roles else REVIEWER
         request = Request(findings.CURATE, question(cases), commit, role, schema=Verdicts.model_json_schema())
         ended = await run.root.session(request)

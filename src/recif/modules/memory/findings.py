@@ -17,7 +17,7 @@ from recif.memory.proposals import memory_events
 from recif.memory.records import ADJOURNING, Proposal, Source, digest
 from recif.memory.routing import domains_of, track_record
 from recif.memory.words import terms
-from recif.modules.memory.history import History
+from recif.modules.memory.history import RunHistory
 
 Finding = tuple[Source, Proposal]
 CURATE = "curate"
@@ -49,7 +49,7 @@ def _open_loop(agent: Agent, reason: str) -> Proposal:
     return Proposal(kind="open-loop", text=text, subject=loop_subject(agent.brief.goal), evidence=[JOURNAL])
 
 
-def _track_record(agent: Agent, history: History) -> Proposal | None:
+def _track_record(agent: Agent, history: RunHistory) -> Proposal | None:
     run, brief = agent.run, agent.brief
     passed = agent.path in history.merged
     failed = any(not ran.passed for ran in history.all(CheckRan, agent.path)) and not passed
@@ -68,7 +68,7 @@ def _track_record(agent: Agent, history: History) -> Proposal | None:
     return track_record(brief.role, domains, passed) if domains else None
 
 
-def observed(run: Run, history: History) -> Iterator[Finding]:
+def observed(run: Run, history: RunHistory) -> Iterator[Finding]:
     """The planner's decisions, the tasks that were left undone, and how each role did."""
     root, found = run.root, list[tuple[Agent, Proposal]]()
     if history.accepted(ROOT) and not root.brief.plan:

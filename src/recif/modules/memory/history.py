@@ -20,13 +20,13 @@ from recif.core.events import (
 )
 from recif.core.prompts import clip
 from recif.memory.code import Code
-from recif.memory.evidence import Grounds
+from recif.memory.evidence import EvidenceContext
 from recif.memory.records import ADJOURNING, Ticket
 
 E = TypeVar("E", bound=Event)
 
 
-class History:
+class RunHistory:
     def __init__(self, events: Sequence[Event], code: Code) -> None:
         self._events = events
         self.charter = self.all(RunStarted)[0].charter
@@ -78,11 +78,11 @@ class History:
         ]
         return "\n".join(told), "\n".join(happened)
 
-    def grounds(self, ticket: Ticket) -> Grounds:
+    def grounds(self, ticket: Ticket) -> EvidenceContext:
         agent = ticket.source.agent
         if agent not in self._accounts:
             self._accounts[agent] = self._account(agent)
         prompt, journal = self._accounts[agent]
         if ticket.source.session == ADJOURNING:
-            return Grounds(self.code, self._base, self._checks, journal)
-        return Grounds(self.code, self._base, self._checks, journal, prompt, self._sent_back(ticket))
+            return EvidenceContext(self.code, self._base, self._checks, journal)
+        return EvidenceContext(self.code, self._base, self._checks, journal, prompt, self._sent_back(ticket))

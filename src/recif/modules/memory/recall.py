@@ -12,11 +12,11 @@ from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run
-from recif.memory.keeper import Keeper
 from recif.memory.store import Audience
+from recif.memory.writer import MemoryWriter
 from recif.modules.memory.findings import CURATE
 
-Open = Callable[[Run], Keeper]
+Open = Callable[[Run], MemoryWriter]
 
 
 def warn(run: Run, text: str) -> None:
@@ -28,7 +28,7 @@ class Recall(Module):
 
     def __init__(self, open_memory: Open) -> None:
         self._open = open_memory
-        self._memory: Keeper | None = None
+        self._memory: MemoryWriter | None = None
 
     async def on_run_start(self, run: Run) -> None:
         memory = self._open(run)

@@ -20,7 +20,7 @@ from recif.runtimes.api.channel import KEY, Clearance, Report
 from recif.runtimes.api.conversation import Call, Conversation, JsonConversation, ToolConversation, Turn
 from recif.runtimes.api.endpoint import Endpoint
 from recif.runtimes.api.model import Client
-from recif.runtimes.api.tools import TOOLS, Bench, Denied, ToolError
+from recif.runtimes.api.tools import TOOLS, Denied, ToolContext, ToolError
 
 _MOST_REPEATS = 3
 _NOT_UNDERSTOOD = (400, 422, 500, 501)
@@ -29,12 +29,12 @@ _NO_TOOL_CALLS = (
 )
 
 
-class Agent:
+class ApiAgent:
     def __init__(self, spec: SessionSpec, endpoint: Endpoint, key: str, scratch: Path) -> None:
         self.spec = spec
         self.clearance = Clearance(scratch)
         self.client = Client(spec, endpoint, key)
-        self.bench = Bench(spec, scratch)
+        self.bench = ToolContext(spec, scratch)
         compatible = endpoint.wire == "compatible"
         self.conversation: Conversation = (
             JsonConversation(spec, constrained=compatible)
@@ -158,7 +158,7 @@ def main() -> None:
     # What is left in the environment is what the agent's commands get.
     key = os.environ.pop(KEY)
     os.environ.pop(endpoint.key_variable, None)
-    asyncio.run(Agent(spec, endpoint, key, Path(sys.argv[1])).run()).send()
+    asyncio.run(ApiAgent(spec, endpoint, key, Path(sys.argv[1])).run()).send()
 
 
 if __name__ == "__main__":

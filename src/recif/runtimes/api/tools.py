@@ -27,7 +27,7 @@ class Denied(Exception):
     denial: Denial
 
 
-class Bench:
+class ToolContext:
     """What the tools work on."""
 
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
@@ -58,7 +58,7 @@ class Tool(BaseModel):
     writes: ClassVar[bool] = False
 
     @abstractmethod
-    def run(self, bench: Bench) -> str: ...
+    def run(self, bench: ToolContext) -> str: ...
 
     @classmethod
     def parameters(cls) -> dict[str, Any]:
@@ -82,7 +82,7 @@ class Read(Tool):
     path: str
     line: int = 1
 
-    def run(self, bench: Bench) -> str:
+    def run(self, bench: ToolContext) -> str:
         if (text := decode(_content(bench.readable(self.path)))) is None:
             raise ToolError("This is not a text file.")
         first = max(self.line, 1)
@@ -100,7 +100,7 @@ class Search(Tool):
     pattern: str
     path: str = "."
 
-    def run(self, bench: Bench) -> str:
+    def run(self, bench: ToolContext) -> str:
         bench.readable(self.path)
         finding = ["grep", "--untracked", "--no-color", "-nIE", "-e", self.pattern]
         listing = ["ls-files", "--cached", "--others", "--exclude-standard"]
@@ -122,7 +122,7 @@ class Write(Tool):
     path: str
     content: str
 
-    def run(self, bench: Bench) -> str:
+    def run(self, bench: ToolContext) -> str:
         file = bench.writable(self.path)
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(self.content.encode(errors="replace"))
@@ -137,7 +137,7 @@ class Edit(Tool):
     old: str
     new: str
 
-    def run(self, bench: Bench) -> str:
+    def run(self, bench: ToolContext) -> str:
         file = bench.writable(self.path)
         content, old, new = _content(file), self.old.encode(), self.new.encode()
         if b"\r\n" in content and b"\r" not in old + new:  # The model was shown plain line ends.
@@ -154,7 +154,7 @@ class Shell(Tool):
     command: str
     seconds: int = Field(600, description="Time limit")
 
-    def run(self, bench: Bench) -> str:
+    def run(self, bench: ToolContext) -> str:
         if denial := bench.runner.refusal(self.command):
             raise Denied(denial)
         code, output = bench.runner.run(self.command, self.seconds)

@@ -14,7 +14,7 @@ from recif.core.session import Denial, Runtime, SessionSpec, Usage
 from recif.runtimes.clis import gemini_home
 from recif.runtimes.clis.base import HOOK_SECONDS, CliAdapter
 from recif.runtimes.clis.events import Event, Transcript, read_settings
-from recif.runtimes.clis.gemini_shell import Shell
+from recif.runtimes.clis.gemini_shell import SandboxedShell
 
 _READING = ["read_file", "glob", "grep_search"]
 _SHELL = "run_shell_command"
@@ -71,7 +71,7 @@ class GeminiAdapter(CliAdapter):
         super().__init__(spec, scratch)
         self._metered: set[str] = set()
         self._problem = self._error = ""
-        self._shell = Shell(scratch / "bin")
+        self._shell = SandboxedShell(scratch / "bin")
 
     @classmethod
     def version(cls, runtime: Runtime) -> str:

@@ -14,7 +14,7 @@ from recif.core.session import SessionSpec
 from recif.runtimes import sandbox
 
 
-class Shell:
+class SandboxedShell:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._witness = folder / "used"

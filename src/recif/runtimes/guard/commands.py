@@ -12,7 +12,7 @@ import shlex
 from dataclasses import dataclass, replace
 from itertools import dropwhile, takewhile
 
-from recif.core.formats.shell import UNKNOWN, Command, Script, Unreadable, parse
+from recif.core.formats.shell import UNKNOWN, Command, Script, ShellSyntaxError, parse
 from recif.core.session import Denial, Permissions
 from recif.runtimes.guard import programs
 from recif.runtimes.guard.programs import after_options, git_action, option_values, program_name
@@ -37,7 +37,7 @@ def refusal(
         _Shell(permissions, worktree, os.path.join(worktree, folder), private_temp).source(command)
     except _Refused as refused:
         return Denial(command[:200], refused.reason, refused.setting)
-    except (Unreadable, RecursionError):
+    except (ShellSyntaxError, RecursionError):
         return Denial(command[:200], "This could not be read as shell. Fix it, or write it more simply.")
     return None
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from recif.core.config.roles import Role
-from recif.core.formats.text import inert, slug
+from recif.core.formats.text import slug, strip_controls
 from recif.core.secrets.leaks import find_leaks, without_leaks
 from recif.core.secrets.masking import MASK
 from recif.teams import headers
@@ -40,7 +40,10 @@ class Draft:
     _originals: dict[object, str] = field(default_factory=dict)
 
     def note(self, path: str, action: Action, *details: str) -> None:
-        self.notes += [Note(inert(path), action, " ".join(inert(detail).split())[:400]) for detail in details]
+        self.notes += [
+            Note(strip_controls(path), action, " ".join(strip_controls(detail).split())[:400])
+            for detail in details
+        ]
 
     def left_out(self, path: str, why: str) -> None:
         self.note(path, "left out", why)

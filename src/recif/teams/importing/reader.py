@@ -38,7 +38,7 @@ def _unwanted(path: str) -> str:
     return never_shared(path) or ("private memory" if _PRIVATE.fullmatch(path) else "")
 
 
-class Reader:
+class SourceReader:
     def __init__(self, source: Path) -> None:
         self.draft = Draft()
         self.root = source if source.is_dir() else source.parent

@@ -32,7 +32,7 @@ def _stamp(status: os.stat_result) -> str:
     return f"{status.st_mtime_ns} {status.st_size}"
 
 
-class Shelf:
+class EntryStore:
     def __init__(self, folder: Path, cache_file: Path) -> None:
         self.folder, self._cache_file = folder, cache_file
         self._index: Index | None = None
@@ -132,10 +132,10 @@ class Shelf:
 
 
 @cache
-def _shared(folder: Path, cache_file: Path, process: int) -> Shelf:
-    return Shelf(folder, cache_file)
+def _shared(folder: Path, cache_file: Path, process: int) -> EntryStore:
+    return EntryStore(folder, cache_file)
 
 
-def shelf_at(folder: Path) -> Shelf:
+def shelf_at(folder: Path) -> EntryStore:
     """One for each folder in a process, so that opening memory again costs nothing."""
     return _shared(folder, state_home() / "memory" / f"{digest(folder, VERSION)}.sqlite", os.getpid())

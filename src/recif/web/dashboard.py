@@ -12,13 +12,13 @@ from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from recif.app.monitor.follow import Watch
+from recif.app.monitor.follow import RunFollower
 from recif.app.monitor.history import History
 from recif.app.options import LimitOptions
 from recif.app.project import Project
 from recif.app.run import control, runs
 from recif.app.run.drafts import DRAFT, edited_plan
-from recif.app.run.driver import Attendance
+from recif.app.run.driver import RunObserver
 from recif.core.errors import BusyError, InputError, RecifError
 from recif.core.events import Asked
 from recif.core.plan import Plan
@@ -39,16 +39,16 @@ def _edited(plan: str, state: RunState, asked: Asked) -> Plan | None:
             raise InputError(str(error).replace(str(file), "The plan")) from None
 
 
-class Desk:
+class Dashboard:
     """Its methods are called from several threads."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
-        self._watch = lru_cache(_WATCHES_KEPT)(lambda run: Watch(RunFolder(project.root, run)))
+        self._watch = lru_cache(_WATCHES_KEPT)(lambda run: RunFollower(RunFolder(project.root, run)))
         self._turns: dict[str, threading.RLock] = defaultdict(threading.RLock)
 
     @contextmanager
-    def watching(self, run: str) -> Iterator[Watch]:
+    def watching(self, run: str) -> Iterator[RunFollower]:
         known = run in self._turns and RunFolder(self.project.root, run).journal.exists()
         run = run if known else self.project.run(run).run
         with self._turns[run]:
@@ -96,7 +96,9 @@ class Desk:
     def resume(self, run: str, limits: LimitOptions) -> None:
         """In a process of its own, which outlives the dashboard."""
         with self.watching(run) as watch:  # Readers wait, or they would see it interrupted for a moment.
-            asyncio.run(runs.resume(watch.folder.run, limits, Attendance(), self.project.root, detached=True))
+            asyncio.run(
+                runs.resume(watch.folder.run, limits, RunObserver(), self.project.root, detached=True)
+            )
 
     def cancel(self, run: str) -> None:
         asyncio.run(runs.cancel(run, self.project.root))

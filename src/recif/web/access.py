@@ -22,7 +22,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class AccessControl:
     """There is no cookie: a browser would send it to every other port of this machine."""
 
     def __init__(self, app: ASGIApp, token: str) -> None:

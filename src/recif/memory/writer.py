@@ -10,10 +10,10 @@ from recif.core.errors import InputError, suggestion
 from recif.core.system.files import write_atomic
 from recif.memory import recall, routing
 from recif.memory.curator import Curator
-from recif.memory.evidence import Grounds, weigh
+from recif.memory.evidence import EvidenceContext, weigh
 from recif.memory.index import topic_of
 from recif.memory.proposals import KINDS, SCOPES, memory_events, proposal_of
-from recif.memory.reader import Reader
+from recif.memory.reader import MemoryReader
 from recif.memory.records import (
     DEPRECATION,
     MALFORMED,
@@ -61,10 +61,10 @@ def _signed(proposals: Sequence[Proposal], team: str, role: str) -> Iterator[tup
         yield source, proposal
 
 
-class Keeper(Reader):
-    def grounds_of(self, ticket: Ticket) -> Grounds | None:
+class MemoryWriter(MemoryReader):
+    def grounds_of(self, ticket: Ticket) -> EvidenceContext | None:
         """What to check a ticket against. None puts it off. Here, the project's files as they are."""
-        return Grounds(self.code())
+        return EvidenceContext(self.code())
 
     def require_person(self) -> None:
         """Called before whatever only a person may do."""
@@ -128,7 +128,7 @@ class Keeper(Reader):
         A secret or a machine path is still refused.
         """
         self.require_person()
-        grounds = Grounds(self.code())
+        grounds = EvidenceContext(self.code())
         for proposal in proposals:
             if proposal.evidence and not (support := weigh(proposal, grounds)).found:
                 raise InputError(
@@ -194,7 +194,7 @@ class Keeper(Reader):
             return ticket
         replaced = self.replaced_by(ticket) if replaces is None else [self.entry(each) for each in replaces]
         with self.curating() as curator:
-            curator.approve([ticket], lambda _: replaced, Grounds(self.code()), own=False)
+            curator.approve([ticket], lambda _: replaced, EvidenceContext(self.code()), own=False)
         return self.ticket(ticket.id)
 
     def reject(self, ticket_id: str, reason: str = "") -> Ticket:
