@@ -24,6 +24,7 @@ from recif.cluster.sweeper import swept_desk
 from recif.core.config.schema import Config
 from recif.core.errors import NoRepositoryError
 from recif.core.formats.text import counted
+from recif.core.system.git import Git
 from recif.core.system.locks import locked
 from recif.core.system.places import state_home
 from recif.executors.temporal.messages import INTRODUCE, PERFORM, JobHandle, JobResult, Offer
@@ -31,7 +32,6 @@ from recif.executors.temporal.preflight import reachable
 from recif.executors.temporal.remote import project_name
 from recif.executors.temporal.server import CHECKS, Server
 from recif.executors.temporal.workflows import RollCall
-from recif.workspace.git import Git
 from recif.workspace.repository import Repository
 
 Say = Callable[[str], None]

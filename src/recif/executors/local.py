@@ -9,6 +9,7 @@ from pathlib import Path
 from recif.core.brief import Charter, flat
 from recif.core.session import SessionResult
 from recif.core.system.commands import Finished, execute
+from recif.core.system.git import REDIRECTIONS
 from recif.core.system.places import state_home
 from recif.core.system.processes import MARK, kill_marked, shell
 from recif.core.system.threads import in_thread
@@ -19,7 +20,6 @@ from recif.runtimes.environment import IN_SESSION, inherited
 from recif.runtimes.folder import SessionFolder
 from recif.runtimes.watch import Meter, has_started, watch
 from recif.workspace import submodules
-from recif.workspace.git import REDIRECTIONS
 from recif.workspace.pool import Claim, Lease, Pool
 from recif.workspace.preparation import CONTEXT, Preparation
 from recif.workspace.repository import Repository

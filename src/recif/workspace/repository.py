@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from recif.core.errors import GitError, InputError, NoRepositoryError, PreflightError
-from recif.workspace.git import Git
+from recif.core.system.git import Git
 
 OWN_FOLDER = ".recif"
 _OLDEST_GIT = (2, 38)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from recif.core.errors import GitError
-from recif.workspace.git import Git
+from recif.core.system.git import Git
 
 
 def _links(git: Git, commit: str) -> dict[str, str]:

@@ -12,8 +12,8 @@ from itertools import islice
 from pathlib import Path
 
 from recif.core.system.files import read_json, write_atomic
+from recif.core.system.git import Git
 from recif.core.system.locks import locked
-from recif.workspace.git import Git
 from recif.workspace.repository import Repository
 
 # What running tests leaves behind in a project whose .gitignore does not say so.

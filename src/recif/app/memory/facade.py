@@ -15,6 +15,7 @@ from recif.core.config.memory import MemorySettings
 from recif.core.errors import InputError, NoRepositoryError
 from recif.core.events import RunEnded
 from recif.core.system.files import read_json, write_atomic
+from recif.core.system.git import Git
 from recif.core.system.places import state_home
 from recif.kernel import journal
 from recif.kernel.folder import RunFolder
@@ -32,7 +33,6 @@ from recif.modules.memory.recall import Recall
 from recif.modules.memory.skills import LearnedSkills
 from recif.modules.memory.upkeep import Upkeep
 from recif.teams import catalogue
-from recif.workspace.git import Git
 
 __all__ = ["Entry", "Memory", "Source", "Ticket", "learned_routes", "modules_for"]
 

@@ -23,10 +23,10 @@ from recif.app.settings import check_flags
 from recif.core.brief import Charter
 from recif.core.errors import InputError, PreflightError
 from recif.core.events import RunStarted
+from recif.core.system.git import Git
 from recif.core.system.places import state_home
 from recif.kernel.folder import RunFolder
 from recif.reports.result import Result
-from recif.workspace.git import Git
 from recif.workspace.pool import Pool
 from recif.workspace.repository import OWN_FOLDER, Repository
 

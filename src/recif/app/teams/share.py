@@ -14,6 +14,7 @@ from recif.app.project import project_root, working_folder
 from recif.core.errors import InputError
 from recif.core.formats.text import slug
 from recif.core.prompts import render
+from recif.core.system.git import Git
 from recif.teams import adapters, catalogue, checking
 from recif.teams.blocks import Block
 from recif.teams.folder import MANIFEST, check_name, load
@@ -25,7 +26,6 @@ from recif.teams.placement import InstallReceipt, PlacedChange, Placement, Wante
 from recif.teams.scan import ScanFinding, allow_list, scan, scan_files
 from recif.teams.tree import File, Files, write_all
 from recif.teams.trust import powers
-from recif.workspace.git import Git
 
 _README = "README.md"
 _PUBLISHED = ".recif-package.json"

@@ -1,1 +1,1 @@
-"""Files, locks, processes and threads."""
+"""Files, git, locks, processes and threads."""

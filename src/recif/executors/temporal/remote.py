@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 from recif.core.errors import GitError, PreflightError
 from recif.core.secrets.masking import Masker
-from recif.workspace.git import Git
+from recif.core.system.git import Git
 from recif.workspace.repository import Repository
 
 _RETRY_AFTER = (0.5, 2)
