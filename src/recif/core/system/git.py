@@ -25,11 +25,13 @@ REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", 
 
 class Git:
     def __init__(
-        self, folder: Path, options: Sequence[str] = (), env: Mapping[str, str] | None = None
+        self, folder: Path, options: Sequence[str] = (), env: Mapping[str, str | None] | None = None
     ) -> None:
+        """A variable that is None in `env` is removed."""
         self.folder, self._options = folder, options
-        self._env = {name: value for name, value in os.environ.items() if name not in REDIRECTIONS}
-        self._env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **(env or {})}
+        ours = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+        merged = {**os.environ, **dict.fromkeys(REDIRECTIONS), **ours, **(env or {})}
+        self._env = {name: value for name, value in merged.items() if value is not None}
 
     def attempt(self, *args: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
         try:

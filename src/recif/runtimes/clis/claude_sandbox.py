@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from recif.core.session import SessionSpec
+from recif.core.system.git import Git
 
 # What Claude Code hides by default. Naming them spares every request a long notice about that default.
 _CREDENTIALS = ".ssh .aws .config/gcloud .azure .okta .vault-token .terraform.d .terraformrc .gnupg"
@@ -22,8 +22,8 @@ def sandbox_settings(spec: SessionSpec, home: Path, writable: list[str], hidden:
     """`home` is the user's Claude Code folder, and `hidden` the variables that commands must not see."""
     permissions = spec.permissions
     # Left alone, Claude Code lets a worktree's commands write to the repository behind it.
-    git = ["git", "rev-parse", "--path-format=absolute", "--git-common-dir"]
-    repository = subprocess.run(git, cwd=spec.worktree, capture_output=True, text=True).stdout.splitlines()
+    common = Git(Path(spec.worktree)).maybe("rev-parse", "--path-format=absolute", "--git-common-dir")
+    repository = [common] if common else []
     secrets = [Path.home() / name for name in _CREDENTIALS.split()]
     secrets += [home / name for name in _OWN_CREDENTIALS.split()]
     return {
