@@ -9,14 +9,14 @@ from pathlib import Path
 
 from recif.app.options import StrPath
 from recif.core.errors import InputError, NoRepositoryError
+from recif.core.system.places import DRAFTS
 from recif.kernel import journal
 from recif.kernel.folder import RunFolder
 from recif.reports.state import RunState
 from recif.runtimes.environment import IN_SESSION
 from recif.runtimes.launcher import SUPERVISOR
-from recif.workspace.repository import OWN_FOLDER, Repository
+from recif.workspace.repository import Repository
 
-DRAFTS = f"{OWN_FOLDER}/runs/drafts"
 """A repository of Récif's own, for documents written in a folder that has none."""
 
 

@@ -15,10 +15,9 @@ from recif.core.errors import InputError
 from recif.core.formats import documents, globs
 from recif.core.model import tidy_key
 from recif.core.session import Runtime
-from recif.core.system.places import config_home
+from recif.core.system.places import CONFIG, config_home
 from recif.teams import catalogue
 from recif.teams.folder import Team, load
-from recif.workspace.repository import OWN_FOLDER
 
 _PLAIN_FLAGS = (
     "runtime",
@@ -66,7 +65,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def config_files(root: Path, chosen: Path | None) -> list[Path]:
-    usual = [config_home() / "config.toml", *([] if chosen else [root / OWN_FOLDER / "config.toml"])]
+    usual = [config_home() / "config.toml", *([] if chosen else [root / CONFIG])]
     return [*filter(Path.exists, usual), *([chosen] if chosen else [])]
 
 

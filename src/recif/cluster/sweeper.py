@@ -15,11 +15,11 @@ from pathlib import Path
 
 from recif.core.errors import GitError, RecifError
 from recif.core.system.locks import is_locked, locked, try_lock
-from recif.core.system.places import state_home
+from recif.core.system.places import RUNS, state_home
 from recif.core.system.processes import kill_marked
 from recif.runtimes.folder import Progress, SessionFolder
 from recif.workspace.pool import Pool
-from recif.workspace.repository import OWN_FOLDER, Repository
+from recif.workspace.repository import Repository
 from recif.workspace.worktree import remove_tree
 
 TOKEN = "task.token"
@@ -48,7 +48,7 @@ def swept_desk(repository: Repository, temporal: str) -> Iterator[Path]:
 
 def sweep(desk: Path, pool: Pool) -> dict[bytes, Progress]:
     """Ends each attempt and keeps its work on a ref of the worker's clone. Gives what each session spent."""
-    runs, spent = desk / OWN_FOLDER / "runs", {}
+    runs, spent = desk / RUNS, {}
     sessions = [SessionFolder(token.parent) for token in runs.glob(f"*/*/logs/*/*/{TOKEN}")]
     for session in sessions:
         session.stop.touch()

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from recif.app.options import Options
 from recif.core.errors import InputError
-from recif.workspace.repository import OWN_FOLDER, Repository
+from recif.core.system.places import CONFIG, OWN_FOLDER
+from recif.workspace.repository import Repository
 
 GOAL = "Make the failing tests of tidepool pass: parse durations, and summarise tide readings."
 SCRIPTED = """This demo uses no model: the agents' replies are scripted, and it costs nothing.
@@ -29,9 +30,7 @@ def lay_out(folder: Path | None) -> Path:
     )
     script = json.dumps([sys.executable, str(_HERE / "script.py")], ensure_ascii=False)
     (project / OWN_FOLDER).mkdir()
-    (project / OWN_FOLDER / "config.toml").write_text(
-        f'[runtimes.scripted]\nkind = "command"\ncommand = {script}\n'
-    )
+    (project / CONFIG).write_text(f'[runtimes.scripted]\nkind = "command"\ncommand = {script}\n')
     repository = Repository.create(project)
     repository.git("add", "--all")
     repository.committer(

@@ -10,7 +10,7 @@ from recif.core.brief import Charter, flat
 from recif.core.session import SessionResult
 from recif.core.system.commands import Finished, execute
 from recif.core.system.git import REDIRECTIONS
-from recif.core.system.places import state_home
+from recif.core.system.places import CONTEXT, state_home
 from recif.core.system.processes import MARK, kill_marked, shell
 from recif.core.system.threads import in_thread
 from recif.kernel.executor import CommandJob, SessionJob
@@ -21,7 +21,7 @@ from recif.runtimes.folder import SessionFolder
 from recif.runtimes.watch import Meter, has_started, watch
 from recif.workspace import submodules
 from recif.workspace.pool import Claim, Lease, Pool
-from recif.workspace.preparation import CONTEXT, Preparation
+from recif.workspace.preparation import Preparation
 from recif.workspace.repository import Repository
 
 _MODEL_CREDENTIALS = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "GEMINI_", "GOOGLE_API_KEY")

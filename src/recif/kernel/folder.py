@@ -12,8 +12,7 @@ from recif.core.errors import BusyError, InputError
 from recif.core.events import Event
 from recif.core.system.files import write_atomic
 from recif.core.system.locks import is_locked, try_lock
-from recif.core.system.places import state_home
-from recif.workspace.repository import OWN_FOLDER
+from recif.core.system.places import RUNS, state_home
 
 
 def new_run_id() -> str:
@@ -25,7 +24,7 @@ def new_run_id() -> str:
 class RunFolder:
     def __init__(self, project: Path, run: str) -> None:
         self.project, self.run = project, run
-        self.path = project / OWN_FOLDER / "runs" / run
+        self.path = project / RUNS / run
         self.journal = self.path / "journal.jsonl"
         self.report = self.path / "final.md"
         self.summary = self.path / "state.json"
@@ -40,7 +39,7 @@ class RunFolder:
     @classmethod
     def all(cls, project: Path) -> list[RunFolder]:
         """Oldest first."""
-        journals = sorted((project / OWN_FOLDER / "runs").glob("*/journal.jsonl"))
+        journals = sorted((project / RUNS).glob("*/journal.jsonl"))
         return [cls(project, journal.parent.name) for journal in journals]
 
     @classmethod

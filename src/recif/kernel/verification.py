@@ -12,12 +12,13 @@ from recif.core.formats import globs
 from recif.core.formats.manifests import declares_dependencies
 from recif.core.plan import walk
 from recif.core.prompts import render
+from recif.core.system.places import OWN_FOLDER
 from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Work
 from recif.kernel.signals import NoReply
 from recif.workspace.commands import named_files
-from recif.workspace.repository import OWN_FOLDER, Change
+from recif.workspace.repository import Change
 
 UNJUDGED = "no verdict"
 """Stands for a judge that gave none. That is no pass, but more work would not help."""

@@ -8,13 +8,13 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from recif.core.system.files import decode
+from recif.core.system.places import OWN_FOLDER
 from recif.memory.records import digest
 
 Git = Callable[..., str | None]
 """Runs git in the project and gives its output, or None if it failed."""
 _LARGEST_FILE = 5_000_000
 _MOST_FILES = 50
-_OWN_FOLDER = ".recif"
 
 
 def fingerprint(lines: list[str]) -> str:
@@ -40,7 +40,7 @@ class Code:
 
     def _bytes(self, path: str) -> bytes | None:
         parts = PurePosixPath(path).parts
-        if not parts or parts[0] in ("/", ".git", _OWN_FOLDER) or ".." in parts or "\0" in path:
+        if not parts or parts[0] in ("/", ".git", OWN_FOLDER) or ".." in parts or "\0" in path:
             return None
         if self.commit:
             blob = self.git("cat-file", "blob", f"{self.commit}:{path}")
@@ -61,7 +61,7 @@ class Code:
 
     def files_with(self, text: str) -> list[str]:
         where = [self.commit] if self.commit else ["--untracked"]
-        search = ("grep", "-lzIF", "-e", text, *where, "--", ".", f":!{_OWN_FOLDER}")
+        search = ("grep", "-lzIF", "-e", text, *where, "--", ".", f":!{OWN_FOLDER}")
         found = (self.ask(*search) or "").split("\0")[:-1] if text else []
         return [path.removeprefix(f"{self.commit}:") for path in found[:_MOST_FILES]]
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from recif.core.secrets.leaks import find_leaks, without_leaks
 from recif.core.secrets.masking import MASK, Masker
+from recif.core.system.places import OWN_FOLDER
 from recif.memory.records import CHANGES, MALFORMED, Proposal
 from recif.memory.words import telling, wording
 
@@ -88,7 +89,7 @@ def junk(proposal: Proposal, prompt: str) -> Refusal | None:
     if _echoes(said, wording(prompt)):
         return Refusal("echo", "It repeats the prompt.")
     if proposal.evidence and all(
-        re.match(r"(?i)memory\b(?![./])|\.recif/", cited) for cited in proposal.evidence
+        re.match(rf"(?i)memory\b(?![./])|\{OWN_FOLDER}/", cited) for cited in proposal.evidence
     ):
         return Refusal("echo", "Its only evidence is memory itself.")
     return None

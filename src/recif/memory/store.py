@@ -10,6 +10,7 @@ from typing import Any
 
 from recif.core.system.files import write_atomic
 from recif.core.system.locks import locked
+from recif.core.system.places import MEMORY
 from recif.memory.code import Code
 from recif.memory.decay import standing
 from recif.memory.entry_store import EntryStore, Retired, shelf_at
@@ -19,7 +20,6 @@ from recif.memory.proposals import proposal_of
 from recif.memory.records import Decision, Entry, EntryStatus, Proposal, Source, Ticket, TicketStatus, digest
 from recif.memory.words import wording
 
-FOLDER = Path(".recif", "memory")
 _GIT_FILES = {".gitattributes": "*.jsonl merge=union\n", ".gitignore": ".lock\nsoul.md\nrouting.json\n"}
 _STATUS: dict[str, TicketStatus] = {
     "accept": "accepted",
@@ -75,7 +75,7 @@ def decided(ticket: Ticket, decision: Decision | None) -> Ticket:
 class Store:
     def __init__(self, project: Path, teams: Mapping[str, Path] | None = None) -> None:
         """`teams` gives the folders of those that keep their own memory, by name."""
-        self.folder = project / FOLDER
+        self.folder = project / MEMORY
         self.ticket_ledger = Ledger(self.folder / "memory-tickets.jsonl", _ticket)
         self.decision_ledger = Ledger(self.folder / "curator-decisions.jsonl", Decision.model_validate)
         self._shelves = {name: shelf_at(folder / "memory") for name, folder in (teams or {}).items()}

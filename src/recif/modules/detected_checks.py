@@ -6,6 +6,7 @@ from recif.core.brief import Check
 from recif.core.events import Judged
 from recif.core.plan import Plan
 from recif.core.prompts import render
+from recif.core.system.places import OWN_FOLDER
 from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request, Work
@@ -60,7 +61,7 @@ class NewProject(Module):
     async def on_run_start(self, run: Run) -> None:
         charter = run.charter
         self._empty = not charter.out and not await in_thread(
-            lambda: Listing(run.repository, charter.base).names - {".recif"}
+            lambda: Listing(run.repository, charter.base).names - {OWN_FOLDER}
         )
         self._detects = not charter.brief.checks and charter.detects_checks
 

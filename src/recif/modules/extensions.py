@@ -16,10 +16,11 @@ from recif.core.errors import InputError, suggestion
 from recif.core.formats import documents, frontmatter
 from recif.core.model import AnyCase, Document, Texts, as_list
 from recif.core.system.files import read_text
+from recif.core.system.places import MODULES
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 
-FOLDER = Path(".recif", "modules")
+FOLDER = Path(MODULES)
 Step = Annotated[
     Literal[
         "all", "plan", "work", "resolve", "review", "propose", "critique", "revise", "judge", "vote", "answer"

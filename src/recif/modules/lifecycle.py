@@ -12,6 +12,7 @@ from recif.core.errors import PreflightError, suggestion
 from recif.core.events import RunEnded
 from recif.core.formats import globs
 from recif.core.plan import Task, walk
+from recif.core.system.places import MEMORY
 from recif.kernel.hooks import Module
 from recif.kernel.run import Run
 
@@ -88,7 +89,7 @@ def _context(charter: Charter, project: Path) -> Unmet:
                 f"The role '{name}' needs the skill '{skill}', which is missing.",
                 f"Add skills/{skill}/SKILL.md to the team.",
             )
-    memory = project / ".recif" / "memory"
+    memory = project / MEMORY
     if os.path.lexists(memory) and not (memory.is_dir() and os.access(memory, os.R_OK | os.X_OK)):
         yield f"The project's memory, {memory}, cannot be read as a folder.", "Mend it or move it away."
 

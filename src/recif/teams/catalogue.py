@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from recif.core.errors import InputError, suggestion
-from recif.core.system.places import config_home
+from recif.core.system.places import TEAMS, config_home
 from recif.teams.folder import MANIFEST
 
 Scope = Literal["project", "user", "template"]
@@ -23,11 +23,7 @@ class ListedTeam:
 
 def home_of(scope: Scope, project: Path) -> Path:
     """Where new teams of that scope go. The user's own templates stand beside their configuration."""
-    return (
-        project / ".recif" / "teams"
-        if scope == "project"
-        else config_home() / f"{scope.replace('user', 'team')}s"
-    )
+    return project / TEAMS if scope == "project" else config_home() / f"{scope.replace('user', 'team')}s"
 
 
 def entries(project: Path) -> list[ListedTeam]:

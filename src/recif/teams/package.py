@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from recif.core.config.roles import Role
 from recif.core.errors import InputError
+from recif.core.system.places import OWN_FOLDER
 from recif.teams import adapters, headers
 from recif.teams.checking import source_problems
 from recif.teams.folder import MANIFEST, Team, sources
@@ -21,7 +22,7 @@ _NEVER_SHARED = {
     "a backup": r".*~",
     "a file of secrets": r"\.env(\.(?!example$|sample$|template$|dist$).*)?|\.netrc|.*\.(p12|pfx|keystore)"
     r"|id_(rsa|dsa|ecdsa|ed25519)|\.?credentials\.json",
-    "private settings or memory": r"\.recif|.*\.local\.(md|json|toml)|agent-memory(-local)?",
+    "private settings or memory": rf"\{OWN_FOLDER}|.*\.local\.(md|json|toml)|agent-memory(-local)?",
 }
 _PATTERNS = {why: re.compile(pattern) for why, pattern in _NEVER_SHARED.items()}
 _SOURCE = re.compile(r"(?i)team\.toml|AGENTS\.md|agents(/[^/]+\.md)?|skills(/[^/.]+(/skill\.md)?)?")

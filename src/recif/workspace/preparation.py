@@ -12,17 +12,16 @@ from pathlib import Path
 
 from recif.core.formats.manifests import LOCK_FILES, declares_dependencies
 from recif.core.system.commands import Finished, execute
+from recif.core.system.places import CONTEXT, OWN_FOLDER
 from recif.core.system.processes import shell
 from recif.workspace import environments, submodules
 from recif.workspace.commands import named_files
 from recif.workspace.listing import Listing
 from recif.workspace.pool import Lease
-from recif.workspace.repository import OWN_FOLDER, Repository
+from recif.workspace.repository import Repository
 from recif.workspace.runners import MAKEFILES
 from recif.workspace.toolchains import infer
 from recif.workspace.worktree import Worktree
-
-CONTEXT = ".recif/context"
 
 # An inferred set-up must install into the worktree, never into the user's own environment.
 _USER_ENVIRONMENT = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT")

@@ -14,8 +14,8 @@ from tempfile import TemporaryDirectory
 
 from recif.core.errors import GitError, InputError, NoRepositoryError, PreflightError
 from recif.core.system.git import Git
+from recif.core.system.places import OWN_FOLDER
 
-OWN_FOLDER = ".recif"
 _OLDEST_GIT = (2, 38)
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}")
 _REMEMBERED = 64

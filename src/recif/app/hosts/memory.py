@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recif.core.errors import RecifError
+from recif.core.system.places import OWN_FOLDER
 
 if TYPE_CHECKING:
     from recif.app.memory.facade import Memory
@@ -68,7 +69,7 @@ def _answer(event: dict[str, Any]) -> dict[str, Any]:
     folder = Path(event.get("cwd") or ".").resolve()
     reply = str(event.get("last_assistant_message") or event.get("prompt_response") or "")
     starts = event.get("hook_event_name") == _START
-    uses_recif = any((each / ".recif").is_dir() for each in (folder, *folder.parents))
+    uses_recif = any((each / OWN_FOLDER).is_dir() for each in (folder, *folder.parents))
     if not (uses_recif if starts else "memory events" in reply.lower()):
         return {}
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 
+from recif.core.system.places import RUNS
 from recif.memory.records import Source
 from recif.runtimes.environment import IN_SESSION
 from recif.runtimes.launcher import SUPERVISOR
@@ -27,7 +28,7 @@ def current_session() -> HostSession | None:
         with suppress(psutil.Error):
             if ancestor.cmdline()[2:4] == ["-m", SUPERVISOR]:
                 match Path(ancestor.cwd()).parts:
-                    case (*project, ".recif", "runs", run, "logs", agent, name):
+                    case (*project, own, runs, run, "logs", agent, name) if f"{own}/{runs}" == RUNS:
                         source = Source(agent=agent.replace(".", "/"), run=run, session=name)
                         return HostSession(source, Path(*project))
                 return HostSession(Source(agent="agent"))

@@ -16,7 +16,7 @@ from recif.core.errors import InputError, NoRepositoryError
 from recif.core.events import RunEnded
 from recif.core.system.files import read_json, write_atomic
 from recif.core.system.git import Git
-from recif.core.system.places import state_home
+from recif.core.system.places import MEMORY, state_home
 from recif.kernel import journal
 from recif.kernel.folder import RunFolder
 from recif.kernel.hooks import Module
@@ -107,9 +107,7 @@ class Memory(_ProjectMemory):
             project = Project.find(start)
             root, git = project.root, project.repository.git
         except NoRepositoryError:
-            root = next(
-                (each for each in (start, *start.parents) if (each / ".recif" / "memory").is_dir()), start
-            )
+            root = next((each for each in (start, *start.parents) if (each / MEMORY).is_dir()), start)
             git = Git(root)
         self.options: Options = {**(options or {}), "project_dir": start}
         config, team = resolve(root, start, self.options)

@@ -9,13 +9,12 @@ from recif.core.config.roles import WORKER
 from recif.core.errors import InputError, PreflightError
 from recif.core.formats.text import counted, headline
 from recif.core.plan import Plan
-from recif.core.system.places import state_home
+from recif.core.system.places import CONTEXT, state_home
 from recif.kernel.folder import RunFolder, new_run_id
 from recif.modules.lifecycle import preflight
 from recif.reports.state import RunState
 from recif.teams.folder import Team
 from recif.workspace.listing import Listing
-from recif.workspace.preparation import CONTEXT
 from recif.workspace.repository import Repository
 from recif.workspace.toolchains import Inferred, infer, package_folder
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from recif.app.options import LimitOptions, Options, StrPath
-from recif.app.project import DRAFTS, Project, refuse_agents, state_of
+from recif.app.project import Project, refuse_agents, state_of
 from recif.app.run.charter import build_charter
 from recif.app.run.driver import Driver, RunObserver
 from recif.app.run.executors import ready
@@ -24,11 +24,11 @@ from recif.core.brief import Charter
 from recif.core.errors import InputError, PreflightError
 from recif.core.events import RunStarted
 from recif.core.system.git import Git
-from recif.core.system.places import state_home
+from recif.core.system.places import DRAFTS, OWN_FOLDER, RUNS, state_home
 from recif.kernel.folder import RunFolder
 from recif.reports.result import Result
 from recif.workspace.pool import Pool
-from recif.workspace.repository import OWN_FOLDER, Repository
+from recif.workspace.repository import Repository
 
 _PREFLIGHT_PATIENCE = 20
 
@@ -51,9 +51,7 @@ def preview(goal: str | None, options: Options) -> Charter:
 def _undone_on_bad_input(inputs: RunInputs) -> Iterator[list[Path]]:
     """Removes the folders added to the list, and those of Récif's own that were not there before."""
     root = inputs.project.root if inputs.project else inputs.start
-    made = [
-        path for path in (root / OWN_FOLDER, root / OWN_FOLDER / "runs", root / ".git") if not path.exists()
-    ]
+    made = [path for path in (root / OWN_FOLDER, root / RUNS, root / ".git") if not path.exists()]
     pool = Pool(inputs.project.repository, state_home()) if inputs.project else None
     new_pool = pool and not pool.folder.exists()
     try:

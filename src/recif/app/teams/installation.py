@@ -15,14 +15,13 @@ from recif.app.teams.share import team_folder
 from recif.core.errors import InputError, suggestion
 from recif.core.formats.text import slug
 from recif.core.system.git import Git
-from recif.core.system.places import config_home
+from recif.core.system.places import OWN_FOLDER, config_home
 from recif.teams import catalogue, layout
 from recif.teams.folder import MANIFEST, check_name, load
 from recif.teams.hosts import hosts_named
 from recif.teams.package import package
 from recif.teams.placement import InstallReceipt, PlacedChange, Placement, Wanted
 from recif.teams.trust import Privilege, powers
-from recif.workspace.repository import OWN_FOLDER
 
 Consent = Callable[[str, Sequence[Privilege]], bool]
 """Is shown a team's name and what it would run, and says whether to go on."""

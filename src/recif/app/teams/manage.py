@@ -20,10 +20,9 @@ from recif.core.errors import InputError
 from recif.core.formats import documents
 from recif.core.formats.text import slug
 from recif.core.system.files import read_text, write_atomic
-from recif.core.system.places import state_home
+from recif.core.system.places import CONFIG, state_home
 from recif.teams import adapters, catalogue
 from recif.teams.folder import MANIFEST, Team, check_name, load, save
-from recif.workspace.repository import OWN_FOLDER
 
 SECTOR_TEAMS = {
     "software": "dev-squad",
@@ -50,7 +49,7 @@ def save_answers(answers: Mapping[str, Any]) -> Path:
     """Keeps whatever else the file holds, comments included."""
     refuse_agents()
     check_flags(answers)
-    file = here() / OWN_FOLDER / "config.toml"
+    file = here() / CONFIG
     if file.exists():
         documents.load(Config, file)
     document = tomlkit.parse(read_text(file) if file.exists() else "version = 1\n")

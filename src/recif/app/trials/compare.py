@@ -16,10 +16,10 @@ from recif.core.config.schema import Config
 from recif.core.errors import InputError, suggestion
 from recif.core.formats import documents
 from recif.core.model import tidy_key
-from recif.core.system.places import state_home
+from recif.core.system.places import CONFIG, state_home
 from recif.runtimes import registry
 from recif.teams import catalogue
-from recif.workspace.repository import OWN_FOLDER, Repository
+from recif.workspace.repository import Repository
 
 SAMPLE = "sample"
 SAMPLE_TASKS = Path(__file__).parents[2] / "samples" / "tasks.toml"
@@ -99,7 +99,7 @@ def set_up(tasks: str, against: Sequence[str], repeat: int, options: Options) ->
     known |= {each.name.lower(): {"team": str(each.folder)} for each in reversed(catalogue.entries(root))}
     budget = {limit: getattr(config, limit) for limit in BUDGET}
     sample = tasks.lower() == SAMPLE and not file.is_file()
-    own_config = root / OWN_FOLDER / "config.toml"
+    own_config = root / CONFIG
     shared: Options = {**options, "project_dir": start}
     shared["config"] = options.get("config") or (own_config if own_config.exists() else None)
     arms = []

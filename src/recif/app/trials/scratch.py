@@ -12,12 +12,12 @@ from typing import Any
 from recif.app.options import Options
 from recif.app.project import Project
 from recif.app.settings import layered, resolve
-from recif.core.system.places import state_home
+from recif.core.system.places import OWN_FOLDER, state_home
 from recif.core.system.processes import kill_marked
 from recif.kernel.folder import RunFolder
 from recif.workspace import environments, submodules
 from recif.workspace.pool import Pool
-from recif.workspace.repository import OWN_FOLDER, Repository
+from recif.workspace.repository import Repository
 from recif.workspace.worktree import remove_tree
 
 _INERT = {

@@ -1,9 +1,19 @@
-"""Where Récif keeps what does not belong to a project."""
+"""Where Récif keeps its files, in a project and outside any."""
 
 import os
 from pathlib import Path
 
 import platformdirs
+
+OWN_FOLDER = ".recif"
+"""At the top of a project, as are the paths below."""
+CONFIG = f"{OWN_FOLDER}/config.toml"
+CONTEXT = f"{OWN_FOLDER}/context"
+MEMORY = f"{OWN_FOLDER}/memory"
+MODULES = f"{OWN_FOLDER}/modules"
+RUNS = f"{OWN_FOLDER}/runs"
+DRAFTS = f"{RUNS}/drafts"
+TEAMS = f"{OWN_FOLDER}/teams"
 
 
 def state_home() -> Path:

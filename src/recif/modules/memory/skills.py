@@ -11,11 +11,11 @@ from recif.core.errors import InputError
 from recif.core.events import Noted
 from recif.core.formats import frontmatter
 from recif.core.system.files import read_text
+from recif.core.system.places import MEMORY
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run
 from recif.memory.skills import Skills, promoted_in
-from recif.memory.store import FOLDER
 from recif.modules.memory.recall import Open, warn
 
 CANDIDATE_USED = "candidate_used"
@@ -54,7 +54,7 @@ class LearnedSkills(Module):
 
     async def on_run_start(self, run: Run) -> None:
         teams = ["", run.charter.team.name] if run.charter.team else [""]
-        folders = [promoted_in(run.folder.project / FOLDER, team) for team in teams]
+        folders = [promoted_in(run.folder.project / MEMORY, team) for team in teams]
         changes = [change for folder in folders for change in _promoted(run, folder)]
         if on_trial := run.config.memory.candidate:
             candidate = Skills(self._open(run)).find(on_trial)
