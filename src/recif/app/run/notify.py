@@ -6,8 +6,6 @@ import hashlib
 import json
 import logging
 import os
-import signal
-import subprocess
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -17,7 +15,8 @@ from tempfile import TemporaryFile
 from recif.core.errors import RecifError, describe, how_to_add
 from recif.core.events import Asked, Event, RunStarted
 from recif.core.formats.text import headline, strip_controls
-from recif.core.system.processes import shell, signal_group
+from recif.core.system.commands import execute
+from recif.core.system.processes import shell
 from recif.kernel import journal
 from recif.kernel.folder import RunFolder
 from recif.reports.markdown import outcome
@@ -90,29 +89,16 @@ class Notifier:
         # The journal's copy of the command has its secrets masked, such as a webhook's.
         started = journal.unmasked(RunStarted(charter=self._state.charter), self._folder.private)
         document = json.dumps({"version": FORMAT, **facts, "result": result.model_dump(mode="json")})
-        with TemporaryFile() as output:  # Not a pipe, which a program left in the background would hold open.
-            process = subprocess.Popen(
-                shell(started.charter.config.notify),
-                cwd=self._folder.project,
-                env=os.environ | {f"RECIF_NOTIFY_{name.upper()}": value for name, value in facts.items()},
-                stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
-            try:
-                process.communicate(f"{document}\n".encode(), TIMEOUT)
-            except subprocess.TimeoutExpired:
-                signal_group(process.pid, signal.SIGKILL)
-                process.wait()
-                raise RecifError(
-                    f"It was stopped after {TIMEOUT} s.", "End it with & to let it run on."
-                ) from None
-            if process.returncode:
-                output.seek(max(0, output.seek(0, os.SEEK_END) - 1000))
-                raise RecifError(
-                    f"It exited with code {process.returncode}.", output.read().decode(errors="replace")
-                )
+        argv = shell(started.charter.config.notify)
+        env = os.environ | {f"RECIF_NOTIFY_{name.upper()}": value for name, value in facts.items()}
+        with TemporaryFile() as stdin, TemporaryFile() as log:
+            os.pwrite(stdin.fileno(), f"{document}\n".encode(), 0)
+            code = execute(argv, self._folder.project, env, TIMEOUT, stdin=stdin, log=log).exit_code
+            if code is None:
+                raise RecifError(f"It was stopped after {TIMEOUT} s.", "End it with & to let it run on.")
+            if code:
+                log.seek(max(0, log.seek(0, os.SEEK_END) - 1000))
+                raise RecifError(f"It exited with code {code}.", log.read().decode(errors="replace"))
 
     def _trace(self) -> None:
         from recif.reports.spans import Span, traces

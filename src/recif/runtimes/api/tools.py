@@ -112,7 +112,7 @@ class Search(Tool):
             "--",
             self.path or ".",
         ]
-        return bench.runner.run(shlex.join(argv), 60)[1] or "Nothing was found."
+        return bench.runner.run(shlex.join(argv), 60).output or "Nothing was found."
 
 
 class Write(Tool):
@@ -157,9 +157,9 @@ class Shell(Tool):
     def run(self, bench: ToolContext) -> str:
         if denial := bench.runner.refusal(self.command):
             raise Denied(denial)
-        code, output = bench.runner.run(self.command, self.seconds)
-        status = f"Stopped after {self.seconds} s" if code is None else f"Exit code {code}"
-        return f"{output}\n[{status}.]".lstrip("\n")
+        done = bench.runner.run(self.command, self.seconds)
+        status = "" if done.exit_code is None else f"\n[Exit code {done.exit_code}.]"
+        return (done.output + status).lstrip("\n")
 
 
 TOOLS: dict[str, type[Tool]] = {"read": Read, "search": Search, "write": Write, "edit": Edit, "shell": Shell}
