@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_type_hints
 
@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from recif.core.errors import InputError, suggestion
+from recif.core.formats import jsonc
 from recif.core.model import tidy_key
 from recif.core.system.files import read_text
 
@@ -39,13 +40,6 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return table
 
 
-def _json(text: str) -> Any:
-    """Allows the comments and trailing commas that editors' own settings files have taught people."""
-    for pattern in (r"//[^\n]*", r",(?=\s*[\]}])"):
-        text = re.sub(rf'("(?:[^"\\]|\\.)*+"?)|{pattern}', lambda found: found[1] or "", text)
-    return json.loads(text, object_pairs_hook=_no_repeats)
-
-
 def _yaml(text: str) -> Any:
     from ruamel.yaml import YAML
     from ruamel.yaml.constructor import SafeConstructor
@@ -66,7 +60,11 @@ def _yaml(text: str) -> Any:
         raise ValueError(f"{getattr(error, 'problem', None) or error}{place}") from None
 
 
-_PARSERS: dict[str, Callable[[str], Any]] = {"TOML": tomllib.loads, "JSON": _json, "YAML": _yaml}
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    "TOML": tomllib.loads,
+    "JSON": partial(jsonc.loads, object_pairs_hook=_no_repeats),
+    "YAML": _yaml,
+}
 _SUFFIXES = {".toml": "TOML", ".json": "JSON", ".yaml": "YAML", ".yml": "YAML"}
 
 

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-Event = dict[str, Any]
+from recif.core.formats import jsonc
 
-_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+Event = dict[str, Any]
 
 
 def read_settings(path: Path) -> dict[str, Any]:
     """A JSON object that may hold comments, or nothing if there is none to read."""
     try:
-        settings = json.loads(_STRING_OR_COMMENT.sub(r"\1", path.read_text("utf-8-sig")))
+        settings = jsonc.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError):
         return {}
     return settings if isinstance(settings, dict) else {}
