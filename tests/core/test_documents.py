@@ -114,7 +114,7 @@ def test_a_header_reads_back_as_it_was_written(fields, body):
 
 @given(st.dictionaries(keys, values | st.lists(values, max_size=2), max_size=3), soup("---", "a: b"))
 def test_what_the_importer_writes_needs_no_repair_by_either_reader(fields, body):
-    text = headers.write(fields, body)
+    text = frontmatter.write(fields, body)
 
     assert headers.read(text) == headers.Page(fields, body.strip())
     assert frontmatter.read(text, "page")[0] == fields

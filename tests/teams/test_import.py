@@ -284,7 +284,7 @@ def test_a_refused_import_changes_nothing(tmp_path, source, out, cause):
 @settings(suppress_health_check=list(HealthCheck), deadline=None, database=None)
 @given(st.text(st.characters(codec="utf-8") | st.sampled_from("-:#\"'\\\n")).map(str.strip))
 def test_any_text_survives_a_strict_header(text):
-    written = headers.write({"description": text}, "Body.")
+    written = frontmatter.write({"description": text}, "Body.")
 
     assert written.count("---") == 2
     assert headers.read(written).fields == {"description": text}

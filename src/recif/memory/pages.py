@@ -42,5 +42,8 @@ def write_page(path: Path, record: BaseModel, always: set[str]) -> None:
         mode="json", exclude_defaults=True, exclude={"id", "type", "status"}
     )
     text = fields.pop("text")
-    header = (f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
-    write_atomic(path, f"---\nversion: {FORMAT}\n{''.join(header)}---\n\n{text}\n")
+    header = (
+        f"{key}: {json.dumps(value, ensure_ascii=False)}\n"
+        for key, value in [("version", FORMAT), *fields.items()]
+    )
+    write_atomic(path, frontmatter.join("".join(header), text))

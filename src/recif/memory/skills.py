@@ -145,7 +145,7 @@ class Skills:
     def _page(self, candidate: Candidate) -> str:
         if header := frontmatter.split(self.incumbent(candidate))[0]:
             if candidate.kind == "role":
-                return f"---\n{header}---\n\n{candidate.text}\n"
+                return frontmatter.join(header, candidate.text)
             header = re.sub(r"(?m)^(?:name|description):.*\n(?:[ \t].*\n)*", "", header)
         page = frontmatter.write(
             {"name": candidate.name, "description": candidate.description}, candidate.text

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from recif.core.errors import InputError
+from recif.core.formats import frontmatter
 from recif.core.prompts import render
 from recif.teams import headers
 from recif.teams.folder import Team, check_name, load
@@ -58,7 +59,7 @@ def _skills(team: Team) -> dict[str, str]:
         curator_name(team): (keeping, render("teams/curator")),
     }
     return {
-        name: headers.write(
+        name: frontmatter.write(
             {
                 "name": name,
                 "description": description[: headers.LONGEST_DESCRIPTION],

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from recif.core.config.roles import DUTIES, Role
 from recif.core.errors import InputError, suggestion
+from recif.core.formats import frontmatter
 from recif.core.prompts import render
 from recif.teams import headers
 from recif.teams.folder import Team
@@ -46,7 +47,7 @@ class HostAgent:
         return {"name": self.name, "description": self.role.description or f"The {self.name} agent."}
 
     def markdown(self, limits: dict[str, str | list[str]]) -> str:
-        return headers.write(self.header | limits, self.prompt).replace("\n", f"\n# {self.notice}\n", 1)
+        return frontmatter.write(self.header | limits, self.prompt).replace("\n", f"\n# {self.notice}\n", 1)
 
 
 def agents_of(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from recif.core.formats import frontmatter
 from recif.teams import headers
 from recif.teams.headers import LONGEST_DESCRIPTION, Page
 
@@ -36,4 +37,4 @@ def strict_skill(page: Page, name: str) -> tuple[str, list[str]]:
     given = page.fields.get("metadata") or {}
     if metadata := extra | (given if isinstance(given, dict) else {"metadata": given}):
         fields["metadata"] = {str(key): headers.as_text(value) for key, value in metadata.items()}
-    return headers.write(fields, body), repairs
+    return frontmatter.write(fields, body), repairs
