@@ -2,6 +2,7 @@
 
 import shlex
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.texts import soup, words
@@ -81,3 +82,26 @@ def test_a_missing_program_is_named_only_by_the_output(command, program):
     assert missing_program(command, 127, f"sh: 1: {program}: not found") == program
     assert missing_program(command, 1, "1 test failed") is None
     assert "" not in named_files(command)
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("sh check.sh", "check.sh"),
+        ("sh -e check.sh", "check.sh"),
+        ("bash -euo pipefail check.sh -c", "check.sh"),
+        ("bash +x -o errexit -- check.sh", "check.sh"),
+        ("bash -ec 'cd ci && ./check.sh'", "ci/check.sh"),
+        ("sh < check.sh", "check.sh"),
+        ("/usr/bin/env -u CI A=1 timeout -s KILL 5 sh check.sh 2>&1 >log", "check.sh"),
+        ("uv -q run --with rich python3.12 -W error check.py -n", "check.py"),
+        ('script=check.sh; sh "$script"', "check.sh"),
+        ("(cd web && node check.js) && sh check.sh", "web/check.js check.sh"),
+        ("for each in tests/a.py tests/b.py; do python $each; done", "tests/a.py tests/b.py"),
+        ("[ -s tests/golden ] && python -m app < tests/input", "tests/golden tests/input"),
+        ("sh check.sh && (", "check.sh"),
+        ("sh -n install.sh; node --check app.js; python -m py_compile app.py; perl -ne 1 data", ""),
+    ],
+)
+def test_a_check_names_its_script_however_it_is_started(command, named):
+    assert named_files(command) == set(named.split())

@@ -37,6 +37,8 @@ class Command:
     words: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
     """The files that it is redirected to."""
+    inputs: list[str] = field(default_factory=list)
+    """The files that it is redirected from."""
     stdin: str | None = None
     """Its standard input: the text, if the script spells it out, or the empty string for a file."""
 
@@ -87,6 +89,9 @@ class _Reader:
                 self.variables[name] = word if len(word) <= _LONGEST_VALUE else UNKNOWN
             case "for_statement":
                 self.variables.pop(_text(node.child_by_field_name("variable")), None)
+                return self._mentioning(node.children_by_field_name("value"), node)
+            case "unary_expression":
+                return self._mentioning(node.named_children[-1:], node)
             case "function_definition":
                 self.functions.add(_text(node.child_by_field_name("name")))
             case "word" | "regex":
@@ -98,6 +103,10 @@ class _Reader:
 
     def _scripts(self, nodes: list[Node]) -> Script:
         return [step for node in nodes for step in self.script(node)]
+
+    def _mentioning(self, words: list[Node], node: Node) -> Script:
+        """The words of a loop or a test may name files, so they are kept, in a command that does nothing."""
+        return [Command([":", *map(self._word, words)]), *self._scripts(node.named_children)]
 
     def _backticks(self, text: str) -> Script:
         """The grammar misses these in here-documents and expansions, and merges neighbouring ones."""
@@ -136,6 +145,7 @@ class _Reader:
             command.words += arguments
             if operator == "<":
                 command.stdin = target.partition(_INLINE)[2]
+                command.inputs += [] if _INLINE in target else [target]
             elif ">" in operator and not (operator.endswith("&") and target.rstrip("-").isdigit()):
                 command.outputs.append(target)
         return self._scripts(node.named_children)

@@ -10,12 +10,22 @@ import os
 import re
 import shlex
 from dataclasses import dataclass, replace
-from itertools import dropwhile, takewhile
+from itertools import takewhile
 
+from recif.core.formats.arguments import (
+    SHELLS,
+    WRAPPERS,
+    after_options,
+    option_values,
+    program_name,
+    run_by,
+    shell_options,
+    wrapped,
+)
 from recif.core.formats.shell import UNKNOWN, Command, Script, ShellSyntaxError, parse
 from recif.core.session import Denial, Permissions
 from recif.runtimes.guard import programs
-from recif.runtimes.guard.programs import after_options, git_action, option_values, program_name
+from recif.runtimes.guard.programs import git_action
 from recif.runtimes.guard.scope import ALLOW_WRITES, is_inside, resolved, write_refusal
 
 _DEVICE = re.compile(r"/dev/(null|stdout|stderr|tty|fd/\d+)")
@@ -79,9 +89,9 @@ class _Shell:
             return None
         name, arguments = program_name(words[0]), words[1:]
         _forbid(name, arguments)
-        if name in programs.WRAPPERS:
+        if name in WRAPPERS:
             return self._unwrap(name, arguments, stdin, vouched)
-        if name in programs.SHELLS or name in ("eval", "trap"):
+        if name in SHELLS or name in ("eval", "trap"):
             return self._interpret(name, arguments, stdin)
         if not self._is_granted(words):
             self._require_default(words, vouched)
@@ -103,40 +113,34 @@ class _Shell:
                 if argument in ("-exec", "-execdir", "-ok", "-okdir"):
                     inner = takewhile(lambda word: word not in (";", "+"), arguments[index + 1 :])
                     self._run([word.replace("{}", os.path.join(arguments[0], UNKNOWN)) for word in inner])
-        elif runner := programs.RUNNERS.match(" ".join([name, *arguments, ""])):
-            rest = arguments[runner[0].count(" ") :]
-            self._run(after_options(rest, programs.RUNNER_VALUED), vouched=True)
+        else:
+            self._run(run_by(name, arguments), vouched=True)
 
     def _unwrap(self, name: str, arguments: list[str], stdin: str | None, vouched: bool) -> None:
-        inner = after_options(arguments, programs.WRAPPERS[name])
-        options = arguments[: len(arguments) - len(inner)]
+        options, inner = wrapped(name, arguments)
         shell = replace(self) if name == "env" else self
         if name == "command" and {"-v", "-V"} & set(options):
             return
         if name == "env":
             shell.folder = os.path.join(self.folder, *option_values(options, ("-C", "--chdir")))
             if split := option_values(options, ("-S", "--split-string")):
-                shell.source(" ".join([*split, *inner]))
+                shell.source(" ".join([*split, *arguments[len(options) :]]))
                 return
-            inner = list(dropwhile(lambda word: "=" in word, inner))
-        elif name == "timeout":
-            inner = inner[1:]
         elif name == "xargs" and inner:
             inner = [*inner, UNKNOWN]
         shell._run(inner, stdin, vouched=vouched)
 
     def _interpret(self, name: str, arguments: list[str], stdin: str | None) -> None:
-        operands = after_options(arguments, ("-o", "-eo", "-euo", "-euxo", "-O"))
-        options = arguments[: len(arguments) - len(operands)]
+        letters, operands = shell_options(arguments)
         if name == "eval":
             self.source(" ".join(arguments))
-        elif name == "trap" or any(re.fullmatch(r"-[a-z]*c[a-z]*", option) for option in options):
+        elif name == "trap" or "c" in letters:
             replace(self).source("".join(operands[:1]))
         elif not operands and stdin:
             replace(self).source(stdin)
         elif not self.permissions.writes:
             raise _Refused("This role is read-only, and a script may write.", ALLOW_WRITES)
-        elif not operands and stdin is None and "--version" not in options and not self._is_granted([name]):
+        elif not operands and stdin is None and "--version" not in arguments and not self._is_granted([name]):
             raise _Refused("A script piped into a shell cannot be checked. Run it directly.", _allowing(name))
 
     def _is_granted(self, words: list[str]) -> bool:

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
 
+from recif.core.formats.arguments import after_options, names, option_values
 
-def _names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-READERS = _names("""
+READERS = names("""
     : [ [[ ag awk base64 basename break cat cd cksum cmp column comm continue cut date df diff dirname du echo
     egrep exit expand expr false fd fgrep file find fold gawk getopts grep head hexdump id join jq let ls
     md5sum nl nproc od paste popd printenv printf ps pushd pwd read readlink realpath return rev rg sed seq
@@ -18,12 +14,12 @@ READERS = _names("""
     uniq wait wc whereis which whoami xxd yes zcat
     deactivate disown free getconf hostname jobs locale mapfile md5 netstat readarray ss uptime
 """)
-UTILITIES = _names("""
+UTILITIES = names("""
     . bc bzip2 chmod cp dd dos2unix envsubst gunzip gzip hash iconv install kill ln lsof mkdir mkfifo mktemp
     mv openssl patch pgrep rm rmdir shopt shuf source split tar tee touch trap truncate ulimit umask unlink
     unzip xmllint xz yq zip zstd apply_patch
 """)
-TOOLCHAINS = _names("""
+TOOLCHAINS = names("""
     python pypy pip uv uvx poetry pdm pipenv hatch pytest py.test tox nox coverage ruff black isort flake8
     pylint mypy pyright ty bandit pre-commit django-admin flask uvicorn alembic behave mkdocs sphinx-build
     autopep8 pycodestyle pyflakes
@@ -37,22 +33,21 @@ TOOLCHAINS = _names("""
     elixir mix erl rebar3 ghc cabal stack dune ocaml dart flutter julia R Rscript
     shellcheck shfmt bats yamllint actionlint sqlite3 protoc pandoc latexmk pdflatex typst dot hugo
 """)
-SHELLS = _names("sh bash dash zsh ksh")
-FETCHERS = _names("curl wget")
-AGENTS = _names("claude claude-code codex gemini gemini-cli aider opencode cursor-agent copilot goose qwen")
+FETCHERS = names("curl wget")
+AGENTS = names("claude claude-code codex gemini gemini-cli aider opencode cursor-agent copilot goose qwen")
 
-GIT_READERS = _names("""
+GIT_READERS = names("""
     blame cat-file check-attr check-ignore describe diff diff-files diff-index diff-tree for-each-ref grep log
     list ls-files ls-tree merge-base name-rev rev-list rev-parse shortlog show show-ref status version
 """)
-GIT_WRITERS = _names("add apply clean mv restore rm")
+GIT_WRITERS = names("add apply clean mv restore rm")
 _GIT_LISTINGS = re.compile(
     r"(branch|tag|remote)( (-[arv]+|--all|--show-current|--merged|--sort=\S+))*"
     r"|(branch|tag) (-l|--list|--contains)\b.*|remote get-url .*|(stash|worktree) (list|show)\b.*"
     r"|config( --(global|local))? ((--get|--list|-l)\b.*|\w+\.[\w.]+)"
     r"|reflog( show)?( -\d+)?|submodule status|symbolic-ref( --short)? HEAD|"
 )
-_GIT_VALUED = _names("-C -c --git-dir --work-tree --namespace --config-env")
+_GIT_VALUED = names("-C -c --git-dir --work-tree --namespace --config-env")
 RECIF_READERS = re.compile(
     r"(diff|doctor|monitor|scan|memory (show|search|tickets)|team (check|templates))\b|$"
 )
@@ -64,31 +59,9 @@ OUTREACH = re.compile(
 )
 """Uses of a toolchain that change the machine or a registry."""
 
-WRAPPERS = {
-    "builtin": _names(""),
-    "command": _names(""),
-    "env": _names("-u --unset -C --chdir"),
-    "exec": _names("-a"),
-    "nice": _names("-n"),
-    "nohup": _names(""),
-    "setsid": _names(""),
-    "stdbuf": _names("-i -o -e"),
-    "time": _names("-f -o"),
-    "timeout": _names("-s --signal -k --kill-after"),
-    "xargs": _names("-a -d -E -I -L -n -P -s"),
-    "xvfb-run": _names("-n -s"),
-}
-"""Programs that only run the rest of their line, with those of their options that take a value."""
 
-RUNNERS = re.compile(
-    r"(python|pypy)( -[A-Za-z]+)* -m|(uv|uv tool|poetry|pdm|pipenv|hatch|pipx) run|uvx|npx|bunx"
-    r"|(npm|pnpm|yarn|bundle) (exec|dlx)|sudo|doas"
-)
-"""These run the rest of their line too, but what they run may be any tool of the project's."""
-RUNNER_VALUED = _names("--with --from --python --extra --group --project --directory --package -p -u")
-
-_WRITE_EVERY_OPERAND = _names("chmod mkdir mkfifo mv rm rmdir tee touch truncate unlink")
-_WRITE_LAST_OPERAND = _names("cp install ln")
+_WRITE_EVERY_OPERAND = names("chmod mkdir mkfifo mv rm rmdir tee touch truncate unlink")
+_WRITE_LAST_OPERAND = names("cp install ln")
 _OUTPUT_OPTIONS = {
     **dict.fromkeys(["cp", "install", "ln", "mv"], ("-t", "--target-directory")),
     **dict.fromkeys(["base64", "curl", "sort", "tree", "cc", "gcc", "g++", "clang"], ("-o", "--output")),
@@ -105,31 +78,6 @@ _HIDDEN_EFFECTS = {
     "rg": r"--pre\b",
     "sed": r"(^|[ ;{/$\d])[gpI]*[wWe]( |$)|(^| )-f",
 }
-
-
-def program_name(word: str) -> str:
-    """Without its folder or version: `/usr/bin/python3.12` is python, `@openai/codex@latest` is codex."""
-    name = word.rpartition("/")[2].partition("@")[0]
-    return re.sub(r"^(python|pypy|pip|gcc|g\+\+|clang|lua|php|ruby|recif)(-?[\d.]+|\.[\w.]+)$", r"\1", name)
-
-
-def after_options(arguments: list[str], valued: Collection[str] = ()) -> list[str]:
-    """The arguments from the first one that is neither an option nor an option's value."""
-    index = 0
-    while index < len(arguments) and arguments[index].startswith("-"):
-        index += 2 if arguments[index] in valued else 1
-    return arguments[index:]
-
-
-def option_values(arguments: list[str], options: Collection[str]) -> list[str]:
-    values = []
-    for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
-        option, equals, value = argument.partition("=")
-        if option in options:
-            values.append(value if equals else following)
-        elif argument[:2] in options:
-            values.append(argument[2:])
-    return values
 
 
 def git_action(arguments: list[str]) -> str:
