@@ -16,11 +16,12 @@ from recif.app.runtimes import with_runtime
 from recif.app.settings import load_config
 from recif.core.brief import ROOT
 from recif.core.config.roles import PLANNER
-from recif.core.errors import InputError, RecifError
+from recif.core.errors import RecifError
 from recif.core.prompts import render
-from recif.core.session import Allowance, SessionSpec, Usage
+from recif.core.session import Allowance, SessionResult, SessionSpec, Usage
 from recif.core.system.processes import kill_marked
-from recif.kernel.agent import ASKS, structured_answer
+from recif.kernel.agent import ask_until_usable
+from recif.kernel.signals import NoReply
 from recif.runtimes.folder import SessionFolder
 from recif.runtimes.watch import watch
 
@@ -52,15 +53,21 @@ async def ask_model(
     config, _ = with_runtime(load_config(project_root(start), start, options or {}))
     role = config.role(PLANNER).model_copy(update={"writes": False})
     permissions, runtime = config.permissions(role), next(iter(config.runtimes_for(role.profile).values()))
-    left = Allowance(min(_MOST.usd, config.budget_usd), min(_MOST.tokens, config.max_tokens))
-    feedback, reason, mark = None, "", f"consult-{os.urandom(6).hex()}"
-    for attempt in range(1, ASKS + 1):
+    most = Allowance(min(_MOST.usd, config.budget_usd), min(_MOST.tokens, config.max_tokens))
+    mark = f"consult-{os.urandom(6).hex()}"
+    results: list[SessionResult] = []
+
+    async def attempt(feedback: str | None) -> SessionResult | None:
+        usd = sum(each.usage.cost_usd or 0 for each in results)
+        left = Allowance(most.usd - usd, most.tokens - sum(each.usage.tokens for each in results))
+        if results and (results[-1].ending in ("refused", "usage_limit") or not left.covers(Usage())):
+            return None
         with TemporaryDirectory() as desk, TemporaryDirectory() as logs:
             spec = SessionSpec(
                 mark,
                 ROOT,
                 step,
-                attempt,
+                len(results) + 1,
                 prompt,
                 prompt=f"{prompt}\n\n{feedback}" if feedback else prompt,
                 instructions=render("instructions", role=role, permissions=permissions),
@@ -74,14 +81,12 @@ async def ask_model(
                 mark=mark,
             )
             try:
-                result = await watch(SessionFolder(Path(logs)), spec, _FixedMeter(left))
+                results.append(await watch(SessionFolder(Path(logs)), spec, _FixedMeter(left)))
             finally:
                 kill_marked(mark)
-        try:
-            return structured_answer(result, kind)
-        except InputError as error:
-            reason, feedback = str(error), render("unusable", reason=str(error), reply=result.reply)
-        left = Allowance(left.usd - (result.usage.cost_usd or 0), left.tokens - result.usage.tokens)
-        if result.ending in ("refused", "usage_limit") or not left.covers(Usage()):
-            break
-    raise RecifError(f"The model gave no usable {step} reply. {reason}")
+        return results[-1]
+
+    try:
+        return await ask_until_usable(step, kind, attempt)
+    except NoReply as error:
+        raise RecifError(str(error)) from None

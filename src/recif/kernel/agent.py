@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel
@@ -26,6 +26,7 @@ from recif.core.events import (
 )
 from recif.core.formats.documents import validate
 from recif.core.formats.replies import last_json_object
+from recif.core.formats.text import counted
 from recif.core.plan import Plan
 from recif.core.prompts import render
 from recif.core.session import SessionResult
@@ -121,22 +122,20 @@ class Agent:
         self, request: Request, kind: type[M], problems: Callable[[M], Sequence[str]] = lambda _: ()
     ) -> M:
         """Gets a structured reply, sending an unusable one back with the reason, or raises `NoReply`."""
-        request.schema, reason = kind.model_json_schema(), ""
-        for _ in range(ASKS):
-            ended = await self.session(request)
-            try:
-                answer = structured_answer(ended.result, kind)
-            except InputError as error:
-                reason = str(error)
-            else:
-                # Recorded, because what is valid can depend on what other agents have taken since.
-                found = "\n".join(problems(answer))
-                verdict = self.verdict(f"{ended.session} reply", ended.commit, not found, found)
-                if verdict.passed:
-                    return answer
-                reason = verdict.feedback
-            request.feedback = render("unusable", reason=reason, reply=ended.result.reply)
-        raise NoReply(f"There was no usable {request.step} reply in {ASKS} sessions. {reason}")
+        request.schema = kind.model_json_schema()
+        sessions: list[SessionEnded] = []
+
+        async def attempt(feedback: str | None) -> SessionResult:
+            request.feedback = feedback or request.feedback
+            sessions.append(await self.session(request))
+            return sessions[-1].result
+
+        def objection(answer: M) -> str:
+            # Recorded, because what is valid can depend on what other agents have taken since.
+            found, last = "\n".join(problems(answer)), sessions[-1]
+            return self.verdict(f"{last.session} reply", last.commit, not found, found).feedback
+
+        return await ask_until_usable(request.step, kind, attempt, objection)
 
     async def check(self, checks: Sequence[Check], commit: str) -> list[CheckRan]:
         return [await self.run.checks.run(self.path, check, commit) for check in checks]
@@ -211,3 +210,24 @@ def structured_answer(result: SessionResult, kind: type[M]) -> M:
     if (data := last_json_object(result.reply)) is None:
         raise InputError("The reply holds no JSON object.")
     return validate(kind, data, "The reply")
+
+
+async def ask_until_usable(
+    step: str,
+    kind: type[M],
+    attempt: Callable[[str | None], Awaitable[SessionResult | None]],
+    objection: Callable[[M], str] = lambda _: "",
+) -> M:
+    """Calls `attempt` with what was wrong last time, until a reply is usable. It gives up with None."""
+    feedback, reason, asked = None, "", 0
+    while asked < ASKS and (result := await attempt(feedback)):
+        asked += 1
+        try:
+            answer = structured_answer(result, kind)
+        except InputError as error:
+            reason = str(error)
+        else:
+            if not (reason := objection(answer)):
+                return answer
+        feedback = render("unusable", reason=reason, reply=result.reply)
+    raise NoReply(f"There was no usable {step} reply in {counted(asked, 'session')}. {reason}")
