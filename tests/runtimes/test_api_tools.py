@@ -44,7 +44,7 @@ def test_file_tools_stay_in_the_worktree(worktree, path):
 def test_a_read_only_role_can_look_and_not_write(worktree):
     bench = bench_for(worktree, writes=False)
     assert list(offered(bench.spec)) == ["read", "search", "shell"]
-    assert Search(pattern="^y").run(bench) == "a.py:2:y = 1\n"
+    assert Search(pattern="^y").run(bench) == "a.py:2:y = 1"
     for call in (Write(path="b", content=""), Shell(command="touch b")):
         with pytest.raises(Denied):
             call.run(bench)
@@ -76,13 +76,13 @@ def test_a_long_file_is_read_in_pages_that_join(worktree):
 def test_endless_output_is_stopped_and_bounded(bench):
     output = Shell(command="echo first; yes", seconds=1).run(bench)
     assert output.startswith("first\n")
-    assert output.endswith("[Stopped after 1 s.]")
+    assert output.endswith("[It timed out after 1 s.]")
     assert len(output) < 2200
 
 
 def test_a_background_job_does_not_hold_up_its_command(bench):
     assert (
-        Shell(command="sleep 600 & echo out; echo err >&2; exit 3").run(bench) == "out\nerr\n\n[Exit code 3.]"
+        Shell(command="sleep 600 & echo out; echo err >&2; exit 3").run(bench) == "out\nerr\n[Exit code 3.]"
     )
 
 
