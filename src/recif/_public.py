@@ -6,23 +6,31 @@ from recif.app.run.clean import clean
 from recif.app.run.control import decide, tell
 from recif.app.run.results import diff
 from recif.core.errors import InputError, PreflightError, RecifError
+from recif.core.events import AgentEnded, Judged
 from recif.core.plan import Plan, Task
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request, Setback, Work
-from recif.kernel.signals import Failure
+from recif.kernel.run import Run
+from recif.kernel.signals import Failure, Pause
 from recif.reports.result import Result
+from recif.runtimes.adapter import Adapter
 
 __all__ = [
+    "Adapter",
     "Agent",
+    "AgentEnded",
     "Failure",
     "InputError",
+    "Judged",
     "Memory",
     "Module",
+    "Pause",
     "Plan",
     "PreflightError",
     "RecifError",
     "Request",
     "Result",
+    "Run",
     "Setback",
     "Task",
     "Work",

@@ -170,19 +170,19 @@ def test_presets(project, preset, limits, has, lacks):
 @pytest.mark.parametrize(
     ("condition", "manifest", "tasks", "flags"),
     [
-        ("a real team", "", [task("a", role="codr")], []),
-        ("a real team", 'protect = ["docs"]', [task("a", owns=["docs/**"])], []),
-        ("a direction", "", [task("a", goal="TODO")], []),
-        ("structure", '[roles.coder]\nhands_to = ["nobody"]', [], []),
-        ("structure", "[roles.coder]\nwrites = false", [task("a", role="coder", owns=["a"])], []),
+        ("team", "", [task("a", role="codr")], []),
+        ("team", 'protect = ["docs"]', [task("a", owns=["docs/**"])], []),
+        ("goal", "", [task("a", goal="TODO")], []),
+        ("roles", '[roles.coder]\nhands_to = ["nobody"]', [], []),
+        ("roles", "[roles.coder]\nwrites = false", [task("a", role="coder", owns=["a"])], []),
         ("context", '[roles.coder]\nskills = ["absent"]', [], []),
-        ("coaching", "", [], ["--topology", "orchestrator", "--max-agents", 1]),
-        ("coaching", 'breaker = "critical"\nmodules = { conflicts = [] }', [], []),
+        ("settings", "", [], ["--topology", "orchestrator", "--max-agents", 1]),
+        ("settings", 'breaker = "critical"\nmodules = { conflicts = [] }', [], []),
     ],
 )
 def test_each_preflight_condition_can_stop_a_run_before_it_spends(project, condition, manifest, tasks, flags):
     done = project.run(*project.plan(*tasks), *own_team(project, manifest), *flags)
 
-    assert (done.code, f"lacks {condition}." in done.err) == (2, True), done
+    assert (done.code, f"of the {condition} failed." in done.err) == (2, True), done
     assert len(done.err.strip().splitlines()) == 2  # The problem, then the fix.
     assert not (project.root / ".recif/runs").exists()

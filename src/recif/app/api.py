@@ -7,6 +7,7 @@ from collections.abc import Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, Unpack
 
+from recif.app.modules import registry
 from recif.app.options import LimitOptions, Options, StrPath
 from recif.app.run import results, runs
 from recif.app.run.driver import RunObserver
@@ -39,8 +40,8 @@ async def arun(
     options["yes"] = options.get("yes", options.get("oversight") is None)
     if options.get("dry_run"):
         return preview_of(runs.preview(goal, options))
-    observer = RunObserver(on_event, wait=bool(options.get("wait")), modules=options.get("modules", ()))
-    return await runs.start(goal, options, observer)
+    observer = RunObserver(on_event, wait=bool(options.get("wait")))
+    return await runs.start(goal, options, observer, registry(options.get("modules", ())))
 
 
 def run(goal: str | None = None, *, on_event: Listener | None = None, **options: Unpack[Options]) -> Result:
@@ -58,7 +59,7 @@ async def aresume(
     **limits: Unpack[LimitOptions],
 ) -> Result:
     """Goes on with a run, the latest by default. Give it again any `modules` that it was started with."""
-    return await runs.resume(run, limits, RunObserver(on_event, wait=wait, modules=modules), project_dir)
+    return await runs.resume(run, limits, RunObserver(on_event, wait=wait), registry(modules), project_dir)
 
 
 def resume(

@@ -9,8 +9,8 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
-from recif.app.options import Options, listed
-from recif.core.config.schema import Config, Limits
+from recif.app.options import FLAGS, Options, Setting, listed
+from recif.core.config.schema import Config
 from recif.core.errors import InputError
 from recif.core.formats import documents, globs
 from recif.core.model import tidy_key
@@ -19,18 +19,7 @@ from recif.core.system.places import CONFIG, config_home
 from recif.teams import catalogue
 from recif.teams.folder import Team, load
 
-_PLAIN_FLAGS = (
-    "runtime",
-    "model",
-    "preset",
-    "topology",
-    "complexity",
-    "breaker",
-    "quality",
-    "oversight",
-    *Limits.model_fields,
-)
-_REPLY_PATIENCE = 5
+_REPLY_FACTOR = 5
 """One reply of a model that thinks hard can outlast a breaker's idle time."""
 PRESETS: dict[str, dict[str, Any]] = {
     "solo-light": {
@@ -83,11 +72,12 @@ def _over(under: dict[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
 
 def _flags(options: Options) -> dict[str, Any]:
     given: Mapping[str, Any] = options
-    flags = {name: given[name] for name in _PLAIN_FLAGS if given.get(name) is not None}
+    flags: dict[str, Any] = {}
+    for name, flag in FLAGS.items():
+        if isinstance(flag, Setting) and given.get(name) not in (None, "" if flag.table else None):
+            (flags.setdefault(flag.table, {}) if flag.table else flags)[name] = given[name]
     flags |= {"oversight": "autonomous"} if options.get("yes") else {}
-    flags |= {"protect": listed(options["protect"])} if options.get("protect") else {}
-    cluster = {name: given[name] for name in ("temporal", "remote") if given.get(name)}
-    flags |= {"cluster": cluster} if cluster else {}
+    flags |= {"protect": listed(options["protect"])} if "protect" in flags else {}
     check_flags(flags)
     return flags
 
@@ -121,7 +111,7 @@ def resolve(root: Path, start: Path, options: Options) -> tuple[Config, Team | N
     }
     if "idle_time" not in data.get("session", {}):
         idle_time = config.circuit.idle_time
-        reply_time = config.session.reply_time or _REPLY_PATIENCE * idle_time
+        reply_time = config.session.reply_time or _REPLY_FACTOR * idle_time
         derived["session"] = replace(config.session, idle_time=idle_time, reply_time=reply_time)
     if "max-depth" not in config.modules.recursion:
         derived["max_depth"] = config.max_agents

@@ -1,14 +1,51 @@
 """The arguments and flags that several commands share."""
 
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import typer
 
+from recif.app.options import FLAGS, LimitOptions, Options
 from recif.cli import completion
+
+F = TypeVar("F", bound=Callable[..., None])
+LIMITS = list(LimitOptions.__annotations__)
 
 
 def flag(name: str, text: str, metavar: str | None = None) -> Any:
     return typer.Option(name, help=text, metavar=metavar, show_default=False)
+
+
+def option(name: str) -> Any:
+    """Makes the flag of one of a run's options."""
+    declared = FLAGS[name]
+    names = declared.names or [f"--{name.replace('_', '-')}"]
+    return typer.Option(*names, help=declared.help, metavar=declared.metavar, show_default=False)
+
+
+def _parameter(name: str) -> Parameter:
+    declared = get_args(Options.__annotations__[name])[0]
+    first = next(iter(get_args(declared)), declared)
+    kind: Any = list[str] if get_origin(first) is Sequence else first
+    default = False if kind is bool else None
+    kind = kind if kind is bool else kind | None
+    annotation = Annotated[kind, option(name)]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def with_options(*names: str) -> Callable[[F], F]:
+    """Gives a command the flags of these options, which it receives in its `**options`."""
+
+    def decorate(command: F) -> F:
+        *own, _ = signature(command, eval_str=True).parameters.values()
+        first = [each for each in own if each.kind is not Parameter.KEYWORD_ONLY]
+        every = [*first, *map(_parameter, names), *own[len(first) :]]
+        vars(command)["__signature__"] = Signature(every)
+        command.__annotations__ = {each.name: each.annotation for each in every}
+        return command
+
+    return decorate
 
 
 RunId = Annotated[
@@ -21,29 +58,15 @@ RunId = Annotated[
 ]
 Json = Annotated[bool, flag("--json", "Print one JSON document.")]
 AgentName = Annotated[str | None, flag("--agent", "Only this agent, such as root/api.", "PATH")]
-ConfigFile = Annotated[str | None, flag("--config", "Use this file in place of .recif/config.toml.", "FILE")]
-Runtime = Annotated[
-    str | None, flag("--runtime", "claude, codex, gemini, api, or one from your config.", "NAME")
-]
-Model = Annotated[str | None, flag("--model", "The model to use.", "MODEL")]
-Jobs = Annotated[int | None, flag("--jobs", "Sessions at once (4).", "N")]
-MaxAgents = Annotated[int | None, flag("--max-agents", "Agents in all (15).", "N")]
-MaxDepth = Annotated[int | None, flag("--max-depth", "Levels of agents (3).", "N")]
-BudgetUsd = Annotated[float | None, flag("--budget-usd", "Dollars in all (20).", "X")]
-MaxTokens = Annotated[int | None, flag("--max-tokens", "Tokens in all, less cached reads (4 million).", "N")]
-MaxTime = Annotated[float | None, flag("--max-time", "Seconds of work (7200).", "SECONDS")]
-Detach = Annotated[bool, flag("--detach", "Go on in the background, and print the run's id.")]
-Wait = Annotated[bool, flag("--wait", "Stay up until a usage limit lifts or an answer comes.")]
-Topology = Annotated[str | None, flag("--topology", "auto, pipeline, parallel, orchestrator or debate.", "T")]
-Complexity = Annotated[str | None, flag("--complexity", "auto, simple, medium or complex.", "C")]
-Quality = Annotated[
-    str | None, flag("--quality", "standard (checks only), review (the default) or debate.", "Q")
-]
-Oversight = Annotated[
-    str | None, flag("--oversight", "autonomous, checkpoints (the default) or supervised.", "O")
-]
+ConfigFile = Annotated[str | None, option("config")]
+Runtime = Annotated[str | None, option("runtime")]
+Model = Annotated[str | None, option("model")]
+Detach = Annotated[bool, option("detach")]
+Wait = Annotated[bool, option("wait")]
+Topology = Annotated[str | None, option("topology")]
+Complexity = Annotated[str | None, option("complexity")]
+Quality = Annotated[str | None, option("quality")]
+Oversight = Annotated[str | None, option("oversight")]
 Sector = Annotated[str | None, flag("--sector", "The field of work, such as software or finance.", "S")]
-Temporal = Annotated[str | None, flag("--temporal", "The Temporal server that queues the work.", "HOST:PORT")]
-Remote = Annotated[str | None, flag("--remote", "The git remote that all machines can reach.", "GIT_URL")]
 ASK = "?"
 """Stands for the value of a flag that was given without one."""

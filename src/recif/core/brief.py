@@ -52,6 +52,14 @@ class TeamBrief(Record):
     skills: list[Skill] = []
 
 
+class Learned(Record):
+    """The skills and roles that the project had promoted when a run started, then any on trial."""
+
+    changes: list[tuple[str, Skill]] = []
+    """Each with its kind: `skill` or `role`."""
+    problems: list[str] = []
+
+
 class Extension(Record):
     """A file of `.recif/modules/`."""
 
@@ -67,6 +75,8 @@ class Charter(Record):
     config: Config
     team: TeamBrief | None = None
     extensions: list[Extension] = []
+    learned: Learned | None = None
+    """None in a run of the first release, which reads it afresh each time it resumes."""
     given_modules: list[str] = []
     """The class names of the modules that a Python caller passed. They cannot be stored."""
     vendors: list[str] = []

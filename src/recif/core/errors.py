@@ -1,5 +1,7 @@
 """Every failure that Récif expects. Each says what went wrong and how to fix it."""
 
+import errno
+import re
 from collections.abc import Iterable
 
 
@@ -64,6 +66,19 @@ def describe(error: Exception) -> str:
         return str(error)
     frame = extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Tells whether an error, or one that caused it, comes from a lack of room."""
+    if error is None:
+        return False
+    if isinstance(error, GitError):  # Git has no code for it.
+        return bool(re.search("No space left|quota exceeded|File too large", error.problem))
+    return (
+        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        or getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR"))
+        or is_disk_full(error.__context__)
+    )
 
 
 def how_to_add(extra: str) -> str:

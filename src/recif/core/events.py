@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from recif.core.brief import ROOT, Brief, Charter, Check, parent_of
 from recif.core.config.schema import Limits
@@ -27,6 +29,12 @@ class Event(Record):
     agent: str = ROOT
     key: str = ""
     """Names the step that this record settles, if it settles one."""
+
+    @property
+    def needed_unmasked(self) -> bool:
+        """Whether it holds a goal or a check, which a resumed run needs with any secret in it."""
+        retired = isinstance(self, AgentEnded) and self.succession is not None
+        return retired or isinstance(self, RunStarted | Planned | Merged | Concluded)
 
 
 class RunStarted(Event):
@@ -234,6 +242,17 @@ class RunEnded(Event):
     final: bool
     """Whether there is nothing left for `resume` to do."""
     reset_at: float | None = None
+    limit: str = ""
+    """The limit that ran out, such as `budget_usd`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, data: Any) -> Any:
+        """The first release named the limit only in its reason."""
+        if isinstance(data, dict) and data.get("status") == "exhausted" and "limit" not in data:
+            flag = re.search(r"\(--([\w-]+)", data.get("reason", ""))
+            return data | {"limit": flag[1].replace("-", "_") if flag else ""}
+        return data
 
 
 class Progressed(Event):
@@ -270,3 +289,9 @@ Journaled = Annotated[
     | RunEnded,
     Field(discriminator="type"),
 ]
+
+
+def branch_head(start: str, events: Iterable[Event]) -> str:
+    """Returns the commit that the run's branch is at after these events."""
+    moves = [event.commit for event in events if isinstance(event, Merged) and event.moves_branch]
+    return moves[-1] if moves else start

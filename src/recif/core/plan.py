@@ -45,6 +45,11 @@ class Task(Document):
     copies: int = Field(1, ge=1, description="How many agents try this same task. The best is kept.")
     tasks: list[Task] = []
 
+    @property
+    def plan(self) -> Plan | None:
+        """The plan of its own team, if it comes with one."""
+        return Plan(tasks=self.tasks, copies=self.copies) if self.tasks or self.copies > 1 else None
+
 
 class Specialist(Document):
     """A role that a plan invents."""
@@ -67,6 +72,11 @@ class Plan(Document):
     decisions: Texts = Field([], description="Interfaces and choices that every task must follow.")
     checks: Texts = Field([], description="Shell commands that pass once the whole goal is met.")
     tasks: list[Task]
+
+    @property
+    def agents(self) -> int:
+        """How many agents it needs."""
+        return size(self.tasks) or (self.copies if self.copies > 1 else 0)
 
     def shape(self, imposed: Topology = "auto") -> Topology:
         """Still `auto` if nothing says: the tasks then simply run as their needs allow."""
@@ -161,7 +171,7 @@ def problems(plan: Plan, topology: Topology = "auto", *, agents: int, levels: in
     tasks, copies = plan.tasks, plan.copies if plan.copies > 1 else 0
     if tasks and copies:
         return ["The plan has both copies and tasks. Give one or the other, or give `copies` to a task."]
-    if (needed := size(tasks) + copies) > agents:
+    if (needed := plan.agents) > agents:
         return [f"The plan has {needed} tasks, and the agent limit (--max-agents) leaves room for {agents}."]
     if (needed := max(depth(tasks), bool(copies))) > levels:
         return [f"The plan is {needed:d} deep, and the depth limit (--max-depth) leaves room for {levels}."]

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from recif.core.brief import Charter, flat
+from recif.core.brief import Charter, Check, flat
+from recif.core.events import CheckRan
 from recif.core.session import SessionResult
 from recif.core.system.commands import Finished, execute
 from recif.core.system.git import REDIRECTIONS
 from recif.core.system.places import CONTEXT, state_home
 from recif.core.system.processes import MARK, kill_marked, shell
 from recif.core.system.threads import in_thread
+from recif.kernel.checks import run_check
 from recif.kernel.executor import CommandJob, SessionJob
 from recif.kernel.folder import RunFolder
 from recif.runtimes import sandbox
@@ -139,3 +142,23 @@ class LocalExecutor:
 
     async def close(self) -> None:
         await in_thread(kill_marked, self._mark)
+
+
+async def check_commit(
+    repository: Repository,
+    folder: RunFolder,
+    charter: Charter,
+    checks: Sequence[Check],
+    commit: str,
+    retry: bool = True,
+) -> CheckRan | None:
+    """Runs checks on a commit, outside any run, and returns the first that fails."""
+    executor = LocalExecutor(repository, folder, charter)
+    try:
+        for check in checks:
+            if not (ran := await run_check(executor.command, check, commit, charter.config, retry)).passed:
+                return ran
+    finally:
+        executor.stop()
+        await executor.close()
+    return None

@@ -37,19 +37,20 @@ from recif.kernel.hooks import Request
 from recif.kernel.signals import NoReply, Pause
 
 if TYPE_CHECKING:
-    from recif.kernel.run import Run
+    from recif.kernel.engine import Engine
 
 M = TypeVar("M", bound=BaseModel)
 ASKS = 3
 
 
 class Agent:
-    def __init__(self, run: Run, brief: Brief, parent: Agent | None) -> None:
-        self.run, self.brief, self.parent, self.path = run, brief, parent, brief.path
-        if not run.journal.find(self.key("created"), AgentCreated):
-            run.budget.agents.spend(self.path, 1)
-            run.journal.append(AgentCreated(agent=self.path, brief=brief), self.key("created"))
-        run.agents[self.path] = self
+    def __init__(self, engine: Engine, brief: Brief, parent: Agent | None) -> None:
+        self.engine, self.run = engine, engine.run
+        self.brief, self.parent, self.path = brief, parent, brief.path
+        if not engine.journal.find(self.key("created"), AgentCreated):
+            engine.budget.agents.spend(self.path, 1)
+            engine.journal.append(AgentCreated(agent=self.path, brief=brief), self.key("created"))
+        engine.agents[self.path] = self
         self.checks = list(brief.checks)
         """What its work must pass, beside the checks of its children."""
         self.plan = Plan(tasks=[])
@@ -65,7 +66,7 @@ class Agent:
         """Its base, with the children that were accepted so far."""
         self.accepted_checks: list[Check] = []
         self.queue = asyncio.Lock()
-        self.attempt = 1
+        self.attempt, self.max_attempts = 1, engine.config.max_attempts
         self.ref = ""
         """Where its latest work is kept."""
         self._counts: Counter[str] = Counter()
@@ -80,7 +81,7 @@ class Agent:
 
     @property
     def ended(self) -> AgentEnded | None:
-        return self.run.journal.find(self.key("ended"), AgentEnded)
+        return self.engine.journal.find(self.key("ended"), AgentEnded)
 
     @property
     def all_checks(self) -> list[Check]:
@@ -95,7 +96,7 @@ class Agent:
         """A role as this agent knows it, its own by default. One that may not write leads none that may."""
         wanted = name or self.brief.role
         invented = next((each.roles[wanted] for each in self.lineage() if wanted in each.roles), None)
-        role = invented or self.run.config.role(wanted)
+        role = invented or self.engine.config.role(wanted)
         if self.parent and not self.parent.role().writes:
             return role.model_copy(update={"writes": False})
         return role
@@ -112,11 +113,11 @@ class Agent:
         return self.key(f"{name}-{self.count(name)}")
 
     def prompt(self, template: str, **values: object) -> str:
-        return render(template, agent=self, charter=self.run.charter, **values)
+        return render(template, agent=self, charter=self.engine.charter, **values)
 
     async def session(self, request: Request) -> SessionEnded:
         """Runs one attempt at a step, in as many sessions as it takes. It may come back broken."""
-        return await self.run.sessions.attempt(self, request)
+        return await self.engine.sessions.attempt(self, request)
 
     async def ask(
         self, request: Request, kind: type[M], problems: Callable[[M], Sequence[str]] = lambda _: ()
@@ -138,14 +139,14 @@ class Agent:
         return await ask_until_usable(request.step, kind, attempt, objection)
 
     async def check(self, checks: Sequence[Check], commit: str) -> list[CheckRan]:
-        return [await self.run.checks.run(self.path, check, commit) for check in checks]
+        return [await self.engine.checks.run(self.path, check, commit) for check in checks]
 
     async def update_files(self, commit: str, command: str, folder: str, paths: list[str]) -> CommandRan:
         """Runs one of Récif's own commands outside any sandbox, and commits what it does to these files."""
 
         async def effect() -> CommandRan:
-            job = CommandJob(command, commit, folder, self.run.config.setup_timeout, updates=paths)
-            done, updated = await self.run.checks.command(job)
+            job = CommandJob(command, commit, folder, self.engine.config.setup_timeout, updates=paths)
+            done, updated = await self.engine.checks.command(job)
             return CommandRan(
                 agent=self.path,
                 command=command,
@@ -154,7 +155,7 @@ class Agent:
                 commit=updated,
             )
 
-        return await self.run.journal.step(self.next_key("command"), CommandRan, effect)
+        return await self.engine.journal.step(self.next_key("command"), CommandRan, effect)
 
     async def derive(self, make: Callable[[], str]) -> str:
         """Makes a commit with git alone. Recorded, since making it again would give another id."""
@@ -164,15 +165,15 @@ class Agent:
                 agent=self.path, command="git", passed=True, output="", commit=await in_thread(make)
             )
 
-        return (await self.run.journal.step(self.next_key("command"), CommandRan, effect)).commit
+        return (await self.engine.journal.step(self.next_key("command"), CommandRan, effect)).commit
 
     def verdict(self, judge: str, commit: str, passed: bool, feedback: str = "", **more: Any) -> Judged:
         judged = Judged(agent=self.path, judge=judge, commit=commit, passed=passed, feedback=feedback, **more)
-        return self.run.journal.once(self.next_key(f"judged:{judge}"), judged)
+        return self.engine.journal.once(self.next_key(f"judged:{judge}"), judged)
 
     def note(self, kind: str, text: str, **data: Any) -> Noted:
         noted = Noted(agent=self.path, kind=kind, text=text, data=data)
-        return self.run.journal.once(self.next_key(f"note:{kind}"), noted)
+        return self.engine.journal.once(self.next_key(f"note:{kind}"), noted)
 
     async def ask_person(
         self,
@@ -185,7 +186,7 @@ class Agent:
         halt: bool = False,
     ) -> Answered:
         """Waits for an answer while others work, and pauses the run when none does. `halt` stops them now."""
-        journal, budget, question = self.run.journal, self.run.budget, self.next_key(f"ask:{topic}")
+        journal, budget, question = self.engine.journal, self.engine.budget, self.next_key(f"ask:{topic}")
         asked = Asked(
             agent=self.path, question=question, title=title, text=text, plan=plan, wants_text=wants_text
         )
@@ -193,8 +194,8 @@ class Agent:
         with budget.waiting():
             while not (answer := journal.find(f"{question}:answer", Answered)):
                 if halt:
-                    self.run.halt(Pause("waiting", title))
-                self.run.raise_if_halted()
+                    self.engine.halt(Pause("waiting", title))
+                self.engine.raise_if_halted()
                 await asyncio.sleep(POLL)
                 if budget.stalled:
                     raise Pause("waiting", title)

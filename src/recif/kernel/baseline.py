@@ -9,29 +9,31 @@ from recif.core.brief import ROOT, Check
 from recif.core.errors import PreflightError
 from recif.core.events import BaselineTaken, CheckRan
 from recif.core.system.commands import Finished
+from recif.kernel.engine import Engine
 from recif.kernel.executor import CommandJob
-from recif.kernel.run import Run
 from recif.workspace.commands import missing_program, named_files
 
 
-async def take_baseline(run: Run) -> BaselineTaken:
+async def take_baseline(engine: Engine) -> BaselineTaken:
     # A command that cannot fail, so this tries the checkout and the set-up alone.
-    if (setup := await _shell(run, ":")).exit_code != 0:
+    if (setup := await _shell(engine, ":")).exit_code != 0:
         fix = 'Mend it, or set `setup` in .recif/config.toml (`setup = ""` for none).'
         raise PreflightError(setup.output, fix)
     passed = []
-    for check in run.charter.brief.checks:
-        ran = await run.checks.run(ROOT, check, run.charter.base, retry=check.origin == "detected")
+    for check in engine.charter.brief.checks:
+        ran = await engine.checks.run(ROOT, check, engine.charter.base, retry=check.origin == "detected")
         _refuse_missing_program(ran)
         if not ran.passed:
-            await _refuse_bad_syntax(run, ran)
-            await _refuse_unseen_files(run, check)
+            await _refuse_bad_syntax(engine, ran)
+            await _refuse_unseen_files(engine, check)
         passed.append(ran.passed)
     return BaselineTaken(passed=passed)
 
 
-async def _shell(run: Run, command: str) -> Finished:
-    return (await run.checks.command(CommandJob(command, run.charter.base, "", run.config.check_timeout)))[0]
+async def _shell(engine: Engine, command: str) -> Finished:
+    return (
+        await engine.checks.command(CommandJob(command, engine.charter.base, "", engine.config.check_timeout))
+    )[0]
 
 
 def _refuse_missing_program(ran: CheckRan) -> None:
@@ -41,19 +43,19 @@ def _refuse_missing_program(ran: CheckRan) -> None:
         raise PreflightError(problem, fix)
 
 
-async def _refuse_bad_syntax(run: Run, ran: CheckRan) -> None:
+async def _refuse_bad_syntax(engine: Engine, ran: CheckRan) -> None:
     # A shell that cannot read its command exits with 2, but so does many a test runner.
-    if ran.exit_code == 2 and (await _shell(run, f"set -n\n{ran.check.command}")).exit_code != 0:
+    if ran.exit_code == 2 and (await _shell(engine, f"set -n\n{ran.check.command}")).exit_code != 0:
         problem = f"The shell cannot read the check `{ran.check.command}`.\n{ran.output}"
         raise PreflightError(problem, "Correct its quotes and brackets.")
 
 
-async def _refuse_unseen_files(run: Run, check: Check) -> None:
+async def _refuse_unseen_files(engine: Engine, check: Check) -> None:
     """An agent would write its own test in place of the one that the user has not committed."""
-    repository = run.repository
+    repository = engine.repository
     for path in sorted(named_files(check.command, check.folder)):
         is_untracked = os.path.isfile(repository.root / path) and repository.read("HEAD", path) is None
-        if is_untracked and (await _shell(run, f"test -e {shlex.quote(path)}")).exit_code != 0:
+        if is_untracked and (await _shell(engine, f"test -e {shlex.quote(path)}")).exit_code != 0:
             problem = (
                 f"The check `{check.command}` needs {path}, which is in your checkout but not committed."
             )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, ExitStack
 from dataclasses import replace
 from typing import TypeVar
 
@@ -21,58 +21,53 @@ T = TypeVar("T")
 
 
 async def deliver(agent: Agent, inherited: Work | None = None) -> AgentEnded:
-    """Takes an agent, then any successor, from its brief to its end. Only a `Pause` leaves it unfinished."""
+    """Takes an agent from its brief to the end of its task. Only a `Pause` leaves it unfinished."""
 
     async def whole() -> AgentEnded:
         return await hand_in(agent, await produce(agent, inherited))
 
     ended = agent.ended or end(agent, await acting(agent, whole))
-    if not (succession := ended.succession):
-        return ended
-    successor = Agent(agent.run, succession.brief, agent.parent)
-    successor.shortfall = succession.shortfall
-    return await deliver(
-        successor, Work(succession.base, succession.commit, feedback=succession.note, due=True)
-    )
+    for module in agent.engine.modules:
+        ended = await module.on_agent_end(agent, ended) or ended
+    return ended
 
 
 async def acting(agent: Agent, action: Callable[[], Awaitable[T]]) -> T | AgentEnded:
     """Runs part of an agent's life, and gives the agent's end instead if it comes to that."""
-    with agent.run.budget.working():
-        try:
-            return await action()
-        except Failure as failure:
-            return agent.ending(failure.status, failure.reason)
-        except Ended as decided:
-            return decided.ended
-        except Pause:
-            raise
-        except Exception as error:
-            # The fault is the machine's or ours: stop the others too, saving their work.
-            agent.run.halt(Pause("failed", describe(error)))
-            raise
+    try:
+        return await action()
+    except Failure as failure:
+        return agent.ending(failure.status, failure.reason)
+    except Ended as decided:
+        return decided.ended
+    except Pause:
+        raise
+    except Exception as error:
+        # The fault is the machine's or ours: stop the others too, saving their work.
+        agent.engine.halt(Pause("failed", describe(error)))
+        raise
 
 
 def end(agent: Agent, ended: AgentEnded) -> AgentEnded:
-    agent.run.budget.release(agent.path)
-    return agent.run.journal.once(agent.key("ended"), ended)
+    agent.engine.budget.release(agent.path)
+    return agent.engine.journal.once(agent.key("ended"), ended)
 
 
 async def produce(agent: Agent, inherited: Work | None = None) -> Work:
-    """Verified work that is not merged yet."""
-    run = agent.run
-    latest = agent.parent.head if agent.parent else run.charter.base
+    """Plans, works and repairs until the work is verified. It is not merged yet."""
+    engine = agent.engine
+    latest = agent.parent.head if agent.parent else engine.charter.base
     started = AgentStarted(agent=agent.path, base=inherited.base if inherited else latest)
-    agent.base = agent.head = run.journal.once(agent.key("started"), started).base
+    agent.base = agent.head = engine.journal.once(agent.key("started"), started).base
     await organise(agent)
     work = await _lead(agent) if agent.children else inherited or Work(agent.base, agent.base, due=True)
     return work if agent.children and agent.shortfall else await _repair_loop(agent, work)
 
 
 async def hand_in(agent: Agent, work: Work) -> AgentEnded:
-    """Work that is sent back keeps its turn in the queue, so it meets each sibling's change only once."""
+    """Merges verified work. If sent back it keeps its turn, so it meets each sibling's change only once."""
     async with AsyncExitStack() as turn:
-        with agent.run.budget.waiting():
+        with agent.engine.budget.waiting():
             await turn.enter_async_context((agent.parent or agent).queue)
         while not isinstance(result := await merge(agent, work), Merged):
             work = await _repair_loop(agent, await _rebase(agent, work, result))
@@ -80,9 +75,20 @@ async def hand_in(agent: Agent, work: Work) -> AgentEnded:
     return agent.ending("partial" if agent.shortfall else "delivered", agent.shortfall, summary)
 
 
-async def together(actions: Iterable[Awaitable[T]]) -> list[T]:
-    """Like `gather`, but lets every action finish or pause before it raises."""
-    results = await asyncio.gather(*actions, return_exceptions=True)
+async def together(agent: Agent, actions: Iterable[Awaitable[T]]) -> list[T]:
+    """Runs actions at once for an agent, and lets every one finish or pause before it raises."""
+    budget = agent.engine.budget
+
+    async def counted(action: Awaitable[T], working: ExitStack) -> T:
+        with working:
+            return await action
+
+    def count() -> ExitStack:  # At once, or the run would look stalled until the action starts.
+        (working := ExitStack()).enter_context(budget.working())
+        return working
+
+    with budget.waiting():
+        results = await asyncio.gather(*(counted(each, count()) for each in actions), return_exceptions=True)
     errors = [result for result in results if isinstance(result, BaseException)]
     if errors:
         raise min(errors, key=_precedence)
@@ -90,44 +96,45 @@ async def together(actions: Iterable[Awaitable[T]]) -> list[T]:
 
 
 def _precedence(error: BaseException) -> int:
-    """A fault says more than a pause, and any other pause more than a wait."""
+    """Ranks a fault before a pause, and any other pause before a wait."""
     if not isinstance(error, Pause):
         return 0
     return 2 if error.status == "waiting" else 1
 
 
-async def schedule(children: Sequence[Agent]) -> list[AgentEnded]:
+async def schedule(agent: Agent) -> list[AgentEnded]:
     """Starts each child the moment those it needs are merged."""
-    tasks: dict[str, asyncio.Task[AgentEnded]] = {}
 
     async def start(child: Agent) -> AgentEnded:
-        for name in child.after:
-            await tasks[name]
-        for need in child.brief.needs:
-            if (needed := await tasks[need]).status != "delivered":
-                return end(child, child.ending("blocked", f"It needs {needed.agent}, which did not deliver."))
+        with agent.engine.budget.waiting():
+            for name in child.after:
+                await ends[name]
+            for need in child.brief.needs:
+                if (needed := await ends[need]).status != "delivered":
+                    reason = f"It needs {needed.agent}, which did not deliver."
+                    return end(child, child.ending("blocked", reason))
         return await deliver(child)
 
-    tasks.update({child.name: asyncio.create_task(start(child)) for child in children})
-    return await together(tasks.values())
+    ends: dict[str, asyncio.Task[AgentEnded]] = {
+        child.name: asyncio.create_task(start(child)) for child in agent.children
+    }
+    return await together(agent, ends.values())
 
 
 async def _lead(agent: Agent) -> Work:
     await restore_line(agent)
-    with agent.run.budget.waiting():
-        for module in agent.run.modules:
-            if work := await module.run_children(agent, agent.children):
-                return work
-        outcomes = await schedule(agent.children)
-    return team_work(agent, outcomes)
+    for module in agent.engine.modules:
+        if work := await module.run_children(agent, agent.children):
+            return work
+    return team_work(agent, await schedule(agent))
 
 
 def team_work(agent: Agent, outcomes: Sequence[AgentEnded]) -> Work:
-    """What the children made together. If some did not deliver, the agent goes on with what was accepted."""
+    """Returns what the children made together: the accepted part, if some did not deliver."""
     if missing := [outcome.agent for outcome in outcomes if outcome.status != "delivered"]:
         agent.shortfall, agent.checks = f"Not delivered: {', '.join(missing)}.", []
     if agent.head != agent.base:
-        agent.ref = agent.run.line_ref(agent.path)
+        agent.ref = agent.engine.line_ref(agent.path)
     elif missing:
         some = any(outcome.status in ("delivered", "partial", "skipped") for outcome in outcomes)
         raise Failure(agent.shortfall, "partial" if some else "failed")
@@ -135,7 +142,7 @@ def team_work(agent: Agent, outcomes: Sequence[AgentEnded]) -> Work:
 
 
 async def _repair_loop(agent: Agent, work: Work) -> Work:
-    """The one repair loop, whether a check, a reviewer or a broken session sent the work back."""
+    """Works and verifies until it passes, whether a check, a reviewer or a broken session sends it back."""
     while True:
         work, verdict = await _work(agent, work) if work.due else (work, None)
         if verdict is None:
@@ -168,7 +175,7 @@ async def _work(agent: Agent, work: Work) -> tuple[Work, Judged | None]:
 
 
 async def _amend(agent: Agent, work: Work) -> Work:
-    for module in agent.run.modules:
+    for module in agent.engine.modules:
         work = await module.amend(agent, work)
     return work
 
@@ -182,16 +189,16 @@ async def _rebase(agent: Agent, work: Work, bounced: Bounced) -> Work:
 
 
 async def _reject(agent: Agent, work: Work, verdict: Judged) -> Work:
-    run, attempt = agent.run, agent.attempt
+    engine, attempt = agent.engine, agent.attempt
     rejected = Rejected(
         agent=agent.path, attempt=attempt, judge=verdict.judge, reason=verdict.feedback, ref=agent.ref
     )
-    run.journal.once(agent.next_key("rejected"), rejected)
+    engine.journal.once(agent.next_key("rejected"), rejected)
     agent.attempt += 1
     due = verdict.judge != UNJUDGED
     work = replace(work, commit=verdict.restart_from or work.commit, feedback=verdict.feedback, due=due)
-    setback = Setback(work, verdict, attempt, last=attempt >= run.config.circuit.attempts or not due)
-    for module in run.modules:
+    setback = Setback(work, verdict, attempt, last=attempt >= agent.max_attempts or not due)
+    for module in engine.modules:
         match await module.on_failure(agent, setback):
             case Work() as remedy:
                 return remedy

@@ -81,6 +81,9 @@ class Module:
         """Accepts, changes or replaces an agent's plan."""
         return plan
 
+    async def on_children_created(self, agent: Agent, children: list[Agent]) -> None:
+        """Once an agent's children exist, and before any of them starts."""
+
     async def run_children(self, agent: Agent, children: list[Agent]) -> Work | None:
         """Runs a team in its own way and gives the result. None leaves it to the dependency scheduler."""
         return None
@@ -95,6 +98,10 @@ class Module:
 
     async def on_failure(self, agent: Agent, setback: Setback) -> Work | AgentEnded | None:
         """Gives the work to try again with, or the agent's end. None retries while attempts remain."""
+        return None
+
+    async def on_agent_end(self, agent: Agent, ended: AgentEnded) -> AgentEnded | None:
+        """After an agent's end is recorded. If you have another go on with its task, return that one's."""
         return None
 
     async def on_run_end(self, run: Run, ended: RunEnded) -> None:

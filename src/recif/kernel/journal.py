@@ -6,9 +6,10 @@ import json
 import os
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -16,7 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from recif.core.brief import flat
 from recif.core.errors import InputError
-from recif.core.events import FORMAT, AgentEnded, Concluded, Event, Journaled, Merged, Planned, RunStarted
+from recif.core.events import FORMAT, Event, Journaled, RunStarted
 from recif.core.formats.documents import refuse_newer
 from recif.core.secrets.masking import Masker
 from recif.core.system.files import write_atomic
@@ -43,35 +44,44 @@ def parse(line: bytes, source: object) -> Event:
     return event
 
 
-def _whole(data: bytes) -> bytes:
-    """Less a last line that never counted: a crash cut it short, or a loss of power left a hole in it."""
-    end = data.rfind(b"\n") + 1
-    last = data.rfind(b"\n", 0, max(0, end - 1)) + 1
-    return data[: last if last and b"\0" in data[last:end] else end]
+class JournalReader:
+    """Reads each record once, so that looking again costs only what is new."""
 
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.size = self.lines = 0
+        """Of what has been read."""
+        self._started = False
 
-def _parse_all(data: bytes, path: Path) -> list[Event]:
-    lines = enumerate(data.split(b"\n"), 1)
-    return [parse(line, f"{path}, line {number}") for number, line in lines if line.strip()]
+    def new_events(self) -> Iterator[Event]:
+        with self.path.open("rb") as file:
+            file.seek(self.size)
+            for line in file:
+                # The last line may be half written, or a loss of power may have left a hole in it.
+                if not line.endswith(b"\n") or (b"\0" in line and not file.readline().endswith(b"\n")):
+                    break
+                if line.strip():
+                    event = parse(line, f"{self.path}, line {self.lines + 1}")
+                    if not (self._started or isinstance(event, RunStarted)):
+                        break
+                    self._started = True
+                    yield event
+                self.size, self.lines = self.size + len(line), self.lines + 1
+        if not self._started:
+            fix = "Restore the file, or remove its folder. The run's refs still hold its work."
+            raise InputError(f"{self.path}: the record that starts the run is missing.", fix)
 
 
 def read(path: Path) -> list[Event]:
-    events = _parse_all(_whole(path.read_bytes()), path)
-    if not events or not isinstance(events[0], RunStarted):
-        fix = "Restore the file, or remove its folder. The run's refs still hold its work."
-        raise InputError(f"{path}: the record that starts the run is missing.", fix)
-    return events
+    return list(JournalReader(path).new_events())
 
 
 def _original(event: Event, private: Path) -> Path | None:
-    """Those that hold a goal or a check."""
-    needed = isinstance(event, RunStarted | Planned | Merged | Concluded)
-    needed |= isinstance(event, AgentEnded) and event.succession is not None
-    return private / f"{flat(event.key or event.type)}.json" if needed else None
+    return private / f"{flat(event.key or event.type)}.json" if event.needed_unmasked else None
 
 
 def unmasked(event: E, private: Path) -> E:
-    """A record with its secrets, if it is one of the few that are kept so."""
+    """Returns a record with its secrets, if it is one of the few that are kept so."""
     original = _original(event, private)
     return cast(E, parse(original.read_bytes(), original)) if original and original.exists() else event
 
@@ -88,34 +98,30 @@ def inbox(folder: Path) -> Iterator[Event]:
 
 
 class Journal:
-    """Only the holder of the run's lock may open one."""
+    """Appends to a run's journal, and finds its records. Only the holder of the run's lock may open one."""
 
-    def __init__(self, path: Path, masker: Masker, private: Path, so_far: Sequence[Event] = ()) -> None:
-        """`private` keeps, outside the project, the few records that a resumed run needs unmasked.
-
-        `so_far` spares parsing the file again, if the caller has just `read` it under the lock.
-        """
+    def __init__(self, path: Path, masker: Masker, private: Path) -> None:
+        """`private` keeps, outside the project, the few records that a resumed run needs unmasked."""
+        reader = JournalReader(path)
+        self.stored = list(reader.new_events()) if path.exists() else []
+        """As they were in the file when it was opened, masked."""
         self.events: list[Event] = []
         self.listeners: list[Listener] = []
         self._path, self.masker, self._private = path, masker, private
         self._by_key: dict[str, Event] = {}
-        self._by_type: dict[tuple[type[Event], str | None], list[Event]] = defaultdict(list)
-        data = _whole(path.read_bytes()) if path.exists() else b""
-        self._size = len(data)
-        for event in so_far or _parse_all(data, path):
+        self._by_type: dict[object, list[Event]] = defaultdict(list)
+        self._size = reader.size
+        for event in self.stored:
             self._index(unmasked(event, private))
 
     def _index(self, event: Event) -> None:
         self.events.append(event)
-        for agent in (None, event.agent):
-            self._by_type[type(event), agent].append(event)
+        for place in product((Event, type(event)), (None, event.agent)):
+            self._by_type[place].append(event)
         if event.key:
             self._by_key[event.key] = event
 
-    def all(self, kind: type[E]) -> list[E]:
-        return cast(list[E], self._by_type[kind, None])
-
-    def of(self, agent: str, kind: type[E]) -> list[E]:
+    def all(self, kind: type[E], agent: str | None = None) -> list[E]:
         return cast(list[E], self._by_type[kind, agent])
 
     def has(self, key: str) -> bool:

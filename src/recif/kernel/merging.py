@@ -18,7 +18,7 @@ The others run when the team is in, and its leader repairs what they find."""
 
 
 def _summary(agent: Agent, work: Work) -> str:
-    mask = agent.run.journal.masker.text
+    mask = agent.engine.journal.masker.text
     said = headline(without_memory_events(work.reply))
     telling = len(said.split()) > 2 and not said.startswith("{") and not agent.children
     return said if telling else headline(mask(agent.brief.goal))
@@ -26,14 +26,14 @@ def _summary(agent: Agent, work: Work) -> str:
 
 async def merge(agent: Agent, work: Work) -> Merged | Bounced:
     """Call it holding the parent's queue."""
-    run, target = agent.run, agent.parent or agent
+    engine, target = agent.engine, agent.parent or agent
     key = agent.next_key("merge")
-    replayed = run.journal.has(key)
-    result: Event = await run.journal.step(key, Event, lambda: _try(agent, target, work))
+    replayed = engine.journal.has(key)
+    result: Event = await engine.journal.step(key, Event, lambda: _try(agent, target, work))
     assert isinstance(result, Merged | Bounced)
     if isinstance(result, Merged) and not replayed:
         _accept(target, result)
-        await in_thread(run.repository.set_ref, run.line_ref(target.path), result.commit)
+        await in_thread(engine.repository.set_ref, engine.line_ref(target.path), result.commit)
     return result
 
 
@@ -45,16 +45,16 @@ def _accept(target: Agent, merged: Merged) -> None:
 
 async def restore_line(agent: Agent) -> None:
     """Brings an agent's head, and its ref, to where the journal says they are."""
-    run = agent.run
-    for merged in run.journal.all(Merged):
+    engine = agent.engine
+    for merged in engine.journal.all(Merged):
         if parent_of(merged.agent) == agent.path:
             _accept(agent, merged)
     if agent.parent and agent.head != agent.base:
-        await in_thread(run.repository.set_ref, run.line_ref(agent.path), agent.head)
+        await in_thread(engine.repository.set_ref, engine.line_ref(agent.path), agent.head)
 
 
 async def _try(agent: Agent, target: Agent, work: Work) -> Merged | Bounced:
-    repository, head, summary = agent.run.repository, target.head, _summary(agent, work)
+    repository, head, summary = agent.engine.repository, target.head, _summary(agent, work)
     message = f"[{agent.path}] {summary}"
     if agent is target or head == work.base:
         tree = await in_thread(repository.tree, work.commit)
@@ -94,7 +94,7 @@ async def _blamed(agent: Agent, parent: Agent, work: Work, merged: str, check: C
     """
 
     async def run(commit: str, retry: bool = False) -> CheckRan:
-        return await agent.run.checks.run(agent.path, check, commit, retry=retry)
+        return await agent.engine.checks.run(agent.path, check, commit, retry=retry)
 
     if (result := await run(merged, retry=True)).passed:
         return None

@@ -20,7 +20,7 @@ from recif.kernel.signals import Pause
 
 if TYPE_CHECKING:
     from recif.kernel.agent import Agent
-    from recif.kernel.run import Run
+    from recif.kernel.engine import Engine
 
 _BACK_OFF = (1, 4, 15, 45)
 _UNSTATED_RESET = 900
@@ -35,31 +35,35 @@ class _Streaks:
 
 
 class Sessions:
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._slots = asyncio.Semaphore(run.limits.jobs)
-        self._earlier = {ended.key for ended in run.journal.all(SessionEnded)}
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._slots = asyncio.Semaphore(engine.limits.jobs)
+        self._earlier = {ended.key for ended in engine.journal.all(SessionEnded)}
         self._adopted: dict[str, asyncio.Task[None]] = {}
         self._limited: dict[str, Pause] = {}
 
     def adopt_all(self) -> list[asyncio.Task[None]]:
         """Takes over the sessions that a dead coordinator left, before any new one can take their slots."""
-        begun = {f"{event.agent}:{event.session}": event for event in self._run.journal.all(SessionStarted)}
+        begun = {
+            f"{event.agent}:{event.session}": event for event in self._engine.journal.all(SessionStarted)
+        }
         left = {key: started for key, started in begun.items() if key not in self._earlier}
-        self._run.budget.reserve(self._run.root.path, [started.agent for started in left.values()])
+        self._engine.budget.reserve(self._engine.root.path, [started.agent for started in left.values()])
         self._adopted = {key: asyncio.create_task(self._adopt(key, started)) for key, started in left.items()}
         return list(self._adopted.values())
 
     async def _adopt(self, key: str, started: SessionStarted) -> None:
-        run, agent, name = self._run, started.agent, started.session
-        spec = SessionSpec(run.charter.run, agent, started.step, started.attempt, goal="", prompt="")
-        job = SessionJob(name, started.commit, run.charter.ref(agent, name) if started.writes else "", spec)
+        engine, agent, name = self._engine, started.agent, started.session
+        spec = SessionSpec(engine.charter.run, agent, started.step, started.attempt, goal="", prompt="")
+        job = SessionJob(
+            name, started.commit, engine.charter.ref(agent, name) if started.writes else "", spec
+        )
         with (
-            run.budget.working(),
-            BudgetMeter(run, self._slots, agent, name).running(started.writes) as meter,
+            engine.budget.working(),
+            BudgetMeter(engine, self._slots, agent, name).running(started.writes) as meter,
         ):
             await meter.take_slot()
-            if outcome := await run.executor.adopt(job, meter):
+            if outcome := await engine.executor.adopt(job, meter):
                 self._record(key, job, *outcome)
         self._earlier.add(key)
 
@@ -93,49 +97,49 @@ class Sessions:
         if streaks.seen[cause] > _MOST.get(cause, float("inf")):
             return None
         if ending == "done":
-            replies = [await module.on_session_end(agent, request, ended) for module in self._run.modules]
+            replies = [await module.on_session_end(agent, request, ended) for module in self._engine.modules]
             return next(filter(None, replies), None)
         # A resumed run tries again: the key may have been mended, or the limit lifted.
         if ended.key not in self._earlier:
-            await self._heed_provider(ended, streaks)
+            await self._back_off(ended, streaks)
         note = ended.result.reply if ending == "handover" else ""
         return replace(request, sections=[*request.sections, render("continue", note=note)])
 
-    async def _heed_provider(self, ended: SessionEnded, streaks: _Streaks) -> None:
-        result, run = ended.result, self._run
+    async def _back_off(self, ended: SessionEnded, streaks: _Streaks) -> None:
+        result, engine = ended.result, self._engine
         streaks.overloads = streaks.overloads + 1 if result.ending == "overloaded" else 0
         if result.ending == "refused":
-            run.halt(Pause("failed", result.detail))
+            engine.halt(Pause("failed", result.detail))
         elif streaks.overloads > len(_BACK_OFF):
             raise Pause(
                 "failed", f"The model could not be reached in {streaks.overloads} tries. {result.detail}"
             )
         elif streaks.overloads:
             until = time.monotonic() + _BACK_OFF[streaks.overloads - 1]
-            while time.monotonic() < until and not run.halted:
+            while time.monotonic() < until and not engine.halted:
                 await asyncio.sleep(0.1)
 
     def _choose_runtime(self, agent: Agent, request: Request) -> tuple[str, Runtime]:
-        chain = self._run.config.runtimes_for(agent.role(request.role).profile, request.runtime)
+        chain = self._engine.config.runtimes_for(agent.role(request.role).profile, request.runtime)
         for name, runtime in chain.items():
             if name not in self._limited or (self._limited[name].reset_at or 0) < time.time():
                 return name, runtime
         raise min((self._limited[name] for name in chain), key=lambda pause: pause.reset_at or 0)
 
     async def _session(self, agent: Agent, request: Request, name: str, attempt: int) -> SessionEnded:
-        run, key = self._run, agent.key(name)
+        engine, key = self._engine, agent.key(name)
         if key in self._adopted:
-            with run.budget.waiting():
+            with engine.budget.waiting():
                 await self._adopted[key]
-        if ended := run.journal.find(key, SessionEnded):
-            started = run.journal.find(f"{key}:started", SessionStarted)
+        if ended := engine.journal.find(key, SessionEnded):
+            started = engine.journal.find(f"{key}:started", SessionStarted)
             if not started or started.commit != request.commit:
-                raise run.journal.mismatch(key)
+                raise engine.journal.mismatch(key)
             return ended
         self._earlier.discard(key)
-        with BudgetMeter(run, self._slots, agent.path, name).running(request.writes) as meter:
+        with BudgetMeter(engine, self._slots, agent.path, name).running(request.writes) as meter:
             if not await meter.top_up():
-                raise run.halted or run.exhaustion()
+                raise engine.halted or engine.exhaustion()
             request = await self._briefed(agent, request)
             runtime_name, runtime = self._choose_runtime(agent, request)
             job = self._job(agent, request, name, attempt, runtime)
@@ -150,11 +154,11 @@ class Sessions:
                 commit=request.commit,
                 writes=bool(job.ref),
             )
-            run.journal.append(started, f"{key}:started")
+            engine.journal.append(started, f"{key}:started")
             try:
                 result, commit = await self._execute(job, meter)
             except Stopped:
-                raise run.halted or run.exhaustion() from None
+                raise engine.halted or engine.exhaustion() from None
             if result.ending == "usage_limit":
                 reset_at = max(result.reset_at or time.time() + _UNSTATED_RESET, time.time() + 5)
                 reason = f"The usage limit of {runtime_name} was reached. {result.detail}"
@@ -163,21 +167,26 @@ class Sessions:
 
     async def _execute(self, job: SessionJob, meter: BudgetMeter) -> tuple[SessionResult, str]:
         """A session that has a folder already lost the record of its start. Its work is where it began."""
-        executor, begun = self._run.executor, self._run.folder.session(job.spec.agent, job.name).exists()
+        executor, begun = (
+            self._engine.executor,
+            self._engine.folder.session(job.spec.agent, job.name).exists(),
+        )
         return (await executor.adopt(job, meter) if begun else None) or await executor.session(job, meter)
 
     async def _briefed(self, agent: Agent, request: Request) -> Request:
         request = replace(request, sections=[*request.sections], instructions=[*request.instructions])
-        for module in self._run.modules:
+        for module in self._engine.modules:
             await module.on_brief(agent, request)
         return request
 
     def _job(self, agent: Agent, request: Request, name: str, attempt: int, runtime: Runtime) -> SessionJob:
-        run, config, role = self._run, self._run.config, agent.role(request.role)
+        engine, config, role = self._engine, self._engine.config, agent.role(request.role)
         permissions = config.permissions(role.model_copy(update={"writes": role.writes and request.writes}))
-        told = [word.text for word in run.journal.all(Told) if f"{agent.path}/".startswith(f"{word.agent}/")]
+        told = [
+            word.text for word in engine.journal.all(Told) if f"{agent.path}/".startswith(f"{word.agent}/")
+        ]
         spec = SessionSpec(
-            run.charter.run,
+            engine.charter.run,
             agent.path,
             request.step,
             attempt,
@@ -192,12 +201,12 @@ class Sessions:
             runtime=replace(runtime, effort=role.effort or runtime.effort),
             permissions=permissions,
             # The coordinator stops a run whose time is up; the margin is for when it is dead.
-            caps=replace(config.session, max_time=min(config.session.max_time, run.seconds_left + 2)),
+            caps=replace(config.session, max_time=min(config.session.max_time, engine.seconds_left + 2)),
         )
-        ref = run.charter.ref(agent.path, name) if permissions.writes else ""
+        ref = engine.charter.ref(agent.path, name) if permissions.writes else ""
         return SessionJob(name, request.commit, ref, spec, request.fresh_setup)
 
     def _record(self, key: str, job: SessionJob, result: SessionResult, commit: str) -> SessionEnded:
         ref = job.ref if commit != job.commit else ""
         ended = SessionEnded(agent=job.spec.agent, session=job.name, result=result, commit=commit, ref=ref)
-        return self._run.journal.append(ended, key)
+        return self._engine.journal.append(ended, key)

@@ -6,15 +6,17 @@ from recif.core.events import AgentEnded, AgentStatus, RunStatus
 
 
 class Pause(Exception):
-    """The work cannot go on now. Nothing is settled, so `resume` takes it up where it stopped."""
+    """Stops the run for now. Nothing is settled, so `resume` takes it up where it stopped."""
 
-    def __init__(self, status: RunStatus, reason: str, reset_at: float | None = None) -> None:
+    def __init__(
+        self, status: RunStatus, reason: str, reset_at: float | None = None, *, limit: str = ""
+    ) -> None:
         super().__init__(reason)
-        self.status, self.reason, self.reset_at = status, reason, reset_at
+        self.status, self.reason, self.reset_at, self.limit = status, reason, reset_at, limit
 
 
 class Failure(Exception):
-    """This agent will not deliver."""
+    """Gives up on an agent: it will not deliver."""
 
     def __init__(self, reason: str, status: AgentStatus = "failed") -> None:
         super().__init__(reason)

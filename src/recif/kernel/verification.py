@@ -35,7 +35,7 @@ def _names(agents: Sequence[Agent], path: str) -> bool:
 
 
 def _is_named_by_a_check(agent: Agent, change: Change) -> bool:
-    run, lineage = agent.run, list(agent.lineage())
+    engine, lineage = agent.engine, list(agent.lineage())
     if change.status == "A":
         return False
     granted = [pattern for each in lineage if each.brief.from_user for pattern in each.brief.owns]
@@ -46,14 +46,14 @@ def _is_named_by_a_check(agent: Agent, change: Change) -> bool:
     if _names(lineage, change.path):
         return True
     return (
-        _names(list(run.agents.values()), change.path)
-        and run.repository.read(run.charter.base, change.path) is not None
+        _names(list(engine.agents.values()), change.path)
+        and engine.repository.read(engine.charter.base, change.path) is not None
     )
 
 
 def _out_of_scope(agent: Agent, change: Change) -> str | None:
     path = change.path
-    if path.lower().partition("/")[0] == OWN_FOLDER or globs.matches(agent.run.config.protect, path):
+    if path.lower().partition("/")[0] == OWN_FOLDER or globs.matches(agent.engine.config.protect, path):
         return "it is protected"
     if _is_named_by_a_check(agent, change):
         return "it is protected, because a check names it"
@@ -64,7 +64,7 @@ def _out_of_scope(agent: Agent, change: Change) -> str | None:
 
 
 def _inspect(agent: Agent, work: Work) -> Judged:
-    repository = agent.run.repository
+    repository = agent.engine.repository
     verdict = Judged(agent=agent.path, judge="scope", commit=work.commit, passed=False)
     marked = [path for path in work.conflicts if _MARKER.search(repository.read(work.commit, path) or "")]
     if marked:
@@ -100,13 +100,13 @@ def failures(results: Sequence[CheckRan]) -> str:
 async def verify(agent: Agent, work: Work) -> Judged:
     """The first verdict against the work, or else the last for it."""
     key = agent.next_key("scope")
-    verdict = await agent.run.journal.step(key, Judged, lambda: in_thread(_inspect, agent, work))
+    verdict = await agent.engine.journal.step(key, Judged, lambda: in_thread(_inspect, agent, work))
     if not verdict.passed:
         return verdict
     work = replace(work, conflicts=(), checks=tuple(await agent.check(agent.all_checks, work.commit)))
     if feedback := failures(work.checks):
         return agent.verdict("checks", work.commit, False, feedback)
-    for module in agent.run.modules:
+    for module in agent.engine.modules:
         try:
             verdict = await module.judge(agent, work) or verdict
         except NoReply as silence:

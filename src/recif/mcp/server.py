@@ -14,6 +14,7 @@ from pydantic import Field
 import recif
 from recif.app.hosts.session import HostSession, current_session
 from recif.app.memory.facade import Memory, Source
+from recif.app.modules import registry
 from recif.app.monitor.follow import RunFollower
 from recif.app.options import Options
 from recif.app.project import Project
@@ -37,7 +38,7 @@ async def start_run(
 ) -> dict[str, Any]:
     """Give a goal to a team of agents. This spends money. It returns at once: poll run_status."""
     options: Options = {"team": team, "checks": checks, "budget_usd": budget_usd, "detach": True}
-    return (await runs.start(goal, options, RunObserver())).model_dump(mode="json")
+    return (await runs.start(goal, options, RunObserver(), registry())).model_dump(mode="json")
 
 
 async def run_status(run: RunId = "latest") -> dict[str, Any]:

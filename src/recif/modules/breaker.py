@@ -12,33 +12,35 @@ from recif.kernel.hooks import Module, Request, Setback, Work
 from recif.kernel.signals import Pause
 from recif.modules.reviewer import is_rival
 
-_NARROWED = "Its sessions kept breaking, so it was asked for only part of its goal."
 _LADDER = ("adjust", "narrow", "partial")
 
 
 class CircuitBreaker(Module):
-    """After broken sessions it adjusts the prompt, then narrows the scope, then asks for a partial result."""
+    """Adjusts the prompt after a broken session, then narrows the scope, then asks for a partial result."""
 
     def __init__(self) -> None:
         self._broken: Counter[str] = Counter()
-        self._earlier_rounds: dict[str, int] = {}
+        self._narrowed: set[str] = set()
 
     async def on_failure(self, agent: Agent, setback: Setback) -> Work | AgentEnded | None:
-        circuit = agent.run.config.circuit
-        used = setback.attempt - self._earlier_rounds.get(agent.path, 0)
-        if used >= circuit.attempts or not setback.work.due:
+        if setback.last:
             return None if is_rival(agent) else await self._fall_back(agent, setback)
         if setback.verdict.judge != "session":  # A failed check or review never narrows the scope.
             return setback.work
         rung = _LADDER[min(self._broken[agent.path], len(_LADDER) - 1)]
         self._broken[agent.path] += 1
-        if rung != "adjust":
-            agent.shortfall = agent.shortfall or _NARROWED
+        if rung != "adjust" and not agent.shortfall:
+            agent.shortfall = "Its sessions kept breaking, so it was asked for only part of its goal."
+            self._narrowed.add(agent.path)
         return replace(setback.work, feedback=render(f"breaker/{rung}", reason=setback.verdict.feedback))
 
     async def on_brief(self, agent: Agent, request: Request) -> None:
-        if agent.shortfall == _NARROWED and request.step == "review":
+        if self._is_narrowed(agent) and request.step == "review":
             request.sections.append(render("breaker/review"))
+
+    def _is_narrowed(self, agent: Agent) -> bool:
+        """A leader may fall short through its team instead. A successor inherits a narrowed goal."""
+        return bool(agent.shortfall) and (agent.path in self._narrowed or not agent.children)
 
     async def _fall_back(self, agent: Agent, setback: Setback) -> Work | AgentEnded:
         run, circuit, reason = agent.run, agent.run.config.circuit, setback.verdict.feedback
@@ -46,8 +48,8 @@ class CircuitBreaker(Module):
             title = f"{agent.path} has failed {setback.attempt} times. Should it try again?"
             answer = await agent.ask_person("escalation", title, reason, wants_text=True, halt=circuit.halt)
             if answer.approved:
-                self._earlier_rounds[agent.path], self._broken[agent.path] = setback.attempt, 0
-                agent.shortfall = agent.shortfall.removeprefix(_NARROWED)
+                agent.max_attempts, self._broken[agent.path] = setback.attempt + circuit.attempts, 0
+                agent.shortfall = "" if self._is_narrowed(agent) else agent.shortfall
                 return replace(
                     setback.work, feedback=render("breaker/again", reason=reason, advice=answer.text)
                 )

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pydantic import Field
 
 from recif.core.brief import Check
-from recif.core.events import CheckRan, Judged
+from recif.core.events import CheckRan, Judged, Noted
 from recif.core.prompts import render
 from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
@@ -80,8 +80,8 @@ class ChangedTests(Module):
     async def _agreed_below(self, agent: Agent, work: Work, found: Originals) -> bool:
         """A parent need not ask again about files that are as its children were allowed to leave them."""
         pending = set(found.paths)
-        for note in agent.run.notes("tests_changed"):
-            if note.agent.startswith(f"{agent.path}/"):
+        for note in agent.run.events(Noted):
+            if note.kind == "tests_changed" and note.agent.startswith(f"{agent.path}/"):
                 since = await in_thread(agent.run.repository.changes, note.data["commit"], work.commit)
                 pending -= set(note.data["paths"]) - {change.path for change in since}
         return not pending

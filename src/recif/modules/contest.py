@@ -51,12 +51,11 @@ class Contest(Module):
     async def run_children(self, agent: Agent, children: list[Agent]) -> Work | None:
         if agent.plan.copies == 1:
             return None
-        entries = dict(zip(children, await together(map(self._enter, children)), strict=True))
+        entries = dict(zip(children, await together(agent, map(self._enter, children)), strict=True))
         finalists = {child: work for child, work in entries.items() if isinstance(work, Work)}
         if not finalists:
             raise Failure(f"None of the {len(children)} tries passed.")
-        with agent.run.budget.working():
-            winner, why = await self._vote(agent, finalists)
+        winner, why = await self._vote(agent, finalists)
         for child in finalists.keys() - {winner}:
             end(child, child.ending("outvoted", why))
         outcome = await acting(winner, partial(hand_in, winner, finalists[winner]))

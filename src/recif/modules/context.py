@@ -6,14 +6,17 @@ import re
 from collections.abc import Iterator
 
 from recif.core.brief import Skill, parent_of
+from recif.core.events import SessionEnded
 from recif.core.formats import globs
 from recif.core.formats.replies import without_memory_events, working_note
 from recif.core.formats.text import headline
 from recif.core.prompts import clip, fenced, render
+from recif.core.steps import step, step_of
 from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.memory.words import terms
+from recif.modules.messages import outcome
 
 _MATCHED_SKILLS = 2  # More than two or three skills at once have been measured to help less.
 _MOST_FILES = 8
@@ -27,7 +30,7 @@ def _hand_offs(agent: Agent) -> Iterator[str]:
     for path in paths:
         earlier = (f"{parent_of(path)}/{need}" for need in run.agents[path].brief.needs)
         paths += [each for each in earlier if each not in paths]
-        if ended := run.outcome(path):
+        if ended := outcome(run, path):
             said = clip(without_memory_events(ended.summary), 6000)
             yield f"### Hand-off from {ended.agent}\n\n{fenced(said)}"
 
@@ -87,7 +90,8 @@ class WorkingMemory(Module):
 
     async def on_brief(self, agent: Agent, request: Request) -> None:
         if request.writes:
-            replies = agent.run.replies(agent.path)
+            sessions = agent.run.events(SessionEnded, agent.path)
+            replies = [each for each in sessions if step(step_of(each.session)).writes and each.result.reply]
             journal = [(ended.session, headline(ended.result.reply, 200)) for ended in replies[-40:]]
             kept = agent.run.config.modules.working_memory
             note = working_note(replies[-1].result.reply) if replies else ""

@@ -56,14 +56,12 @@ async def _round(
     """All speak at once, so none can hear another. One that has nothing usable to say is left out."""
 
     async def hear(voice: Voice) -> list[Position[V]]:
-        with agent.run.budget.working():
-            try:
-                return [Position(voice, await speak(voice))]
-            except Failure:
-                return []
+        try:
+            return [Position(voice, await speak(voice))]
+        except Failure:
+            return []
 
-    with agent.run.budget.waiting():
-        return [position for heard in await together(map(hear, speakers)) for position in heard]
+    return [position for heard in await together(agent, map(hear, speakers)) for position in heard]
 
 
 async def deliberate(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from recif.core.brief import Check
-from recif.core.events import Judged
+from recif.core.events import BaselineTaken, Judged
 from recif.core.plan import Plan
 from recif.core.prompts import render
 from recif.core.system.places import OWN_FOLDER
@@ -20,14 +20,11 @@ class AlreadyRed(Module):
     """A detected check that is red at the start must not get worse, and binds only if the plan says so."""
 
     async def on_run_start(self, run: Run) -> None:
-        self._red = [
-            check
-            for check in run.root.checks
-            if check.origin == "detected" and not run.baseline[check.command]
-        ]
+        baseline = zip(run.charter.brief.checks, run.events(BaselineTaken)[0].passed, strict=True)
+        self._red = [check for check, passed in baseline if check.origin == "detected" and not passed]
         for check in self._red:
             run.root.checks.remove(check)
-            text = f"`{check.command}` already fails. It will be required only if the goal is to mend it."
+            text = f"`{check.command}` already fails. It will be required only if the goal is to fix it."
             run.root.note("notice", text)
 
     async def on_brief(self, agent: Agent, request: Request) -> None:

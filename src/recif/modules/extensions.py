@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import sys
-from inspect import iscoroutinefunction
+from difflib import get_close_matches
+from inspect import getmembers, iscode, iscoroutinefunction, isfunction
 from pathlib import Path
 from traceback import extract_tb
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
@@ -15,25 +16,21 @@ from recif.core.brief import Extension
 from recif.core.errors import InputError, suggestion
 from recif.core.formats import documents, frontmatter
 from recif.core.model import AnyCase, Document, Texts, as_list
+from recif.core.steps import STEPS
 from recif.core.system.files import read_text
 from recif.core.system.places import MODULES
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 
 FOLDER = Path(MODULES)
-Step = Annotated[
-    Literal[
-        "all", "plan", "work", "resolve", "review", "propose", "critique", "revise", "judge", "vote", "answer"
-    ],
-    AnyCase,
-]
+StepName = Annotated[Literal["all", *STEPS], AnyCase]  # type: ignore[valid-type]
 _HOOKS = [name for name in vars(Module) if not name.startswith("_")]
 
 
 class RuleHeader(Document):
     name: str = ""
     description: str = ""
-    hook: Annotated[list[Step], BeforeValidator(as_list)] = ["all"]
+    hook: Annotated[list[StepName], BeforeValidator(as_list)] = ["all"]
     roles: Texts = []
     requires: Texts = []
     conflicts: Texts = []
@@ -53,6 +50,22 @@ class Rule(Module):
         is_for_role = not self.header.roles or names & set(self.header.roles)
         if is_for_role and {"all", request.step} & set(self.header.hook):
             request.sections.append(self.text)
+
+
+def refuse_misspelt_hooks(kind: type[Module], source: str) -> None:
+    """Refuses a method that is named like a hook, is none, and is not a helper that the class calls."""
+    methods = dict(getmembers(kind, isfunction))
+    called = {name for method in methods.values() for name in _names_in(method.__code__)}
+    for name in methods.keys() - called - set(_HOOKS):
+        claims_to_be = iscoroutinefunction(methods[name]) and name.startswith("on_")
+        if claims_to_be or (
+            not name.startswith("_") and get_close_matches(name.lower(), _HOOKS, cutoff=0.75)
+        ):
+            raise InputError(f"{source}: there is no hook named '{name}'.", suggestion(name, _HOOKS))
+
+
+def _names_in(code: CodeType) -> set[str]:
+    return set(code.co_names).union(*(_names_in(each) for each in code.co_consts if iscode(each)))
 
 
 def _python(extension: Extension) -> list[Module]:
@@ -78,11 +91,8 @@ def _python(extension: Extension) -> list[Module]:
     if not modules:
         raise InputError(f"{extension.file}: it defines no module.", "Add a subclass of recif.Module.")
     for kind in kinds:
+        refuse_misspelt_hooks(kind, extension.file)
         for method in vars(kind):
-            if method.startswith("on_") and method not in _HOOKS:
-                raise InputError(
-                    f"{extension.file}: there is no hook named '{method}'.", suggestion(method, _HOOKS)
-                )
             if method in _HOOKS and not iscoroutinefunction(getattr(kind, method)):
                 raise InputError(
                     f"{extension.file}: the hook '{method}' is not async.", f"Write: async def {method}"

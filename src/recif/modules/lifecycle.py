@@ -1,4 +1,4 @@
-"""A run's two ends: Hackman's five conditions before it spends, and a reserve for adjourning."""
+"""Checks a run before it spends, and keeps a reserve for its end."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def _tasks(charter: Charter) -> list[Task]:
     return list(walk(charter.brief.plan.tasks)) if charter.brief.plan else []
 
 
-def _real_team(charter: Charter, _: Path) -> Unmet:
+def _team(charter: Charter, _: Path) -> Unmet:
     config, plan = charter.config, charter.brief.plan
     known = {*config.roles, *DUTIES, *(each.name for each in (plan.specialists if plan else []))}
     if charter.team and not config.roles:
@@ -45,7 +45,7 @@ def _real_team(charter: Charter, _: Path) -> Unmet:
             yield f"All that task '{task.name}' owns is protected.", "Give it paths that it may change."
 
 
-def _direction(charter: Charter, _: Path) -> Unmet:
+def _goal(charter: Charter, _: Path) -> Unmet:
     config = charter.config
     for goal in (charter.brief.goal, *(task.goal for task in _tasks(charter))):
         if not any(map(str.isalnum, goal)) or goal.strip(" .<>[]").upper() in ("TODO", "TBD"):
@@ -61,7 +61,7 @@ def _direction(charter: Charter, _: Path) -> Unmet:
         yield "Every path is protected, so there can be no deliverable.", "Protect only what must not change."
 
 
-def _structure(charter: Charter, _: Path) -> Unmet:
+def _roles(charter: Charter, _: Path) -> Unmet:
     config = charter.config
     if not config.role(WORKER).writes:
         yield "The default worker may not write.", "Name a role that may as `staff.worker`."
@@ -91,10 +91,10 @@ def _context(charter: Charter, project: Path) -> Unmet:
             )
     memory = project / MEMORY
     if os.path.lexists(memory) and not (memory.is_dir() and os.access(memory, os.R_OK | os.X_OK)):
-        yield f"The project's memory, {memory}, cannot be read as a folder.", "Mend it or move it away."
+        yield f"The project's memory, {memory}, cannot be read as a folder.", "Fix it or move it away."
 
 
-def _coaching(charter: Charter, _: Path) -> Unmet:
+def _settings(charter: Charter, _: Path) -> Unmet:
     config = charter.config
     if (
         config.topology in ("pipeline", "parallel", "orchestrator")
@@ -113,19 +113,14 @@ def _coaching(charter: Charter, _: Path) -> Unmet:
         yield "With a threshold of 0, a pipeline's gates give no feedback.", "Raise `threshold`."
 
 
-_CONDITIONS: dict[str, Callable[[Charter, Path], Unmet]] = {
-    "a real team": _real_team,
-    "a direction": _direction,
-    "structure": _structure,
-    "context": _context,
-    "coaching": _coaching,
-}
+_CONDITIONS = {"team": _team, "goal": _goal, "roles": _roles, "context": _context, "settings": _settings}
 
 
 def preflight(charter: Charter, project: Path) -> None:
-    for condition, unmet in _CONDITIONS.items():
+    """Raises `PreflightError` for the first condition that the run does not meet."""
+    for topic, unmet in _CONDITIONS.items():
         for problem, fix in unmet(charter, project):
-            raise PreflightError(f"Pre-flight: the run lacks {condition}. {problem}", fix)
+            raise PreflightError(f"Pre-flight check of the {topic} failed. {problem}", fix)
 
 
 class Lifecycle(Module):
@@ -134,7 +129,7 @@ class Lifecycle(Module):
     _give_back: Callable[[], None] | None = None
 
     async def on_run_start(self, run: Run) -> None:
-        self._give_back = run.budget.keep_back(_ADJOURNING_SHARE)
+        self._give_back = run.keep_back(_ADJOURNING_SHARE)
 
     async def on_run_end(self, run: Run, ended: RunEnded) -> None:
         if self._give_back:

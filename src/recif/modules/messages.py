@@ -12,12 +12,16 @@ from pydantic import Field
 
 from recif.core.brief import flat, lineage, parent_of
 from recif.core.config.roles import PLANNER
-from recif.core.events import PERSON, AgentCreated, MessageKind, Sent, SessionEnded, Succession
+from recif.core.events import PERSON, AgentCreated, AgentEnded, MessageKind, Sent, SessionEnded, Succession
 from recif.core.formats.replies import section, working_note
 from recif.core.model import AnyCase, Document, Text
 from recif.core.prompts import render
+from recif.core.steps import step
 from recif.kernel.agent import Agent
-from recif.kernel.hooks import Module, Request
+from recif.kernel.delivery import deliver
+from recif.kernel.hooks import Module, Request, Work
+from recif.kernel.planning import add_sibling, room
+from recif.kernel.run import Run
 from recif.kernel.signals import Ended, Failure
 
 _MESSAGE = re.compile(
@@ -45,8 +49,7 @@ class Message:
 
 def _read(agent: Agent, ended: SessionEnded) -> Iterator[Message]:
     def existed(path: str) -> bool:  # Then, not now: a resumed run must read it the same way.
-        created = agent.run.journal.find(f"{path}:created", AgentCreated)
-        return bool(created and created.at < ended.at)
+        return any(created.at < ended.at for created in agent.run.events(AgentCreated, path))
 
     for kind, name, text in _MESSAGE.findall(section(ended.result.reply, "messages") or "")[:_MOST_MESSAGES]:
         paths = (name, *(f"{above}/{name}" for above in lineage(parent_of(agent.path))))
@@ -55,7 +58,7 @@ def _read(agent: Agent, ended: SessionEnded) -> Iterator[Message]:
 
 
 def _send(about: Agent, sender: str, kind: MessageKind, to: str, text: str) -> None:
-    about.run.journal.once(about.next_key("message"), Sent(agent=sender, kind=kind, to=to, text=text))
+    about.run.record(about.next_key("message"), Sent(agent=sender, kind=kind, to=to, text=text))
 
 
 def _inform(agent: Agent, message: Message) -> None:
@@ -65,18 +68,24 @@ def _inform(agent: Agent, message: Message) -> None:
     agent.note(kind, f"{message.kind.capitalize()} from {agent.path}: {message.text}")
 
 
+def outcome(run: Run, path: str) -> AgentEnded | None:
+    """Returns how a task ended, in the hands of whichever agent had it last."""
+    ended = next(iter(run.events(AgentEnded, path)), None)
+    return outcome(run, ended.succession.brief.path) if ended and ended.succession else ended
+
+
 class Messages(Module):
-    """A question goes to the parent, a dispute to the nearest common ancestor, the root's to the person."""
+    """Takes a question to the parent, a dispute to the nearest common ancestor, the root's to the person."""
 
     async def on_brief(self, agent: Agent, request: Request) -> None:
-        if request.step in ("work", "resolve"):
+        if step(request.step).writes:
             request.instructions.append(render("messages/how"))
-            if inbox := [sent for sent in agent.run.journal.all(Sent) if sent.to == agent.path]:
+            if inbox := [sent for sent in agent.run.events(Sent) if sent.to == agent.path]:
                 request.sections.append(render("messages/inbox", inbox=inbox[-20:]))
 
     async def on_session_end(self, agent: Agent, request: Request, ended: SessionEnded) -> Request | None:
         answers = []
-        for message in _read(agent, ended) if request.step in ("work", "resolve") else ():
+        for message in _read(agent, ended) if step(request.step).writes else ():
             if message.kind == "alert" or (message.kind == "proposal" and not message.other):
                 _inform(agent, message)
             else:
@@ -86,6 +95,14 @@ class Messages(Module):
         return replace(
             request, feedback=render("messages/answered", answers=answers, earlier=request.feedback)
         )
+
+    async def on_agent_end(self, agent: Agent, ended: AgentEnded) -> AgentEnded | None:
+        if not (succession := ended.succession):
+            return None
+        successor = add_sibling(agent, succession.brief)
+        successor.shortfall = succession.shortfall
+        inherited = Work(succession.base, succession.commit, feedback=succession.note, due=True)
+        return await deliver(successor, inherited)
 
     async def _settle(self, agent: Agent, message: Message, ended: SessionEnded) -> str:
         above = [
@@ -128,7 +145,7 @@ class Messages(Module):
         )
 
         def problems(response: Response) -> list[str]:
-            has_room = run.budget.agents.within_reach(agent.path) >= 1
+            has_room = room(agent)[0] >= 1
             if response.action == "retire" and not (may_retire and has_room):
                 return ["This agent cannot be retired. Answer or escalate."]
             return []
@@ -144,7 +161,7 @@ class Messages(Module):
     def _succession(self, agent: Agent, response: Response, ended: SessionEnded) -> Succession:
         first = re.sub(r"-successor(-\d+)?$", "", agent.path)
         names = (f"{first}-successor{f'-{number}' if number > 1 else ''}" for number in count(1))
-        path = next(name for name in names if not agent.run.journal.has(f"{name}:created"))
+        path = next(name for name in names if not agent.run.events(AgentCreated, name))
         role = (
             response.successor_role if response.successor_role in agent.run.config.roles else agent.brief.role
         )

@@ -8,7 +8,7 @@ from recif.core.prompts import render
 from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Work
-from recif.kernel.planning import ask_for_plan
+from recif.kernel.planning import ask_for_plan, shape_plan
 from recif.kernel.run import Run
 from recif.kernel.signals import Declined
 from recif.modules.reviewer import describe_change, is_rival
@@ -28,18 +28,11 @@ class Checkpoints(Module):
             title = f"Go ahead with this team and plan{f' for {agent.path}' if agent.parent else ''}?"
             answer = await agent.ask_person("plan", title, render("checkpoint", plan=plan), plan=plan)
             if answer.approved:
-                return await self._reshaped(agent, answer.plan) if answer.plan else plan
+                return await shape_plan(agent, answer.plan, before=self) if answer.plan else plan
             feedback = render(
                 "plan_rejected", plan=plan.model_dump_json(exclude_defaults=True), comment=answer.text
             )
-            plan = await self._reshaped(agent, await ask_for_plan(agent, feedback))
-        return plan
-
-    async def _reshaped(self, agent: Agent, plan: Plan) -> Plan:
-        """A new plan goes through the modules that came before this one."""
-        modules = agent.run.modules
-        for module in modules[: modules.index(self)]:
-            plan = await module.propose(agent, plan)
+            plan = await shape_plan(agent, await ask_for_plan(agent, feedback), before=self)
         return plan
 
 

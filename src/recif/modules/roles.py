@@ -42,7 +42,7 @@ class Roles(Module):
             roles = {name: agent.role(name) for name in charter.config.roles if name not in DUTIES}
             request.sections.append(render("roles", roles=roles))
 
-    async def run_children(self, agent: Agent, children: list[Agent]) -> None:
+    async def on_children_created(self, agent: Agent, children: list[Agent]) -> None:
         agent.roles |= {
             specialist.name: _invent(agent.role(), specialist) for specialist in agent.plan.specialists
         }
@@ -52,7 +52,7 @@ class Routing(Module):
     """Gives each task that names no role to the one whose domains fit best."""
 
     async def on_run_start(self, run: Run) -> None:
-        self._learned = read_routes(Store(run.folder.project)) if run.config.roles else {}
+        self._learned = read_routes(Store(run.project)) if run.config.roles else {}
 
     async def propose(self, agent: Agent, plan: Plan) -> Plan:
         roles = agent.run.config.roles

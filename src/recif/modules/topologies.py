@@ -9,6 +9,7 @@ from recif.core.prompts import render
 from recif.kernel.agent import Agent
 from recif.kernel.delivery import schedule, team_work
 from recif.kernel.hooks import Module, Work
+from recif.kernel.planning import release_agents
 
 
 class Topologies(Module):
@@ -23,14 +24,14 @@ class Topologies(Module):
     async def run_children(self, agent: Agent, children: list[Agent]) -> Work | None:
         if agent.plan.topology != "orchestrator":
             return None
-        outcomes = await schedule(children)
+        outcomes = await schedule(agent)
         return replace(team_work(agent, outcomes), due=True, feedback=render("synthesise", outcomes=outcomes))
 
 
 class ForkJoin(Module):
     """Starts each wave of tasks only when the whole wave before it has ended."""
 
-    async def run_children(self, agent: Agent, children: list[Agent]) -> None:
+    async def on_children_created(self, agent: Agent, children: list[Agent]) -> None:
         waves: dict[str, int] = {}
         for task in chained(agent.plan.tasks):
             needs = agent.run.agents[f"{agent.path}/{task.name}"].brief.needs
@@ -51,8 +52,8 @@ class NoSelfAssessment(Module):
 class SharedAgentBudget(Module):
     """No child has agents reserved for its own team: whoever plans first may take all that are left."""
 
-    async def run_children(self, agent: Agent, children: list[Agent]) -> None:
+    async def on_children_created(self, agent: Agent, children: list[Agent]) -> None:
         for child in children:
             if not child.brief.plan:
-                agent.run.budget.agents.give_back(child.path)
-        agent.run.budget.agents.give_back(agent.path)
+                release_agents(child)
+        release_agents(agent)

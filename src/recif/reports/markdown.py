@@ -56,22 +56,13 @@ def outcome(result: Result) -> str:
 
 
 def next_commands(state: RunState, result: Result) -> list[str]:
-    run, limits = result.run, state.limits
+    run = result.run
     if result.questions:
         oldest = next(iter(state.questions.values()))
         first = f"recif answer {run} TEXT" if oldest.wants_text else f"recif approve {run}"
         return [first, f"recif reject {run} --comment TEXT", f"recif resume {run}"]
-    if result.status == "exhausted":
-        larger = {
-            "--budget-usd": limits.budget_usd,
-            "--max-tokens": limits.max_tokens,
-            "--max-time": limits.max_time,
-            "--max-agents": limits.max_agents,
-        }
-        flags = [
-            f"{flag} {amount * 2:.10g}" for flag, amount in larger.items() if flag in (result.reason or "")
-        ]
-        return [f"recif resume {run} {' '.join(flags)}"]
+    if state.ended and (limit := state.ended.limit):
+        return [f"recif resume {run} --{limit.replace('_', '-')} {getattr(state.limits, limit) * 2:.10g}"]
     if result.status == "running":
         return [f"recif cancel {run}"]
     if not (state.ended and state.ended.final):

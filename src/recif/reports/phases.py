@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, get_args
+from typing import get_args
 
 from recif.core import events as e
 from recif.core.brief import ROOT
+from recif.core.steps import Phase, step
 
-Phase = Literal["forming", "storming", "norming", "performing", "adjourning"]
 PHASES: tuple[Phase, ...] = get_args(Phase)
-_ARGUING = ("propose", "critique", "revise", "judge")
-_PERFORMING = ("work", "resolve", "review", "vote", "answer")
 
 
 def next_phase(phase: Phase, event: e.Event) -> Phase:
@@ -24,14 +22,8 @@ def next_phase(phase: Phase, event: e.Event) -> Phase:
         case e.SessionStarted() | e.AgentStarted() if event.agent != ROOT:
             return "performing"
         case e.SessionStarted() if phase != "adjourning":
-            return _phase_of(event.step)
+            return step(event.step).phase
     return phase
-
-
-def _phase_of(step: str) -> Phase:
-    if step == "plan":
-        return "norming"
-    return "storming" if step in _ARGUING else "performing" if step in _PERFORMING else "adjourning"
 
 
 def sessions_by_phase(
@@ -40,7 +32,7 @@ def sessions_by_phase(
     """The triage call is the plan, unless an argument follows it: then it only formed the team."""
     found: dict[Phase, list[e.SessionStarted]] = {phase: [] for phase in PHASES}
     for sessions in by_agent.values():
-        phases = [_phase_of(session.step) for session in sessions]
+        phases = [step(session.step).phase for session in sessions]
         for index, (session, phase) in enumerate(zip(sessions, phases, strict=True)):
             triage = phase == "norming" and "storming" in phases[index:]
             found["forming" if triage else phase].append(session)

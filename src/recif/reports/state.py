@@ -11,9 +11,8 @@ from recif.core.brief import ROOT, Brief, Charter, parent_of
 from recif.core.formats.text import dollars
 from recif.core.plan import Plan
 from recif.core.session import SessionResult, Usage
-from recif.reports.phases import Phase, next_phase
-
-_DOING = {"plan": "planning", "work": "working", "resolve": "resolving", "review": "reviewing"}
+from recif.core.steps import Phase, step
+from recif.reports.phases import next_phase
 
 
 @dataclass
@@ -111,14 +110,13 @@ class AgentState:
                 self.plan, self.status = event.plan, "leading" if event.plan.tasks else "starting"
             case e.SessionStarted():
                 self.sessions[event.session] = SessionState(event)
-                if event.step != "answer":
-                    self.status = _DOING.get(event.step, "deliberating")
+                self.status = step(event.step).status or self.status
             case e.Progressed() if session := self.sessions.get(event.session):
                 session.usage, session.action = event.usage, event.action
             case e.SessionEnded():
                 session = self.sessions[event.session]
                 session.ended, session.usage = event, event.result.usage
-                self.status = "checking" if self.status in ("working", "resolving") else self.status
+                self.status = "checking" if step(session.started.step).writes else self.status
             case e.Judged():
                 self.verdicts.append(event)
             case e.Rejected():
@@ -177,7 +175,7 @@ class RunState:
             elapsed = 0 if isinstance(event, e.RunResumed) else event.at - self.updated
             self.seconds, self.updated = self.seconds + elapsed, event.at
             self.phase_seconds[self.phase] += elapsed
-        self.phase = next_phase(self.phase, event)
+        self.phase, self.head = next_phase(self.phase, event), e.branch_head(self.head, [event])
         if isinstance(event, e.AgentCreated) and event.agent != ROOT:
             self.agents[event.agent] = AgentState(event.brief)
             self.agents[parent_of(event.agent)].children.append(self.agents[event.agent])
@@ -193,8 +191,6 @@ class RunState:
                 self.baseline = event.passed
             case e.CheckRan():
                 self.check_runs.append(event)
-            case e.Merged(moves_branch=True):
-                self.head = event.commit
             case e.Noted():
                 self.notes.append(event)
             case e.Asked():

@@ -12,6 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from recif.app.modules import registry
 from recif.app.monitor.follow import RunFollower
 from recif.app.monitor.history import History
 from recif.app.options import LimitOptions
@@ -97,7 +98,9 @@ class Dashboard:
         """In a process of its own, which outlives the dashboard."""
         with self.watching(run) as watch:  # Readers wait, or they would see it interrupted for a moment.
             asyncio.run(
-                runs.resume(watch.folder.run, limits, RunObserver(), self.project.root, detached=True)
+                runs.resume(
+                    watch.folder.run, limits, RunObserver(), registry(), self.project.root, detached=True
+                )
             )
 
     def cancel(self, run: str) -> None:

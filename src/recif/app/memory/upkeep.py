@@ -26,6 +26,7 @@ from recif.memory.records import Ticket
 from recif.memory.refreshing import RefreshFindings
 from recif.memory.verdicts import Verdicts
 from recif.memory.writer import MemoryWriter
+from recif.modules.registry import Registry
 
 RESEARCHER = "memory-researcher"
 
@@ -86,7 +87,10 @@ async def refresh(
     try:
         bench.prepare(head)
         result = await runs.start(
-            "Refresh the project's memory.", bench.options(options, **ours), RunObserver(modules=[research])
+            "Refresh the project's memory.",
+            bench.options(options, **ours),
+            RunObserver(),
+            Registry([research]),
         )
     finally:
         bench.remove()
@@ -109,7 +113,7 @@ def _as_in(run: Run) -> Options:
         exclude_defaults=True,
     )
     team = run.charter.team.folder if run.charter.team else ""
-    return {"project_dir": run.folder.project, "settings": chosen, "team": team or None}
+    return {"project_dir": run.project, "settings": chosen, "team": team or None}
 
 
 async def refresh_loop(memory: MemoryWriter, run: Run) -> str:

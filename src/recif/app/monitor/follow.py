@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from recif.core.errors import InputError
-from recif.core.events import Event, Progressed, RunStarted
+from recif.core.events import Event, Progressed
 from recif.kernel import journal
 from recif.kernel.folder import RunFolder
 from recif.reports.overview import Overview, overview_of
@@ -16,24 +16,23 @@ from recif.runtimes.folder import SessionFolder
 
 
 class RunFollower:
-    """Reads each record once, so that looking again costs only what is new."""
+    """Keeps a run's state up to date from its files."""
 
     state: RunState
 
     def __init__(self, folder: RunFolder) -> None:
         self.folder, self.live = folder, False
         self.events: list[Event] = []
-        self._offset = self._lines = 0
-        if not self.refresh().events:
-            raise self._damaged("it is empty")
+        self._reader = journal.JournalReader(folder.journal)
+        self.refresh()
 
     def refresh(self) -> RunFollower:
         # The lock is tried first: a run that ends in between then looks ended, never interrupted.
         self.live = self.folder.live
-        self._read_journal()
-        if self.events:
-            for event in self._not_journaled():
-                self.state.apply(event)
+        for event in self._reader.new_events():
+            self._take(event)
+        for event in self._not_journaled():
+            self.state.apply(event)
         return self
 
     @property
@@ -44,27 +43,15 @@ class RunFollower:
     def active(self) -> bool:
         return self.live and not (self.state.ended and self.state.ended.final)
 
-    def _read_journal(self) -> None:
-        with self.folder.journal.open("rb") as file:
-            file.seek(self._offset)
-            for line in file:
-                # The last line may be half written, or a loss of power may have left a hole in it.
-                if not line.endswith(b"\n") or (b"\0" in line and not file.peek(1)):
-                    return
-                if line.strip():
-                    self._take(journal.parse(line, f"{self.folder.journal}, line {self._lines + 1}"))
-                self._offset, self._lines = self._offset + len(line), self._lines + 1
-
     def _take(self, event: Event) -> None:
-        if self.events:
+        if not self.events:
+            self.state = RunState([event])
+        else:
             try:
                 self.state.apply(event)
             except KeyError:
-                raise self._damaged(f"a record before line {self._lines + 1} is missing") from None
-        elif isinstance(event, RunStarted):
-            self.state = RunState([event])
-        else:
-            raise self._damaged("its first record is missing")
+                problem = f"{self.folder.journal}: a record before line {self._reader.lines + 1} is missing."
+                raise InputError(problem, "Restore the file. The run's refs still hold its work.") from None
         self.events.append(event)
 
     def _not_journaled(self) -> Iterator[Event]:
@@ -75,8 +62,3 @@ class RunFollower:
             agent, name = started.agent, started.session
             if progress := SessionFolder(self.folder.session(agent, name)).progress():
                 yield Progressed(agent=agent, session=name, usage=progress.usage, action=progress.action)
-
-    def _damaged(self, how: str) -> InputError:
-        return InputError(
-            f"{self.folder.journal}: {how}.", "Restore the file. The run's refs still hold its work."
-        )

@@ -12,6 +12,7 @@ from recif.core.plan import Plan
 from recif.core.system.places import CONTEXT, state_home
 from recif.kernel.folder import RunFolder, new_run_id
 from recif.modules.lifecycle import preflight
+from recif.modules.memory.skills import read_learned
 from recif.reports.state import RunState
 from recif.teams.folder import Team
 from recif.workspace.listing import Listing
@@ -46,15 +47,15 @@ def _starting_commit(inputs: RunInputs, project: Project) -> tuple[str, bool, li
     if inputs.earlier:
         charter = inputs.earlier.charter
         return repository.resolve(charter.branch) or inputs.earlier.head, charter.snapshot, []
-    if inputs.base:
-        if not (commit := repository.resolve(inputs.base)):
-            raise InputError(f"There is no commit '{inputs.base}'.", "Name one of this repository.")
+    if base := inputs.options.get("base"):
+        if not (commit := repository.resolve(base)):
+            raise InputError(f"There is no commit '{base}'.", "Name one of this repository.")
         return commit, False, []
     head = repository.resolve("HEAD") or repository.empty_commit()
     if not (dirty := repository.uncommitted()):
         return head, False, []
     files = f"{counted(len(dirty), 'uncommitted change')} ({headline(', '.join(dirty[:40]), 60)})"
-    if inputs.snapshot or (inputs.init and not inputs.project):
+    if inputs.options.get("snapshot") or (inputs.options.get("init") and not inputs.project):
         snapshot = repository.snapshot(head, "Snapshot of uncommitted changes")
         return snapshot, True, [f"Agents start from a snapshot of your {files}."]
     notice = f"Agents will not see your {files}. Commit first, or add --snapshot to start from them."
@@ -145,4 +146,4 @@ def build_charter(inputs: RunInputs, project: Project) -> Charter:
         notices=[*inputs.notices, *notices],
     )
     preflight(charter, project.root)
-    return charter
+    return charter.model_copy(update={"learned": read_learned(project.root, repository.git.maybe, charter)})

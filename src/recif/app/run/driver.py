@@ -5,10 +5,9 @@ from __future__ import annotations
 import asyncio
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from recif.app.modules import modules_for
 from recif.app.project import Project
 from recif.app.run.audit import Audit
 from recif.app.run.drafts import write_draft
@@ -21,11 +20,12 @@ from recif.core.errors import PreflightError
 from recif.core.events import Answered, Asked, RunEnded, RunResumed, RunStarted
 from recif.core.secrets.masking import Masker
 from recif.kernel.coordinator import coordinate
+from recif.kernel.engine import Engine, current_limits
 from recif.kernel.folder import RunFolder
-from recif.kernel.hooks import Module
 from recif.kernel.journal import Journal, Listener, inbox, read
-from recif.kernel.run import Run, current_limits
 from recif.kernel.signals import Pause
+from recif.modules.memory.skills import read_learned, with_learned
+from recif.modules.registry import Registry
 from recif.reports.result import Result, result_of
 from recif.reports.state import RunState
 from recif.runtimes.launcher import launcher
@@ -41,30 +41,27 @@ class RunObserver:
     """Puts a question to a person. None from it leaves the run waiting."""
     wait: bool = False
     """Whether to stay up until a provider's limit lifts."""
-    modules: Sequence[Module] = ()
-
-    @property
-    def module_names(self) -> list[str]:
-        return [type(module).__name__ for module in self.modules]
 
 
 class Driver:
     def __init__(
-        self, project: Project, folder: RunFolder, observer: RunObserver, first: RunStarted | None = None
+        self,
+        project: Project,
+        folder: RunFolder,
+        observer: RunObserver,
+        registry: Registry,
+        first: RunStarted | None = None,
     ) -> None:
         self.project, self.folder, self._observer = project, folder, observer
+        self._registry = registry
         self._lock = folder.lock()
         try:
-            events = [] if first else read(folder.journal)
-            started = first or events[0]
-            assert isinstance(started, RunStarted)
-            copied = [
-                path for pattern in started.charter.config.copy_in for path in project.root.glob(pattern)
-            ]
-            self.journal = Journal(folder.journal, Masker(copied), folder.private, events)
+            self.journal = Journal(folder.journal, Masker(), folder.private)
+            copy = (first.charter if first else self.charter).config.copy_in
+            self.journal.masker = Masker(path for pattern in copy for path in project.root.glob(pattern))
             if first:
                 self.journal.append(first)
-                events = read(folder.journal)
+            events = read(folder.journal) if first else self.journal.stored
         except BaseException:
             os.close(self._lock)
             raise
@@ -130,15 +127,16 @@ class Driver:
     async def _run_until_pause(self) -> RunEnded:
         launcher.warm()  # It gets ready while the pre-flight runs.
         charter, repository = self.charter, self.project.repository
-        modules = modules_for(charter, self._observer.modules)
+        learned = charter.learned or read_learned(self.project.root, repository.git.maybe, charter)
+        charter, modules = with_learned(charter, learned), self._registry.modules(charter)
         executor = executor_for(self.project, self.folder, charter)
-        run = Run(charter, repository, self.folder, self.journal, executor, modules)
-        task, auditing = asyncio.create_task(coordinate(run)), asyncio.create_task(self._audit.keep_up())
+        engine = Engine(charter, repository, self.folder, self.journal, executor, modules)
+        task, auditing = asyncio.create_task(coordinate(engine)), asyncio.create_task(self._audit.keep_up())
         while not task.done():
             try:
                 await asyncio.wait([task])
             except asyncio.CancelledError:
-                run.halt(Pause("interrupted", "It was stopped, and its work so far is saved."))
+                engine.halt(Pause("interrupted", "It was stopped, and its work so far is saved."))
         auditing.cancel()
         ended = task.result()
         if (current := asyncio.current_task()) and current.cancelling():

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from recif.app.modules import project_extensions
 from recif.app.options import Options, StrPath, listed
 from recif.app.project import Project, state_with_secrets, working_folder
 from recif.app.run.executors import panel, ready
@@ -18,6 +17,7 @@ from recif.core.errors import InputError, NoRepositoryError, suggestion
 from recif.core.formats.documents import load, validate
 from recif.core.plan import PlanFile, problems
 from recif.core.system.files import read_text
+from recif.modules.registry import project_extensions
 from recif.reports.state import RunState
 from recif.teams.folder import Team
 
@@ -37,15 +37,13 @@ class RunInputs:
     earlier: RunState | None
     context: dict[str, Path]
     out: Path | None
-    snapshot: bool
-    init: bool
     notices: list[str]
     team: Team | None
     documents: bool
     """Whether the goal needs no repository."""
     extensions: list[Extension]
     vendors: list[str]
-    base: str | None
+    options: Options
 
 
 def _path(start: Path, given: StrPath) -> Path:
@@ -176,12 +174,10 @@ def read_inputs(goal: str | None, options: Options) -> RunInputs:
         earlier=earlier,
         context=context,
         out=_out(start, options.get("out"), earlier),
-        snapshot=bool(options.get("snapshot")),
-        init=bool(options.get("init")),
         notices=notices,
         team=team,
         documents=documents or bool(earlier and earlier.charter.out),
         extensions=extensions,
         vendors=vendors,
-        base=options.get("base"),
+        options=options,
     )

@@ -11,8 +11,7 @@ from recif.core.brief import Charter
 from recif.core.errors import GitError, InputError, RecifError
 from recif.core.formats.text import headline
 from recif.core.secrets.masking import Masker
-from recif.executors.local import LocalExecutor
-from recif.kernel.checks import job_for
+from recif.executors.local import check_commit
 from recif.kernel.folder import RunFolder
 from recif.reports.state import RunState
 from recif.workspace.repository import Repository
@@ -77,20 +76,10 @@ def _combine(repository: Repository, charter: Charter, head: str | None, tip: st
 async def _recheck(project: Project, folder: RunFolder, state: RunState, commit: str) -> int:
     charter, concluded = state.charter, state.concluded
     checks = list(compress(concluded.checks, concluded.passed)) if concluded else []
-    executor = LocalExecutor(project.repository, folder, charter)
-    try:
-        for check in checks:
-            for _ in range(1 + charter.config.check_retries):
-                done, _commit = await executor.command(job_for(check, commit, charter.config))
-                if done.exit_code == 0:
-                    break
-            else:
-                problem = f"Your branch has moved, and `{check.command}` fails on the merge. {_UNCHANGED}"
-                fix = f"Mend it by hand after: git merge {charter.branch}"
-                raise ApplyError(f"{problem}\n{Masker().text(done.output)[-2000:]}", fix)
-    finally:
-        executor.stop()
-        await executor.close()
+    if failed := await check_commit(project.repository, folder, charter, checks, commit):
+        problem = f"Your branch has moved, and `{failed.check.command}` fails on the merge. {_UNCHANGED}"
+        fix = f"Fix it by hand after: git merge {charter.branch}"
+        raise ApplyError(f"{problem}\n{Masker().text(failed.output)[-2000:]}", fix)
     return len(checks)
 
 

@@ -26,6 +26,7 @@ from recif.core.events import RunStarted
 from recif.core.system.git import Git
 from recif.core.system.places import DRAFTS, OWN_FOLDER, RUNS, state_home
 from recif.kernel.folder import RunFolder
+from recif.modules.registry import Registry
 from recif.reports.result import Result
 from recif.workspace.pool import Pool
 from recif.workspace.repository import Repository
@@ -40,7 +41,7 @@ def preview(goal: str | None, options: Options) -> Charter:
         return build_charter(inputs, inputs.project)
     with TemporaryDirectory() as folder:
         repository = Repository.create(Path(folder))
-        if inputs.init:
+        if inputs.options.get("init"):
             repository.git = Git(
                 inputs.start, [f"--git-dir={repository.git_folder}", f"--work-tree={inputs.start}"]
             )
@@ -71,7 +72,7 @@ def _undone_on_bad_input(inputs: RunInputs) -> Iterator[list[Path]]:
 
 def _create(inputs: RunInputs, made: list[Path]) -> tuple[Project, RunFolder, Charter]:
     project = inputs.project or Project(
-        inputs.start, Repository.create(inputs.start / ("" if inputs.init else DRAFTS))
+        inputs.start, Repository.create(inputs.start / ("" if inputs.options.get("init") else DRAFTS))
     )
     charter = build_charter(inputs, project)
     folder = RunFolder(project.root, charter.run)
@@ -84,19 +85,19 @@ def _create(inputs: RunInputs, made: list[Path]) -> tuple[Project, RunFolder, Ch
             (folder.context / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, folder.context / name)
     except OSError as error:
-        raise PreflightError(f"{error.filename}: {error.strerror}.", "Mend that, and run it again.") from None
+        raise PreflightError(f"{error.filename}: {error.strerror}.", "Fix that, and run it again.") from None
     return project, folder, charter
 
 
-async def start(goal: str | None, options: Options, observer: RunObserver) -> Result:
+async def start(goal: str | None, options: Options, observer: RunObserver, registry: Registry) -> Result:
     refuse_agents()
     inputs = read_inputs(goal, options)
-    if options.get("detach") and observer.modules:
+    if options.get("detach") and registry.given:
         raise InputError("A detached run cannot be given `modules`.", "Put them in .recif/modules/.")
     with _undone_on_bad_input(inputs) as made:
         project, folder, charter = _create(inputs, made)
-        charter = charter.model_copy(update={"given_modules": observer.module_names})
-        with Driver(project, folder, observer, RunStarted(charter=charter)) as driver:
+        charter = charter.model_copy(update={"given_modules": registry.given_names})
+        with Driver(project, folder, observer, registry, RunStarted(charter=charter)) as driver:
             if not options.get("detach"):
                 return await driver.drive()
         return await _await_preflight(folder, detach(project, folder, wait=observer.wait))
@@ -131,6 +132,7 @@ async def resume(
     run: str | None,
     limits: LimitOptions,
     observer: RunObserver,
+    registry: Registry,
     project_dir: StrPath | None = None,
     detached: bool = False,
 ) -> Result:
@@ -138,12 +140,12 @@ async def resume(
     given = {name: value for name, value in limits.items() if value is not None}
     check_flags(given)
     project = Project.find(project_dir)
-    with Driver(project, project.run(run), observer) as driver:
+    with Driver(project, project.run(run), observer, registry) as driver:
         state, folder = driver.state, driver.folder
         if state.ended and state.ended.final:
             return driver.stored_result()
         # One of them may be a judge, and the run must not deliver without it.
-        if missing := sorted(set(state.charter.given_modules) - set(observer.module_names)):
+        if missing := sorted(set(state.charter.given_modules) - set(registry.given_names)):
             problem = f"Run {folder.run} was started from Python with the modules {', '.join(missing)}."
             raise InputError(problem, f'Give them again: recif.resume("{folder.run}", modules=[...])')
         ready(driver.charter.config)
@@ -172,7 +174,7 @@ async def cancel(run: str | None = None, project_dir: StrPath | None = None) -> 
         await asyncio.sleep(0.05)
     ended = state_of(folder).ended
     if not ended or not (ended.final or ended.status == "cancelled"):
-        with suppress(PreflightError), Driver(project, folder, RunObserver()) as driver:
+        with suppress(PreflightError), Driver(project, folder, RunObserver(), Registry()) as driver:
             driver.reopen()
             return await driver.drive()
     return current_result(folder)

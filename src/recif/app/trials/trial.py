@@ -35,12 +35,12 @@ from recif.core.secrets.masking import Masker
 from recif.core.system.files import read_json, write_atomic
 from recif.core.system.locks import try_lock
 from recif.core.system.places import state_home
-from recif.executors.local import LocalExecutor
-from recif.kernel.checks import job_for
+from recif.executors.local import check_commit
 from recif.kernel.folder import RunFolder
 from recif.memory.records import digest
 from recif.modules import extensions
 from recif.modules.memory.skills import CANDIDATE_USED
+from recif.modules.registry import Registry
 from recif.reports.comparison import Attempt
 from recif.reports.result import Result
 from recif.reports.state import RunState
@@ -199,11 +199,11 @@ class Trial:
             if isinstance(event, RunStarted):
                 write_atomic(pointer, event.charter.run, durable=True)
 
-        observer, root = RunObserver(remember, modules=arm.options.get("modules", ())), self._bench.root
-        if pointer.exists() and RunFolder(root, begun := pointer.read_text()).journal.exists():
-            return await runs.resume(begun, {}, observer, root)
+        observer, registry = RunObserver(remember), Registry(arm.options.get("modules", ()))
+        if pointer.exists() and RunFolder(self._bench.root, begun := pointer.read_text()).journal.exists():
+            return await runs.resume(begun, {}, observer, registry, self._bench.root)
         self._bench.prepare(task.base)
-        return await runs.start(task.goal, self._options(arm, task), observer)
+        return await runs.start(task.goal, self._options(arm, task), observer, registry)
 
 
 def _commit(project: Project, task: TrialTask) -> str:
@@ -217,14 +217,8 @@ async def _failed_check(folder: RunFolder, state: RunState, task: TrialTask) -> 
     """The first hidden check that fails on the run's branch, with its last words. Empty if all pass."""
     repository = Repository.find(folder.project)
     commit = repository.with_texts(state.head, task.files, "Hidden files") if task.files else state.head
-    executor = LocalExecutor(repository, folder, state.charter)
-    try:
-        for command in task.hidden:
-            done, _ = await executor.command(job_for(Check(command=command), commit, state.charter.config))
-            if done.exit_code != 0:
-                said = [f"`{headline(command)}` failed.", *done.output.splitlines()[-1:]]
-                return Masker().text(" ".join(said))
+    hidden = [Check(command=command) for command in task.hidden]
+    if not (failed := await check_commit(repository, folder, state.charter, hidden, commit, retry=False)):
         return ""
-    finally:
-        executor.stop()
-        await executor.close()
+    said = [f"`{headline(failed.check.command)}` failed.", *failed.output.splitlines()[-1:]]
+    return Masker().text(" ".join(said))

@@ -2,83 +2,36 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import Annotated, Unpack
 
 import typer
 
+from recif.app.options import FLAGS, LimitOptions, Options
 from recif.cli import flags
 from recif.cli.flags import flag
 from recif.cli.views.output import at_terminal, say
 from recif.core.errors import InputError, NoRepositoryError
-
-if TYPE_CHECKING:
-    from recif.app.options import LimitOptions, Options
 
 app = typer.Typer()
 RunAndText = Annotated[list[str], typer.Argument(metavar="[RUN] TEXT", show_default=False)]
 
 
 @app.command()
+@flags.with_options(*sorted(FLAGS, key=flags.LIMITS.__contains__))
 def run(
     goal: Annotated[
         str | None, typer.Argument(metavar="[GOAL]", help="What you want, in your own words.")
     ] = None,
-    goal_file: Annotated[str | None, flag("--goal-file", "Read the goal from a file.", "FILE")] = None,
-    plan: Annotated[
-        str | None, flag("--plan", "Skip planning and use this TOML, JSON or YAML plan.", "FILE")
-    ] = None,
-    checks: Annotated[
-        list[str] | None, flag("--check", "A command that must pass. Repeatable.", "CMD")
-    ] = None,
-    protect: Annotated[
-        list[str] | None, flag("--protect", "Paths that must not change. Repeatable.", "GLOB")
-    ] = None,
-    team: Annotated[
-        str | None, flag("--team", "A team's name or folder. See `recif team list`.", "T")
-    ] = None,
-    preset: Annotated[str | None, flag("--preset", "solo-light or team-standard.", "P")] = None,
-    topology: flags.Topology = None,
-    complexity: flags.Complexity = None,
-    breaker: Annotated[
-        str | None, flag("--breaker", "fast, standard, critical or experiment.", "PROFILE")
-    ] = None,
-    runtime: flags.Runtime = None,
-    model: flags.Model = None,
-    config: flags.ConfigFile = None,
-    quality: flags.Quality = None,
-    oversight: flags.Oversight = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="The same as --oversight autonomous.")] = False,
-    jobs: flags.Jobs = None,
-    max_agents: flags.MaxAgents = None,
-    max_depth: flags.MaxDepth = None,
-    budget_usd: flags.BudgetUsd = None,
-    max_tokens: flags.MaxTokens = None,
-    max_time: flags.MaxTime = None,
-    init: Annotated[bool, flag("--init", "Make this folder a git repository if it is not in one.")] = False,
-    snapshot: Annotated[bool, flag("--snapshot", "Start from your uncommitted changes too.")] = False,
-    from_run: Annotated[
-        str | None, flag("--from", "Go on from that run's branch and decisions.", "RUN")
-    ] = None,
-    context: Annotated[
-        list[str] | None, flag("--context", "Source material: a file or folder. Repeatable.", "PATH")
-    ] = None,
-    out: Annotated[str | None, flag("--out", "The goal is a document: put the result here.", "DIR")] = None,
-    temporal: flags.Temporal = None,
-    remote: flags.Remote = None,
-    detach: flags.Detach = False,
-    wait: flags.Wait = False,
-    dry_run: Annotated[bool, flag("--dry-run", "Show what would be used, and start nothing.")] = False,
+    *,
     json: flags.Json = False,
+    **options: Unpack[Options],
 ) -> None:
     """Give a goal to the agents."""
-    start(
-        goal,
-        cast("Options", {name: value for name, value in locals().items() if name not in ("goal", "json")}),
-        json,
-    )
+    start(goal, options, json)
 
 
 def start(goal: str | None, options: Options, json: bool) -> None:
+    from recif.app.modules import registry
     from recif.app.run import runs
     from recif.cli.views.live import attend, show_preview
 
@@ -92,7 +45,9 @@ def start(goal: str | None, options: Options, json: bool) -> None:
         show_preview(runs.preview(goal, options), json)
         return
     try:
-        attend(lambda observer: runs.start(goal, options, observer), json, bool(options.get("wait")))
+        attend(
+            lambda observer: runs.start(goal, options, observer, registry()), json, bool(options.get("wait"))
+        )
     except NoRepositoryError:
         if not at_terminal() or not typer.confirm(
             "This folder is not a git repository. Run `git init` here?", err=True
@@ -102,28 +57,21 @@ def start(goal: str | None, options: Options, json: bool) -> None:
 
 
 @app.command()
+@flags.with_options(*flags.LIMITS)
 def resume(
     run: flags.RunId = None,
-    jobs: flags.Jobs = None,
-    max_agents: flags.MaxAgents = None,
-    max_depth: flags.MaxDepth = None,
-    budget_usd: flags.BudgetUsd = None,
-    max_tokens: flags.MaxTokens = None,
-    max_time: flags.MaxTime = None,
+    *,
     detach: flags.Detach = False,
     wait: flags.Wait = False,
     json: flags.Json = False,
+    **limits: Unpack[LimitOptions],
 ) -> None:
     """Go on with a run that stopped, crashed or waited. A limit given here is the run's new total."""
-    limits = cast(
-        "LimitOptions",
-        {name: value for name, value in locals().items() if name not in ("run", "detach", "wait", "json")},
-    )
-
+    from recif.app.modules import registry
     from recif.app.run import runs
     from recif.cli.views.live import attend
 
-    attend(lambda observer: runs.resume(run, limits, observer, detached=detach), json, wait)
+    attend(lambda observer: runs.resume(run, limits, observer, registry(), detached=detach), json, wait)
 
 
 @app.command()

@@ -24,6 +24,7 @@ def demo(
     json: flags.Json = False,
 ) -> None:
     """Run the real engine on a sample project. With no --runtime, it needs no account."""
+    from recif.app.modules import registry
     from recif.app.run import runs
     from recif.cli.views.live import attend
     from recif.demo import stage
@@ -31,7 +32,7 @@ def demo(
     project = stage.lay_out(folder)
     say(f"{stage.REAL if runtime else stage.SCRIPTED}\nThe sample project is in {project}\n", error=json)
     attend(
-        lambda observer: runs.start(stage.GOAL, stage.options(project, runtime, model), observer),
+        lambda observer: runs.start(stage.GOAL, stage.options(project, runtime, model), observer, registry()),
         json,
         project_dir=project,
     )

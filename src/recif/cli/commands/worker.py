@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import Annotated
 
 import typer
 
+from recif.app.options import Options
 from recif.cli import flags
 from recif.cli.flags import flag
 from recif.cli.views.output import say
-
-if TYPE_CHECKING:
-    from recif.app.options import Options
 
 app = typer.Typer()
 
 
 @app.command()
 def worker(
-    temporal: flags.Temporal = None,
-    remote: flags.Remote = None,
+    temporal: Annotated[str | None, flags.option("temporal")] = None,
+    remote: Annotated[str | None, flags.option("remote")] = None,
     config: flags.ConfigFile = None,
     jobs: Annotated[int | None, flag("--jobs", "Sessions at once, and as many checks (4).", "N")] = None,
 ) -> None:
@@ -31,5 +29,5 @@ def worker(
     require_cluster()
     from recif.cluster.worker import serve
 
-    options = {"temporal": temporal, "remote": remote, "config": config, "jobs": jobs}
-    asyncio.run(serve(cast("Options", options), lambda line: say(line, error=True)))
+    options = Options(temporal=temporal, remote=remote, config=config, jobs=jobs)
+    asyncio.run(serve(options, lambda line: say(line, error=True)))

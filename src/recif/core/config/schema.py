@@ -157,6 +157,10 @@ class Config(Rules):
         }
         return replace(BREAKERS[self.breaker], **given)
 
+    @property
+    def max_attempts(self) -> int:
+        return self.circuit.attempts
+
     def role(self, name: str) -> Role:
         """With its defaults filled in. A role that nothing defines is the worker under another name."""
         name = name if name in DUTIES or name in self.roles else WORKER

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from recif.core.config.roles import REVIEWER
 from recif.core.errors import InputError
-from recif.core.events import Noted, RunEnded
+from recif.core.events import Event, Noted, RunEnded
 from recif.core.formats.text import counted, headline
 from recif.core.prompts import render
 from recif.core.system.threads import in_thread
@@ -22,7 +22,7 @@ from recif.memory.verdicts import BATCH, Case, Verdicts, question
 from recif.memory.writer import MemoryWriter
 from recif.modules.memory import findings
 from recif.modules.memory.history import RunHistory
-from recif.modules.memory.recall import Open
+from recif.modules.memory.project import memory_at_end
 
 _CURATOR = "memory-curator"
 _SHOWN = 12
@@ -36,7 +36,7 @@ def _close_loops(run: Run, memory: MemoryWriter, history: RunHistory) -> None:
         entry
         for entry in memory.store.entries("kind = 'open-loop' and not retired")
         if entry.subject in subjects
-        or (finished and entry.source.endswith(finished) and entry.text.startswith("Not delivered"))
+        or (finished and entry.source.endswith(finished) and entry.subject.startswith(findings.LOOP))
     ]
     if closed:
         with memory.curating() as curator:
@@ -44,7 +44,7 @@ def _close_loops(run: Run, memory: MemoryWriter, history: RunHistory) -> None:
 
 
 def _file(run: Run, memory: MemoryWriter, final: bool) -> list[Case]:
-    history = RunHistory(run.journal.events, memory.code())
+    history = RunHistory(run.events(Event), memory.code())
     memory.store.sync()
     found = [*findings.said(run)]
     if final:
@@ -88,19 +88,16 @@ def _summary(tickets: Sequence[Ticket]) -> Iterator[tuple[str, str, str]]:
 class Capture(Module):
     """Turns what agents say they learned into tickets, for the curator."""
 
-    def __init__(self, open_memory: Open) -> None:
-        self._open = open_memory
-
     async def on_brief(self, agent: Agent, request: Request) -> None:
         if request.step == "work":
             request.sections.append(render("memory/invitation"))
 
     async def on_run_end(self, run: Run, ended: RunEnded) -> None:
-        memory = self._open(run)
+        memory = memory_at_end(run)
         cases = (await in_thread(_file, run, memory, ended.final))[:BATCH]
         # What Récif filed by itself is not worth a session, though it may share one.
         if any(case.ticket.source.session != ADJOURNING for case in cases):
-            with suppress(Failure, Pause, InputError), run.budget.working():
+            with suppress(Failure, Pause, InputError):
                 await self._consult(run, memory, cases)
         if ended.final:
             ours = [
@@ -109,11 +106,11 @@ class Capture(Module):
                 if each.source.run == run.charter.run and each.scope != "session"
             ]
             for key, agent, line in _summary(ours):
-                run.journal.once(f"memory:{key}", Noted(agent=agent, kind="memory", text=line))
+                run.record(f"memory:{key}", Noted(agent=agent, kind="memory", text=line))
 
     async def _consult(self, run: Run, memory: MemoryWriter, cases: Sequence[Case]) -> None:
         """One session, never repeated: without a usable verdict, the tickets wait for a person."""
-        commit = RunHistory(run.journal.events, memory.code()).code.commit
+        commit = RunHistory(run.events(Event), memory.code()).code.commit
         role = _CURATOR if _CURATOR in run.config.roles else REVIEWER
         request = Request(findings.CURATE, question(cases), commit, role, schema=Verdicts.model_json_schema())
         ended = await run.root.session(request)

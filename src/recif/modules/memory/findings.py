@@ -21,6 +21,8 @@ from recif.modules.memory.history import RunHistory
 
 Finding = tuple[Source, Proposal]
 CURATE = "curate"
+LOOP = "goal "
+"""Starts the subject of an entry for a task that was not delivered."""
 _MOST = 5
 
 
@@ -30,8 +32,8 @@ def _source(run: Run, agent: str, session: str, role: str) -> Source:
 
 
 def said(run: Run) -> Iterator[Finding]:
-    begun = {(started.agent, started.session): started for started in run.journal.all(SessionStarted)}
-    for ended in run.journal.all(SessionEnded):
+    begun = {(started.agent, started.session): started for started in run.events(SessionStarted)}
+    for ended in run.events(SessionEnded):
         started = begun.get((ended.agent, ended.session))
         if started and started.step != CURATE and ended.result.ending in ("done", "handover"):
             source = _source(run, ended.agent, ended.session, started.role)
@@ -39,7 +41,7 @@ def said(run: Run) -> Iterator[Finding]:
 
 
 def loop_subject(goal: str) -> str:
-    return f"goal {int(digest(goal), 16)}"
+    return f"{LOOP}{int(digest(goal), 16)}"
 
 
 def _open_loop(agent: Agent, reason: str) -> Proposal:
@@ -79,7 +81,7 @@ def observed(run: Run, history: RunHistory) -> Iterator[Finding]:
     undone = [
         (agent, ended.reason)
         for agent in run.agents.values()
-        if not agent.children and (ended := run.outcome(agent.path)) and ended.agent == agent.path
+        if not agent.children and (ended := agent.ended)
         if ended.status in ("failed", "blocked", "skipped")
     ]
     if not (root.ended and root.ended.status == "delivered"):

@@ -17,8 +17,10 @@ from recif.core.events import (
     Rejected,
     RunStarted,
     SessionEnded,
+    branch_head,
 )
 from recif.core.prompts import clip
+from recif.core.steps import step_of
 from recif.memory.code import Code
 from recif.memory.evidence import EvidenceContext
 from recif.memory.records import ADJOURNING, Ticket
@@ -32,8 +34,7 @@ class RunHistory:
         self.charter = self.all(RunStarted)[0].charter
         self.briefs = {created.agent: created.brief for created in self.all(AgentCreated)}
         self.merged = {merged.agent: merged for merged in self.all(Merged)}
-        on_branch = [merged.commit for merged in self.all(Merged) if merged.moves_branch]
-        self.code = code.at(on_branch[-1] if on_branch else self.charter.base)
+        self.code = code.at(branch_head(self.charter.base, events))
         self._base = code.at(self.charter.origin)
         self._accounts: dict[str, tuple[str, str]] = {}
 
@@ -48,7 +49,7 @@ class RunHistory:
         source = ticket.source
         if not self.accepted(source.agent):
             return True
-        if source.session.startswith("plan"):
+        if step_of(source.session) == "plan":
             return False
         ended = (each.at for each in self.all(SessionEnded, source.agent) if each.session == source.session)
         said_at = next(ended, None) or datetime.fromisoformat(ticket.time).timestamp()

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from recif.core.config.roles import PLANNER
 from recif.core.errors import describe
 from recif.core.events import Noted
@@ -15,23 +13,20 @@ from recif.kernel.run import Run
 from recif.memory.store import Audience
 from recif.memory.writer import MemoryWriter
 from recif.modules.memory.findings import CURATE
-
-Open = Callable[[Run], MemoryWriter]
+from recif.modules.memory.project import memory_of
 
 
 def warn(run: Run, text: str) -> None:
-    run.journal.once(f"memory:{text}", Noted(kind="warning", text=f"Memory: {text}"))
+    run.record(f"memory:{text}", Noted(kind="warning", text=f"Memory: {text}"))
 
 
 class Recall(Module):
     """Gives each session the few entries that bear on it, and whoever plans the project's soul."""
 
-    def __init__(self, open_memory: Open) -> None:
-        self._open = open_memory
-        self._memory: MemoryWriter | None = None
+    _memory: MemoryWriter | None = None
 
     async def on_run_start(self, run: Run) -> None:
-        memory = self._open(run)
+        memory = memory_of(run)
         if memory.store.has_entries:
             self._memory = memory
 
@@ -56,4 +51,4 @@ class Recall(Module):
             request.sections.append(section)
             text = f"recalled {counted(len(ids), 'memory item')}"
             noted = Noted(agent=agent.path, kind="recall", text=text, data={"entries": ids})
-            run.journal.once(agent.key(f"recall:{','.join(ids)}"), noted)
+            run.record(agent.key(f"recall:{','.join(ids)}"), noted)

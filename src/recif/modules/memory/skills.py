@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from recif.core.brief import Skill, TeamBrief
+from recif.core.brief import Charter, Learned, Skill, TeamBrief
 from recif.core.config.roles import Role
 from recif.core.errors import InputError
 from recif.core.events import Noted
@@ -15,57 +15,67 @@ from recif.core.system.places import MEMORY
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run
+from recif.memory.code import Git
 from recif.memory.skills import Skills, promoted_in
-from recif.modules.memory.recall import Open, warn
+from recif.modules.memory.project import open_memory
+from recif.modules.memory.recall import warn
 
 CANDIDATE_USED = "candidate_used"
 
 
-def _promoted(run: Run, folder: Path) -> Iterator[tuple[str, Skill]]:
-    files = [("skill", file.parent.name, file) for file in sorted(folder.glob("skills/*/SKILL.md"))]
-    files += [("role", file.stem, file) for file in sorted(folder.glob("agents/*.md"))]
-    for kind, name, file in files:
-        try:
-            header, body = frontmatter.read(read_text(file), str(file))
-        except InputError as error:
-            warn(run, error.problem)
+def _promoted(folder: Path) -> Iterator[tuple[str, str, Path]]:
+    yield from (("skill", file.parent.name, file) for file in sorted(folder.glob("skills/*/SKILL.md")))
+    yield from (("role", file.stem, file) for file in sorted(folder.glob("agents/*.md")))
+
+
+def read_learned(project: Path, git: Git, charter: Charter) -> Learned:
+    """Reads what is promoted now, for the charter to keep."""
+    changes, problems = [], []
+    for team in ["", charter.team.name] if charter.team else [""]:
+        for kind, name, file in _promoted(promoted_in(project / MEMORY, team)):
+            try:
+                header, body = frontmatter.read(read_text(file), str(file))
+            except InputError as error:
+                problems.append(error.problem)
+            else:
+                description = str(header.get("description") or "")
+                changes.append((kind, Skill(name=name, description=description, body=body)))
+    if on_trial := charter.config.memory.candidate:
+        found = Skills(open_memory(project, git, charter)).find(on_trial)
+        changes.append((found.kind, Skill(name=found.name, description=found.description, body=found.text)))
+    return Learned(changes=changes, problems=problems)
+
+
+def with_learned(charter: Charter, learned: Learned) -> Charter:
+    """Returns the charter with those skills in its team, and those roles in its configuration."""
+    config, team = charter.config, charter.team
+    for kind, change in learned.changes:
+        if kind == "skill":
+            team = team or TeamBrief(name="", folder="")
+            skills = [*(skill for skill in team.skills if skill.name != change.name), change]
+            team = team.model_copy(update={"skills": skills})
         else:
-            yield kind, Skill(name=name, description=str(header.get("description") or ""), body=body)
-
-
-def _adopt(run: Run, kind: str, change: Skill) -> None:
-    config, team = run.config, run.charter.team or TeamBrief(name="", folder="")
-    if kind == "skill":
-        skills = [*(skill for skill in team.skills if skill.name != change.name), change]
-        run.charter = run.charter.model_copy(update={"team": team.model_copy(update={"skills": skills})})
-        return
-    name = config.holder(change.name) or change.name
-    role = config.roles.get(name, Role(description=change.description))
-    roles = config.roles | {name: role.model_copy(update={"instructions": change.body})}
-    run.config = config.model_copy(update={"roles": roles})
-    run.charter = run.charter.model_copy(update={"config": run.config})
+            name = config.holder(change.name) or change.name
+            role = config.roles.get(name, Role(description=change.description))
+            roles = config.roles | {name: role.model_copy(update={"instructions": change.body})}
+            config = config.model_copy(update={"roles": roles})
+    return charter.model_copy(update={"config": config, "team": team, "learned": learned})
 
 
 class LearnedSkills(Module):
-    """A candidate reaches agents just as it would once promoted, so a trial measures the real thing."""
+    """Warns of a promoted skill that cannot be read, and notes when a candidate on trial is used."""
 
-    def __init__(self, open_memory: Open) -> None:
-        self._open, self._on_trial = open_memory, ""
+    _on_trial = ""
 
     async def on_run_start(self, run: Run) -> None:
-        teams = ["", run.charter.team.name] if run.charter.team else [""]
-        folders = [promoted_in(run.folder.project / MEMORY, team) for team in teams]
-        changes = [change for folder in folders for change in _promoted(run, folder)]
-        if on_trial := run.config.memory.candidate:
-            candidate = Skills(self._open(run)).find(on_trial)
-            skill = Skill(name=candidate.name, description=candidate.description, body=candidate.text)
-            changes.append((candidate.kind, skill))
-            self._on_trial = candidate.text.strip()
-        for kind, change in changes:
-            _adopt(run, kind, change)
+        learned = run.charter.learned or Learned()
+        for problem in learned.problems:
+            warn(run, problem)
+        if run.config.memory.candidate:
+            self._on_trial = learned.changes[-1][1].body.strip()
 
     async def on_brief(self, agent: Agent, request: Request) -> None:
         told = [agent.role(request.role).instructions, *request.sections]
         if self._on_trial and any(self._on_trial in text for text in told):
             note = Noted(agent=agent.path, kind=CANDIDATE_USED, text="It was given the candidate on trial.")
-            agent.run.journal.once(f"memory:{CANDIDATE_USED}", note)
+            agent.run.record(f"memory:{CANDIDATE_USED}", note)

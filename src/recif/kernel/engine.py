@@ -1,0 +1,91 @@
+"""Holds what the kernel shares during a run: the journal, the budget, the executor and the clock."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from itertools import pairwise
+
+from recif.core.brief import ROOT, Charter
+from recif.core.config.schema import Limits
+from recif.core.events import AgentCreated, Event, RunResumed, RunStarted, SessionEnded
+from recif.core.session import Usage
+from recif.kernel.agent import Agent
+from recif.kernel.budget import Budget
+from recif.kernel.checks import Checks
+from recif.kernel.executor import Executor
+from recif.kernel.folder import RunFolder
+from recif.kernel.hooks import Module
+from recif.kernel.journal import Journal
+from recif.kernel.run import Run
+from recif.kernel.sessions import Sessions
+from recif.kernel.signals import Pause
+from recif.workspace.repository import Repository
+
+LIMIT_NAMES = {"budget_usd": "dollar", "max_tokens": "token", "max_time": "time"}
+
+
+def active_seconds(events: Sequence[Event]) -> float:
+    """Time with a coordinator at work. A crash ends a stretch at its last record."""
+    return sum(
+        later.at - earlier.at for earlier, later in pairwise(events) if not isinstance(later, RunResumed)
+    )
+
+
+def current_limits(journal: Journal) -> Limits:
+    resumed = journal.all(RunResumed)
+    return resumed[-1].limits if resumed else journal.all(RunStarted)[0].charter.config.limits
+
+
+class Engine:
+    def __init__(
+        self,
+        charter: Charter,
+        repository: Repository,
+        folder: RunFolder,
+        journal: Journal,
+        executor: Executor,
+        modules: Sequence[Module],
+    ) -> None:
+        self.charter, self.config = charter, charter.config
+        self.repository, self.folder, self.journal = repository, folder, journal
+        self.executor, self.modules = executor, modules
+        self.limits = current_limits(journal)
+        self.halted: Pause | None = None
+        self._deadline = time.monotonic() + self.limits.max_time - active_seconds(journal.events)
+        spent = sum((ended.result.usage for ended in journal.all(SessionEnded)), Usage())
+        self.budget = Budget(self.limits, spent, len(journal.all(AgentCreated)))
+        self.sessions, self.checks = Sessions(self), Checks(self)
+        self.agents: dict[str, Agent] = {}
+        self.run = Run(self)
+        self.root = Agent(self, charter.brief, None)
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def halt(self, pause: Pause) -> None:
+        """Stops every session and check, saving their work. The first reason stands."""
+        self.halted = self.halted or pause
+        self.executor.stop()
+
+    def raise_if_halted(self) -> None:
+        if self.halted:
+            raise self.halted
+
+    def exhaustion(self, limit: str | None = None) -> Pause:
+        limit = limit or self.budget.exhausted or "budget_usd"
+        amount = f"{limit.replace('_', '-')} {getattr(self.limits, limit):.10g}"
+        return Pause("exhausted", f"The {LIMIT_NAMES[limit]} budget ran out (--{amount}).", limit=limit)
+
+    def poll(self) -> None:
+        """Takes in what other processes have posted, and halts on a cancel or at the time limit."""
+        self.journal.collect(self.folder.inbox)
+        if self.folder.cancel.exists():
+            self.halt(Pause("cancelled", "It was cancelled."))
+        if self.seconds_left <= 0:
+            self.halt(self.exhaustion("max_time"))
+
+    def line_ref(self, path: str) -> str:
+        """The ref that an agent's children are merged into."""
+        return f"refs/heads/{self.charter.branch}" if path == ROOT else self.charter.ref(path, "team")
