@@ -3,6 +3,7 @@
 import json
 from io import StringIO
 
+import pytest
 import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
@@ -72,7 +73,34 @@ def test_text_with_a_byte_order_mark_reads_the_same(text, encoding, line_end):
 
 @given(st.lists(sentences, min_size=1), st.sampled_from([*MARKED[:3], "cp1252"]), line_ends)
 def test_western_text_needs_no_mark(lines, encoding, line_end):
+    lines = ["# Le résumé du projet", *lines]
+
     assert decode(line_end.join(lines).encode(encoding)) == "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "encodings"),
+    [
+        ("Исправь ошибку в разборе дат и добавь тест.", "cp1251 koi8-r cp866 utf-16-le"),
+        ('goal = "Исправь тест"\nchecks = ["pytest -q"]\n', "cp1251"),
+        ("日付の解析のバグを修正して、テストを追加してください。", "shift_jis euc_jp"),
+        ("修复日期解析中的错误并添加测试。", "gbk"),
+        ("Popraw błąd w źródle i dodaj test, proszę. Dziękuję.", "cp1250"),
+        ("déjà vu", "cp1252"),
+        ("Où ça ?", "cp1252"),
+        ("perché è così", "cp1252"),
+        ("BMW starts like a bitmap, and \x1b[31mthis\x1b[0m is a log", "utf-8"),
+    ],
+)
+def test_text_in_an_older_encoding_reads_as_it_was_written(text, encodings):
+    assert {decode(text.encode(each)) for each in encodings.split()} == {text}
+
+
+@pytest.mark.parametrize(
+    "data", [b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", bytes(range(256)), bytes(range(1, 256)), b"\0"]
+)
+def test_binary_data_is_not_text(data):
+    assert decode(data) is None
 
 
 @given(st.binary())

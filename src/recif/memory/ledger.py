@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
 from collections.abc import Callable, Sequence
@@ -17,12 +16,11 @@ from recif.core.system.files import decode, write_atomic
 from recif.memory.records import FORMAT
 
 R = TypeVar("R", bound=BaseModel)
-_WIDE = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-def _lines(data: bytes) -> list[str]:
-    """Decoded one by one, so that a line cut in mid-character spoils no other."""
-    if data.startswith(_WIDE) and (text := decode(data)):
+def text_lines(data: bytes) -> list[str]:
+    """Decodes each line by itself, so that a line cut in mid-character spoils no other."""
+    if b"\0" in data and (text := decode(data)):
         return text.split("\n")
     return [decode(line) or line.decode(errors="replace") for line in data.splitlines()]
 
@@ -50,7 +48,7 @@ class Ledger(Generic[R]):
     def records(self) -> list[R]:
         if (stamp := self._current_stamp()) != self._stamp:
             self._records, self._damage, self._stamp = [], [], stamp
-            for number, line in enumerate(_lines(self.path.read_bytes()) if stamp else (), 1):
+            for number, line in enumerate(text_lines(self.path.read_bytes()) if stamp else (), 1):
                 if line.strip():
                     self._take(line, f"{self.path}, line {number}")
         return self._records
@@ -90,6 +88,6 @@ class Ledger(Generic[R]):
     def _make_appendable(self) -> None:
         if self.path.exists():
             with self.path.open("rb") as file:
-                wide = file.read(2) in _WIDE
+                wide = b"\0" in file.read(4)
             if wide and (text := decode(self.path.read_bytes())):
                 write_atomic(self.path, text, durable=True)

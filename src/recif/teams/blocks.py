@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass
 
 from recif.core.errors import InputError
+from recif.core.system.files import encoding_of
 
-_WIDE = ((codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
 _MARKER = re.compile(r"recif:(begin|end) ")
 _ANY_BLOCK = re.compile(r"(?s)recif:begin (\S+) .*?recif:end \1 ")
 
@@ -18,8 +18,11 @@ def outside_blocks(text: str) -> str:
 
 
 def _encoding(data: bytes) -> str:
-    wide = next((encoding for mark, encoding in _WIDE if data.startswith(mark)), None)
-    return wide or {0: "utf-16-be", 1: "utf-16-le"}.get(data[:2].find(b"\0"), "utf-8")
+    """A codec that gives every byte back as it was. With escapes, UTF-8 does that for any narrow text."""
+    found = encoding_of(data) or ""
+    if found == "utf-16":
+        return "utf-16-be" if data.startswith(codecs.BOM_UTF16_BE) else "utf-16-le"
+    return found if found.startswith("utf-16") else "utf-8"
 
 
 @dataclass(frozen=True)
@@ -57,8 +60,9 @@ class Block:
         block = f"\n{begin}\n{content}{gap}{end}\n"
         block = block.replace("\n", "\r\n") if "\r\n" in text else block
         start, stop = found.span() if found else (len(text), len(text))
-        if _encoding(data) == "utf-8" and re.search("[\udc80-\udcff]", text):  # The file is in Windows-1252.
-            block = block.encode("cp1252", errors="replace").decode(errors="surrogateescape")
+        if _encoding(data) == "utf-8":
+            legacy = block.encode(encoding_of(data) or "utf-8", errors="replace")
+            block = legacy.decode(errors="surrogateescape")
         return (text[:start] + block + text[stop:]).encode(_encoding(data), errors="surrogateescape")
 
     def removed(self, data: bytes) -> bytes:

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from recif.core.formats.text import counted
 from recif.core.secrets.leaks import find_leaks
-from recif.core.system.files import decode
-from recif.memory.ledger import Ledger
+from recif.memory.ledger import Ledger, text_lines
 from recif.memory.proposals import proposal_of
 from recif.memory.records import Source, Ticket, digest
 from recif.teams.importing.draft import Draft
@@ -37,7 +36,7 @@ def import_tickets(draft: Draft, source: Path, folder: Path, team: str) -> int:
     tickets: dict[str, Ticket] = {}
     for path in draft.tickets:
         before, data = len(tickets), (source / path).read_bytes()
-        for number, line in enumerate((decode(data) or data.decode(errors="replace")).split("\n"), 1):
+        for number, line in enumerate(text_lines(data), 1):
             try:
                 if line.strip():
                     ticket = _ticket(line, team)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,34 +12,32 @@ from recif.core.errors import InputError
 
 LARGEST_TEXT = 100_000_000
 
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
+_WESTERN = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252")
+_WORLDWIDE = (
+    *_WESTERN,
+    *"cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp874 cp866 koi8-r iso8859-2".split(),
+    *"cp932 euc_jis_2004 gb18030 big5hkscs cp949".split(),
 )
+_ASCII = bytes(range(128))
+_ENOUGH_TO_TELL = 6
+"""Bytes outside ASCII. From fewer, chardet takes "déjà vu" for Russian."""
 
 
-def _encodings(data: bytes) -> list[str]:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return [encoding]
-    even, odd = data[0::2].count(0), data[1::2].count(0)
-    if max(even, odd) > len(data) // 8:
-        return ["utf-16-le" if odd > even else "utf-16-be"]
-    return ["utf-8", "cp1252"]
+def encoding_of(data: bytes) -> str | None:
+    """The name of the codec that reads these bytes, or None if they are not text."""
+    with suppress(UnicodeDecodeError):
+        if "\0" not in data.decode():  # Loading chardet's models would add a seventh to a small run.
+            return "utf-8"
+    import chardet
+
+    among = _WORLDWIDE if len(data.translate(None, _ASCII)) >= _ENOUGH_TO_TELL else _WESTERN
+    return chardet.detect(data, max_bytes=len(data), include_encodings=among, compat_names=False)["encoding"]
 
 
 def decode(data: bytes) -> str | None:
     """The text with plain line ends and no byte-order mark, or None if it is not text."""
-    for encoding in _encodings(data):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
+    with suppress(UnicodeDecodeError):
+        if (encoding := encoding_of(data)) and "\0" not in (text := data.decode(encoding)):
             return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
     return None
 

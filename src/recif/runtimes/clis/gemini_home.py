@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from recif.core.system.files import decode
 from recif.runtimes.clis.events import read_settings
 from recif.runtimes.environment import NETWORK, selected
 
@@ -80,6 +81,6 @@ def add_context(home: Path, text: str) -> None:
     names = read_settings(home / ".gemini/settings.json").get("context", {}).get("fileName") or "GEMINI.md"
     name = names if isinstance(names, str) else names[0]
     theirs, ours = _user_folder() / name, home / ".gemini" / name
-    before = theirs.read_text("utf-8", "replace") if theirs.is_file() else ""
+    before = (decode(theirs.read_bytes()) or "") if theirs.is_file() else ""
     ours.unlink(missing_ok=True)  # It may be a link to theirs.
     ours.write_text(f"{before}\n\n{text}", "utf-8", "replace")
