@@ -13,7 +13,6 @@ from recif.app.options import FLAGS, Options, Setting, listed
 from recif.core.config.schema import Config
 from recif.core.errors import InputError
 from recif.core.formats import documents, globs
-from recif.core.model import tidy_key
 from recif.core.session import Runtime
 from recif.core.system.places import CONFIG, config_home
 from recif.teams import catalogue
@@ -50,7 +49,7 @@ def layered(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]
 def _read(path: Path) -> dict[str, Any]:
     """Checked by itself first, so that an error names the file that it is in."""
     _, data = documents.load_with_data(Config, path)
-    return {tidy_key(key): value for key, value in data.items()}
+    return dict(documents.respelt(Config, data))
 
 
 def config_files(root: Path, chosen: Path | None) -> list[Path]:
@@ -83,7 +82,7 @@ def _flags(options: Options) -> dict[str, Any]:
 
 
 def resolve(root: Path, start: Path, options: Options) -> tuple[Config, Team | None]:
-    chosen, extra = options.get("config"), options.get("settings", {})
+    chosen, extra = options.get("config"), documents.respelt(Config, options.get("settings", {}))
     layers = [
         _read(file) for file in config_files(root, start / Path(chosen).expanduser() if chosen else None)
     ]
@@ -91,7 +90,7 @@ def resolve(root: Path, start: Path, options: Options) -> tuple[Config, Team | N
         (layer["team"] for layer in (extra, *layers[::-1]) if "team" in layer), ""
     )
     team = load(catalogue.find(str(named), root, start)) if named else None
-    every = [*layers, team.rules if team else {}, _flags(options), extra]
+    every = [*layers, documents.respelt(Config, team.rules if team else {}), _flags(options), extra]
     data: dict[str, Any] = reduce(_over, every, {})
     # No layer can lift what another protects.
     data["protect"] = [pattern for layer in every for pattern in listed(layer.get("protect"))]

@@ -21,9 +21,13 @@ class Document(Record):
     @model_validator(mode="before")
     @classmethod
     def _tidy_keys(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        return {tidy_key(key): value for key, value in data.items() if value is not None}
+        return tidy_keys(data)
+
+
+def tidy_keys(data: Any) -> Any:
+    if not isinstance(data, dict):
+        return data
+    return {tidy_key(key): value for key, value in data.items() if value is not None}
 
 
 def tidy_key(key: object) -> str:
@@ -44,3 +48,5 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(as_list)]
 """A list of strings, where one string stands for a list of one."""
 AnyCase = BeforeValidator(_choice)
+AnySpelling = BeforeValidator(tidy_keys)
+"""For a table that is a plain dataclass, and so no `Document`."""

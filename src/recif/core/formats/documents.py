@@ -8,7 +8,7 @@ import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -116,6 +116,17 @@ def _tables(annotation: Any) -> Iterator[dict[str, Any]]:
         yield get_type_hints(annotation)
     for argument in get_args(annotation):
         yield from _tables(argument)
+
+
+def respelt(annotation: Any, data: Any) -> Any:
+    """Spells every key as the schema does, so that layers can be merged. The user's own names stay."""
+    if not isinstance(data, dict):
+        return data
+    if get_origin(annotation) is dict:
+        return {name: respelt(get_args(annotation)[1], value) for name, value in data.items()}
+    if (fields := next(_tables(annotation), None)) is None:
+        return data
+    return {tidy_key(key): respelt(fields.get(tidy_key(key)), value) for key, value in data.items()}
 
 
 def _keys_beside(kind: type[BaseModel], location: Location) -> list[str]:
