@@ -8,9 +8,10 @@ import io
 import sys
 from importlib import import_module
 from itertools import pairwise
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 import recif
 from recif.cli.commands import run
@@ -19,6 +20,28 @@ from recif.cli.views.output import at_terminal, say, say_json
 from recif.core.errors import RecifError
 
 _GROUPS = ("run", "results", "monitor", "setup", "teams", "memory", "sharing", "compare", "worker")
+_JOBS = {
+    "Start here": "demo doctor run diff apply",
+    "Steer a run": "approve reject answer tell cancel resume",
+    "Watch and look back": "monitor web logs report",
+    "Teams and memory": "team memory skill scan compare",
+    "Set up and maintain": "init modules install uninstall mcp worker clean",
+}
+
+
+class _HelpByJob(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        left = {name: command for name, command in self.commands.items() if not command.hidden}
+        width = max(map(len, left))
+        for job, names in [*_JOBS.items(), ("Other", " ".join(left))]:
+            rows = [
+                (name.ljust(width), left.pop(name).get_short_help_str(formatter.width - 6 - width))
+                for name in names.split()
+                if name in left
+            ]
+            if rows:
+                with formatter.section(job):
+                    formatter.write_dl(rows)
 
 
 def _version(wanted: bool) -> None:
@@ -47,6 +70,7 @@ def _root(
 def application(command: str = "") -> typer.Typer:
     """Building every command takes a tenth of a small run, so those that start one skip the others."""
     app = typer.Typer(
+        cls=_HelpByJob,
         rich_markup_mode=None,  # Decorated help would double the start-up time.
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
