@@ -98,6 +98,9 @@ def configuration_page():
         "Flags beat the team, which beats `.recif/config.toml` (or the `--config` file), which beats your "
         "own `config.toml` in `~/.config/recif` (on macOS, `~/Library/Application Support/recif`). "
         "`recif run --dry-run` shows the result.",
+        "Keys may be written in any case, with dashes or underscores. Files may be in UTF-8, UTF-16 or a "
+        "regional encoding such as Windows-1251 or Shift JIS, which is detected from the text. With fewer "
+        "than six bytes outside ASCII, what is not Unicode is read as Windows-1252.",
         "## Keys that a team may set too",
         keys(Config, Rules.model_fields),
         "## Keys that only you may set",

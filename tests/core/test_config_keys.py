@@ -5,8 +5,8 @@ from recif.app.settings import load_config
 
 def test_layers_merge_whatever_the_dashes_and_case_of_their_keys(tmp_path, monkeypatch):
     files = {
-        "home/recif/config.toml": "[session]\nmax_turns = 1\nIdle-Time = 7\n[runtimes.My-Model]\nBase-URL = 'a'\n"
-        "options = { Top-K = 1 }\n",
+        "home/recif/config.toml": "[session]\nmax_turns = 1\nIdle-Time = 7\n"
+        "[runtimes.My-Model]\nBase-URL = 'a'\noptions = { Top-K = 1 }\n",
         ".recif/config.toml": "[Session]\nmax-turns = 2\n[runtimes.My-Model]\napi-key-env = 'KEY'\n",
         ".recif/teams/crew/team.toml": "[SESSION]\nMax_Turns = 3\nmax-time = 9\n",
     }

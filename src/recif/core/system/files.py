@@ -12,12 +12,9 @@ from recif.core.errors import InputError
 
 LARGEST_TEXT = 100_000_000
 
-_WESTERN = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252")
-_WORLDWIDE = (
-    *_WESTERN,
-    *"cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp874 cp866 koi8-r iso8859-2".split(),
-    *"cp932 euc_jis_2004 gb18030 big5hkscs cp949".split(),
-)
+_WESTERN = ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252")
+_ALPHABETS = ("cp1250", "iso8859-2", "cp1251", "koi8-r", "cp866", "cp1253", "cp1254", "cp1255", "cp1256")
+_WORLDWIDE = (*_WESTERN, *_ALPHABETS, "cp874", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949")
 _ASCII = bytes(range(128))
 _ENOUGH_TO_TELL = 6
 """Bytes outside ASCII. From fewer, chardet takes "déjà vu" for Russian."""
