@@ -17,7 +17,7 @@ _QUIET = {"-q", "--quiet", "--format=terse"}
 _COLOUR = re.compile(r"\x1b(\[[0-9;]*m|\(B)")
 _STATUS = re.compile(r" +(Compiling|Finished|Running|Doc-tests) (.*)")
 _TEST = re.compile(
-    r"test (\S+|.+? \(line \d+\))(?: - (?:should panic|compile fail|compile))? \.\.\. (ignored)?"
+    r"test (\S+|.+? \(line \d+\))(?: - (?:should panic|compile fail|compile))? \.\.\.( ignored)?"
 )
 _DOCTEST = re.compile(r"(.+?) - (.*?) ?\(line (\d+)\)")
 _SUMMARY = re.compile(r"test result: \w+\. \d+ passed; (\d+) failed")
@@ -83,8 +83,8 @@ class _Binary:
         if line in ("failures:", "successes:"):
             self._failures = []
         elif self._failures is None:
-            for name, ignored in _TEST.findall(line):
-                self._outcomes[name] = "skipped" if ignored else "passed"
+            if test := _TEST.search(line):
+                self._outcomes[test[1]] = "skipped" if test[2] else "passed"
         elif section := re.fullmatch(r"---- (.+) stdout ----", line):
             self._section = section[1]
         elif line.startswith("Couldn't compile the test."):
