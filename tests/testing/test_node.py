@@ -109,6 +109,19 @@ def test_node_is_recorded_as_a_script_and_with_a_reporter_of_its_own(record, too
     assert (done.state, done.code, done.outcomes) == ("complete", 0, {"a.test.mjs::passes": "passed"})
 
 
+def test_bun_is_recorded_under_a_script(record, tools):
+    tools("bun")
+    files = {
+        "web/package.json": '{"scripts": {"test": "bun test"}}',
+        "web/a.test.ts": 'import "./no-such-file";',
+        "web/m.test.ts": f'describe("adding", () => {{ {PASSING} }});',
+    }
+    done = record("cd web && bun run test", files)
+    assert (done.state, done.runners, done.code) == ("complete", ["bun"], 1)
+    assert done.outcomes == {"web/m.test.ts::adding::passes": "passed"}
+    assert "no-such-file" in done.load_errors["web/a.test.ts"]
+
+
 def test_a_plain_script_of_assertions_is_one_test(record, tools):
     tools("node")
     done = record("node --test", {"a.test.js": "", "b.test.js": 'require("assert").equal(1, 2);'})

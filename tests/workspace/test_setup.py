@@ -13,6 +13,9 @@ from recif.workspace.toolchains import infer
 PACKAGE = '[build-system]\n[project]\nname = "reef"\ndependencies = ["kelp"]\n'
 TESTED = json.dumps({"scripts": {"test": "node --test"}})
 PYTEST = "python -m pytest -q"
+MAVEN, GRADLE = "--batch-mode --fail-at-end test", "test --continue --no-daemon"
+MANAGE = 'os.environ.setdefault("DJANGO_SETTINGS_MODULE", "settings")'
+DJANGO = {"manage.py": MANAGE, "requirements.txt": "django"}
 
 
 @pytest.mark.parametrize(
@@ -36,6 +39,20 @@ PYTEST = "python -m pytest -q"
         ),
         ({"package.json": TESTED, "go.mod": ""}, "go mod download", ["npm test", "go test ./..."]),
         ({"Cargo.toml": "[workspace]"}, "cargo fetch", ["cargo test --workspace --no-fail-fast"]),
+        ({"package.json": TESTED, "bun.lock": ""}, "bun install --frozen-lockfile", ["bun run test"]),
+        ({"package.json": "{}", "bun.lockb": "", "a.test.ts": ""}, "bun install", ["bun test"]),
+        ({"pom.xml": "", "build.gradle": ""}, "", [f"mvn {MAVEN}"]),
+        ({"pom.xml": "", "mvnw": "", "a/pom.xml": ""}, "", [f"./mvnw {MAVEN}"]),
+        ({"build.gradle.kts": ""}, "", [f"gradle {GRADLE}"]),
+        ({"settings.gradle": "", "gradlew": ""}, "", [f"./gradlew {GRADLE}"]),
+        (DJANGO | {"shop/test_a.py": ""}, "-r requirements.txt", ["python manage.py test --noinput"]),
+        (DJANGO | {"test_a.py": "", "requirements.txt": "pytest-django"}, "pytest", [PYTEST]),
+        (
+            {"requirements.txt": "django", "site/manage.py": MANAGE},
+            "-r",
+            ["python site/manage.py test site --noinput"],
+        ),
+        ({"manage.py": "print('not Django')"}, "", []),
         ({"Makefile": "check:\n\ttrue\n", "tests/test_a.py": ""}, "", ["make check"]),
     ],
 )

@@ -113,10 +113,11 @@ async def _conclude(engine: Engine, baseline: BaselineTaken, root: AgentEnded) -
     merged = [check for event in engine.journal.all(Merged) if event.moves_branch for check in event.checks]
     checks = list(dict.fromkeys([*engine.charter.brief.checks, *merged]))
     results = await engine.root.check(checks, head)
-    before = dict(zip((check.command for check in engine.charter.brief.checks), baseline.passed, strict=True))
+    places = ((check.command, check.folder) for check in engine.charter.brief.checks)
+    before = dict(zip(places, baseline.passed, strict=True))
     for check in checks:
         if all(before.values()):
-            before[check.command] = (
+            before[check.command, check.folder] = (
                 await engine.checks.run(ROOT, check, engine.charter.base, retry=False)
             ).passed
     passed = [result.passed for result in results]
@@ -126,7 +127,7 @@ async def _conclude(engine: Engine, baseline: BaselineTaken, root: AgentEnded) -
             commit=head,
             checks=checks,
             passed=passed,
-            passed_before=[before.get(check.command) for check in checks],
+            passed_before=[before.get((check.command, check.folder)) for check in checks],
         ),
     )
     status = _RUN_STATUS.get(root.status, "failed")

@@ -49,7 +49,7 @@ class AlreadyRed(Module):
 async def _detected(agent: Agent, commit: str) -> list[Check]:
     folder = agent.run.charter.folder
     inferred = await in_thread(infer, Listing(agent.run.repository, commit, folder))
-    return [Check(command=command, origin="detected", folder=folder) for command in inferred.tests]
+    return inferred.checks(folder)
 
 
 class NewProject(Module):

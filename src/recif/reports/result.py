@@ -87,9 +87,9 @@ def check_results(state: RunState) -> list[CheckResult]:
         after = dict(zip(concluded.checks, concluded.passed, strict=True))
     flaky = {ran.check.command for ran in state.check_runs if ran.flaky}
     delivered = state.root.status == "delivered"
-    checks: dict[str, Check] = {}
+    checks: dict[tuple[str, str], Check] = {}
     for check in [*after, *(check for agent in state.root.walk() for check in agent.brief.checks)]:
-        checks.setdefault(check.command, check)
+        checks.setdefault((check.command, check.folder), check)
     return [
         CheckResult(
             command=command,
@@ -99,7 +99,7 @@ def check_results(state: RunState) -> list[CheckResult]:
             flaky=command in flaky,
             required=not (delivered and after.get(check) is False),
         )
-        for command, check in checks.items()
+        for (command, _), check in checks.items()
     ]
 
 

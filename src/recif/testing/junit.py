@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, partial
 from pathlib import Path
 from xml.parsers import expat
 
@@ -16,12 +16,15 @@ from recif.testing.tally import Tally, Unreadable
 _NOT_SOURCE = {".class", ".pyc", ".xml", ".txt", ".json", ".md", ".html", ".snap", ".properties"}
 _WHOLE_CLASS = ("", "initializationError", "classMethod")
 """What JVM runners call the failure of a class's set-up."""
+_NOT_LOADED = "(unhandled error)"
+"""What bun calls the failure of a file's import."""
 
 
 class JUnitFiles:
     def __init__(self, worktree: Path, globs: Sequence[str]) -> None:
         self._worktree, self._globs = worktree, globs
         self._stale: set[tuple[Path, int]] = set()
+        self._sources = _Sources(worktree)
 
     def _find(self) -> dict[tuple[Path, int], str]:
         """The runner of each report, by its path and the time at which it last changed."""
@@ -34,14 +37,18 @@ class JUnitFiles:
         self._stale = set(self._find())
 
     def read(self, tally: Tally) -> None:
-        sources = _Sources(self._worktree)
+        """Adds the reports that are new."""
         for (file, changed), runner in sorted(self._find().items()):
             if (file, changed) not in self._stale:
-                tally.open(file, runner)
-                try:
-                    _Reader(file, runner, sources, tally).read()
-                except (expat.ExpatError, ValueError, LookupError) as error:
-                    raise Unreadable(f"{tally.relative(str(file)) or file} is damaged: {error}.") from None
+                self.read_file(file, runner, file.parent, tally)
+
+    def read_file(self, file: Path, runner: str, folder: Path, tally: Tally) -> None:
+        """The paths in it start at `folder`, or above."""
+        tally.open(file, runner)
+        try:
+            _Reader(runner, partial(self._sources.find, near=folder), tally).read(file)
+        except (expat.ExpatError, ValueError, LookupError) as error:
+            raise Unreadable(f"{tally.relative(str(file)) or file.name} is damaged: {error}.") from None
 
 
 class _Sources:
@@ -80,20 +87,20 @@ class _Sources:
 class _Reader:
     """Takes every `testcase`, however deep, and keeps no text in memory."""
 
-    def __init__(self, file: Path, runner: str, sources: _Sources, tally: Tally) -> None:
-        self._file, self._folder, self._runner = file, file.parent, runner
-        self._sources, self._tally = sources, tally
+    def __init__(self, runner: str, find_source: Callable[[str], str], tally: Tally) -> None:
+        self._runner, self._find_source, self._tally = runner, find_source, tally
         self._suites: list[dict[str, str]] = []
         self._case: dict[str, str] = {}
-        self._marks: set[str] = set()
+        self._marks: dict[str, str] = {}
+        """The elements in the current case, with their messages."""
         self._seen: Counter[tuple[str, str]] = Counter()
         self._claims_failure = self._shows_failure = False
 
-    def read(self) -> None:
+    def read(self, file: Path) -> None:
         parser = expat.ParserCreate()
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
         parser.EntityDeclHandler = self._refuse_entity
-        with self._file.open("rb") as stream:
+        with file.open("rb") as stream:
             parser.ParseFile(stream)
         if self._claims_failure and not self._shows_failure:
             raise ValueError("it counts failures, and names none")
@@ -109,28 +116,32 @@ class _Reader:
         elif not self._suites:
             raise ValueError("it is not JUnit XML")
         elif tag == "testcase":
-            self._case, self._marks = attributes, set()
+            self._case, self._marks = attributes, {}
         else:
-            self._marks.add(tag)
+            self._marks[tag] = attributes.get("message", "")
             self._shows_failure |= tag.lower().endswith(("failure", "error"))
 
     def _end(self, tag: str) -> None:
         if tag in ("testsuite", "testsuites"):
             self._suites.pop()
         elif tag == "testcase":
-            suite, case = self._suites[-1], self._case
-            group = case.get("classname") or suite.get("name", "")
-            path = self._sources.find(case.get("file") or suite.get("file") or group, self._folder)
-            name = case.get("name", "")
-            if group and not path.endswith(group):
-                name = f"{group}::{name}"
-            self._seen[path, name] += 1
-            twin = self._seen[path, name]
-            self._tally.add(path, name if twin == 1 else f"{name} ({twin})", self._outcome())
+            self._add(self._suites[-1], self._case)
+
+    def _add(self, suite: dict[str, str], case: dict[str, str]) -> None:
+        group, name = case.get("classname") or suite.get("name", ""), case.get("name", "")
+        path = self._find_source(case.get("file") or suite.get("file") or group)
+        if name == _NOT_LOADED and path:
+            self._tally.add_load_error(path, self._marks.get("failure", ""))
+            return
+        if group and not path.endswith(group):
+            name = f"{group}::{name}"
+        self._seen[path, name] += 1
+        twin = self._seen[path, name]
+        self._tally.add(path, name if twin == 1 else f"{name} ({twin})", self._outcome())
 
     def _outcome(self) -> Outcome:
         case, marks = self._case, self._marks
-        if marks & {"failure", "error"}:
+        if marks.keys() & {"failure", "error"}:
             if case.get("name", "") in (*_WHOLE_CLASS, case.get("classname")):
                 return "error"
             # To Maven, an error is any exception but an assertion's.

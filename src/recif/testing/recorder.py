@@ -17,7 +17,7 @@ from recif.testing.junit import JUnitFiles
 from recif.testing.tally import Tally, Unreadable
 
 _INJECTED = Path(__file__).with_name("injected")
-_SHIMMED = ("python", "python3", "pytest", "coverage", "uv", "poetry", "node", "go", "cargo")
+_SHIMMED = ("python", "python3", "pytest", "coverage", "uv", "poetry", "node", "bun", "go", "cargo")
 
 
 class Recorder:
@@ -32,7 +32,7 @@ class Recorder:
         self, scratch: Path, worktree: Path, junit: Sequence[str] = (), only: Sequence[str] = ()
     ) -> None:
         self._scratch, self._worktree, self._only = scratch.absolute(), worktree.absolute(), only
-        self._xml = JUnitFiles(self._worktree, junit)
+        self._xml = JUnitFiles(worktree.resolve(), junit)
 
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         """The whole environment for the command. Call it once, when the worktree is ready."""
@@ -69,31 +69,32 @@ class Recorder:
         tally = Tally(self._worktree)
         try:
             for file in sorted((self._scratch / "reports").iterdir()):
-                _read(file, tally)
+                self._read(file, tally)
             self._xml.read(tally)
             jvm.read_compiler_errors(output, tally)
         except (Unreadable, OSError) as error:
             return SuiteReport("unknown", sorted(tally.runners), detail=str(error))
         return tally.report()
 
-
-def _read(file: Path, tally: Tally) -> None:
-    """Adds one runner's report, as `injected.report.Report` writes it."""
-    runner, ended = file.name.partition("@")[0], False
-    tally.open(file, runner)
-    with file.open("rb") as lines:
-        try:
-            for line in lines:
-                if not line.endswith(b"\n"):
-                    break  # The runner was killed as it wrote.
-                kind, path, text = json.loads(line.decode(errors="replace"))
-                if kind == "end":
-                    ended = True
-                elif kind == "load_error":
-                    tally.add_load_error(path, text)
-                else:
-                    tally.add(path, text, kind)
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-            raise Unreadable(f"The report of {runner} is damaged.") from None
-    if not ended:
-        tally.unfinished.add(runner)
+    def _read(self, file: Path, tally: Tally) -> None:
+        """Adds one runner's report, as `injected.report.Report` writes it."""
+        runner, ended = file.name.partition("@")[0], False
+        tally.open(file, runner)
+        with file.open("rb") as lines:
+            try:
+                for line in lines:
+                    if not line.endswith(b"\n"):
+                        break  # The runner was killed as it wrote.
+                    kind, path, text = json.loads(line.decode(errors="replace"))
+                    if kind == "end":
+                        ended = True
+                    elif kind == "junit":
+                        self._xml.read_file(Path(path), runner, Path(text), tally)
+                    elif kind == "load_error":
+                        tally.add_load_error(path, text)
+                    else:
+                        tally.add(path, text, kind)
+            except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+                raise Unreadable(f"The report of {runner} is damaged.") from None
+        if not ended:
+            tally.unfinished.add(runner)

@@ -36,17 +36,26 @@ class Listing:
         above = Listing(self.repository, self.commit, posixpath.dirname(self.folder))
         return [self, *above.upwards()] if self.folder else [self]
 
+    def path_to(self, other: Listing) -> str:
+        return posixpath.relpath(f"/{other.folder}", f"/{self.folder}")
+
     def text(self, name: str) -> str:
         if name.partition("/")[0] not in self:
             return ""
         return (self.repository.read(self.commit, posixpath.join(self.folder, name)) or "").lstrip("\ufeff")
 
-    def table(self, name: str) -> dict[str, Any]:
-        """A manifest's content. One that is broken counts as empty: its own tool will say what is wrong."""
+    def _parsed(self, name: str) -> dict[str, Any] | None:
         with suppress(ValueError):
             data = (json.loads if name.endswith(".json") else tomllib.loads)(self.text(name))
-            return data if isinstance(data, dict) else {}
-        return {}
+            return data if isinstance(data, dict) else None
+        return None
+
+    def table(self, name: str) -> dict[str, Any]:
+        """A manifest's content. One that is broken counts as empty: its own tool will say what is wrong."""
+        return self._parsed(name) or {}
+
+    def is_broken(self, name: str) -> bool:
+        return self._parsed(name) is None
 
 
 def section(table: Any, *keys: str) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from recif.reports.state import RunState
 from recif.teams.folder import Team
 from recif.workspace.listing import Listing
 from recif.workspace.repository import Repository
-from recif.workspace.toolchains import Inferred, infer, package_folder
+from recif.workspace.toolchains import Inferred, infer, not_understood, package_folder
 
 
 def _refuse_what_cannot_work(project: Project) -> None:
@@ -104,11 +104,13 @@ def build_charter(inputs: RunInputs, project: Project) -> Charter:
     runs_nothing = inputs.documents and not checks
     if runs_nothing and config.setup is None:
         config = config.model_copy(update={"setup": ""})
-    inferred = Inferred("", []) if runs_nothing else infer(Listing(repository, base, folder))
+    listing = Listing(repository, base, folder)
+    inferred = Inferred("", []) if runs_nothing else infer(listing)
     detects = not checks and not inputs.documents and "checks" not in config.model_fields_set
-    checks += [
-        Check(command=command, origin="detected", folder=folder) for command in inferred.tests if detects
-    ]
+    checks += inferred.checks(folder) if detects else []
+    if detects and (unread := not_understood(listing, inferred)):
+        names = headline(", ".join(unread), 200)
+        notices.append(f"No set-up or test command was inferred from {names}. Set `setup` and `checks`.")
     plan = inputs.plan and Plan(**inputs.plan.model_dump(exclude={"version", "goal", "checks"}))
     decisions = _inherited_decisions(earlier) if earlier else []
     brief = Brief(

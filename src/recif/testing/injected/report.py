@@ -1,7 +1,8 @@
 """Writes one runner's report, and keeps the hooks from the programs that its tests start.
 
 A report is a file of lines `[KIND, PATH, TEXT]`: an outcome with a test's file and name, "load_error" with
-a file and the reason, and at last "end". node/report.cjs writes the same.
+a file and the reason, "junit" with an XML file and the folder where its paths start, and at last "end".
+node/report.cjs writes the same.
 """
 
 import json

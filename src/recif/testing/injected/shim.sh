@@ -9,12 +9,20 @@ recif_path=${recif_path#:}
 PATH=${recif_path%:}
 
 recif_program=${0##*/}
+record() {
+    exec "$recif_python" -I -S -c "import sys; sys.path.append(sys.argv.pop(1))
+from _recif.$recif_program import main; main()" "$recif_scratch/python" "$@"
+}
+
 case $recif_program in
 go | cargo)
-    case " $* " in *" test "* | *" t "*)
-        exec "$recif_python" -I -S -c "import sys; sys.path.append(sys.argv.pop(1))
-from _recif.$recif_program import main; main()" "$recif_scratch/python" "$@"
-    esac
+    case " $* " in *" test "* | *" t "*) record "$@" ;; esac
+    ;;
+bun)
+    [ "$1" != test ] || record "$@"
+    # Nothing in bun puts the shims back for the scripts that it runs.
+    recif_program=$(command -v bun)
+    case $recif_program in */shims/*) ;; *) PATH=$recif_scratch/bin:$PATH ;; esac
     ;;
 # Commands such as `PYTHONPATH=src pytest` and `NODE_OPTIONS=--experimental-vm-modules jest` drop the hooks.
 node)
