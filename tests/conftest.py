@@ -12,6 +12,8 @@ from support.project import Project
 pytest_plugins = ["support.examples", "support.toolchains"]
 # Enough to find programs and to reach a package registry.
 KEPT = ("HF_HUB_", "SSL_CERT_", "PIP_", "UV_", "NODE_EXTRA_CA_CERTS", "PYTEST_")
+# Folders whose subject is processes and worktrees, so that all their tests count as marked `end_to_end`.
+END_TO_END = ("cluster", "faults", "runtimes", "workspace")
 IN_CI = bool(os.environ.get("CI"))
 # A suite started in the background would pass on to every command that it should ignore Ctrl-C.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -35,9 +37,10 @@ def scrubbed_environment(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def empty_folder(tmp_path):
+def empty_folder(tmp_path, request):
     """A project that is not a repository."""
-    project = Project(tmp_path)
+    folder = request.path.relative_to(Path(__file__).parent).parts[0]
+    project = Project(tmp_path, folder in END_TO_END or bool(request.node.get_closest_marker("end_to_end")))
     yield project
     project.close()
 

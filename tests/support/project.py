@@ -12,6 +12,8 @@ from types import SimpleNamespace
 import psutil
 import tomlkit
 
+from support import in_process
+
 RECIF = str(Path(sys.executable).with_name("recif"))
 AGENT = str(Path(__file__).with_name("agent.py"))
 
@@ -58,7 +60,9 @@ class Done:
 
 
 class Project:
-    def __init__(self, folder):
+    def __init__(self, folder, end_to_end=True):
+        self.end_to_end = end_to_end
+        """Whether each command is a process of its own. One begun with `start` always is."""
         self.root, self.desk = folder / "project", folder / "desk"
         """The desk, outside the repository, holds the agent's script, its log and the configuration."""
         self.root.mkdir(parents=True)
@@ -129,7 +133,9 @@ class Project:
         return Done(process.returncode, out, err)
 
     def recif(self, *args, cwd=None):
-        return self.finish(self.start(*args, cwd=cwd))
+        if self.end_to_end:
+            return self.finish(self.start(*args, cwd=cwd))
+        return Done(*in_process.call(args, cwd or self.root))
 
     def run(self, *args, cwd=None):
         return self.recif("run", *args, "--yes", "--json", cwd=cwd)
