@@ -6,8 +6,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.in_memory import InMemoryExecutor
 from support.programs import toolbox
 from support.project import Project
+
+from recif.app.run.executors import local_executor
 
 pytest_plugins = ["support.examples", "support.toolchains"]
 # Enough to find programs and to reach a package registry.
@@ -39,9 +42,13 @@ def scrubbed_environment(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def empty_folder(tmp_path, request):
     """A project that is not a repository."""
-    folder = request.path.relative_to(Path(__file__).parent).parts[0]
-    project = Project(tmp_path, folder in END_TO_END or bool(request.node.get_closest_marker("end_to_end")))
+    folder, marked = request.path.relative_to(Path(__file__).parent).parts[0], request.node.get_closest_marker
+    end_to_end = folder in END_TO_END or bool(marked("end_to_end"))
+    in_memory = bool(marked("in_memory")) and not end_to_end
+    project = Project(tmp_path, end_to_end, in_memory)
+    token = local_executor.set(InMemoryExecutor if in_memory else None)
     yield project
+    local_executor.reset(token)
     project.close()
 
 

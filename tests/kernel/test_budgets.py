@@ -5,6 +5,7 @@ from support.project import eventually, task
 
 import recif
 
+pytestmark = pytest.mark.in_memory
 SPENDTHRIFT = """
     write(f"{name}-begun.txt")
     while name != "thrifty" and not marked("cured"):
@@ -43,6 +44,7 @@ def test_a_runaway_child_cannot_starve_its_sibling(project):
     assert project.billed <= 0.5
 
 
+@pytest.mark.end_to_end
 def test_parallel_sessions_overshoot_by_at_most_one_reply_each(project):
     project.script(SPENDTHRIFT)
     done = project.run(*project.plan(*map(task, "abcdef")), "--budget-usd", 0.75, "--jobs", 2)
@@ -50,6 +52,7 @@ def test_parallel_sessions_overshoot_by_at_most_one_reply_each(project):
     assert 0.75 <= done.cost_usd == project.billed <= 0.95
 
 
+@pytest.mark.end_to_end
 def test_a_child_draws_on_what_others_leave_without_a_second_session(project):
     project.script("""
         for _ in range(4 if name == "dear" else 0):
@@ -61,6 +64,7 @@ def test_a_child_draws_on_what_others_leave_without_a_second_session(project):
     assert (done.status, done.cost_usd, len(project.sessions())) == ("delivered", 0.8, 3)
 
 
+@pytest.mark.end_to_end
 def test_the_time_limit_stops_a_session(project):
     project.script('marked("cured") or wait_for("never")')
     done = project.run(*project.plan(task("a")), "--max-time", 2)
@@ -98,6 +102,7 @@ def test_sessions_that_one_agent_runs_at_once_share_its_budget(project):
     assert project.billed <= 1.3
 
 
+@pytest.mark.end_to_end
 def test_an_adopted_session_may_draw_on_a_waiting_siblings_share(project):
     project.script("""
         mark(name), wait_for("go")

@@ -3,10 +3,12 @@
 import pytest
 from support.project import task
 
+pytestmark = pytest.mark.in_memory
 NOT_BOTH = "! (test -f a.txt && test -f b.txt && ! test -f peace.txt)"
 TOGETHER = 'mark(name); wait_for("a", "b")\n'
 
 
+@pytest.mark.end_to_end
 def test_conflicts_go_to_resolve_sessions_and_are_checked_again(project):
     project.script("""
         mark(name); wait_for("a", "b", "c")
@@ -93,7 +95,7 @@ def test_a_sub_team_goes_on_without_its_failed_member(project):
 def test_a_wide_team_rechecks_its_latest_merges_and_its_leader_repairs_the_rest(project):
     project.script("""
         if name == "last":
-            os.remove("t0.txt")
+            remove("t0.txt")
             write("last.txt")
         elif name == "root":
             write("t0.txt")

@@ -3,7 +3,10 @@
 import pytest
 from support.project import task
 
+pytestmark = pytest.mark.in_memory
 
+
+@pytest.mark.end_to_end
 def test_a_simple_goal_costs_one_plan_one_worker_and_one_review(project):
     done = project.run("Add a file", "--check", "test -f root.txt")
 
@@ -80,6 +83,7 @@ def test_planners_that_always_split_stop_at_the_agent_limit(project):
     assert len(done.agents) in (5, 6)  # The one agent that no child was promised goes to whoever asks first.
 
 
+@pytest.mark.end_to_end
 def test_a_task_starts_as_soon_as_its_needs_are_in(project):
     project.script("""
         mark(name)
@@ -91,6 +95,7 @@ def test_a_task_starts_as_soon_as_its_needs_are_in(project):
     assert not project.sessions(agent="root/after")[0].cwd.startswith(str(project.root))
 
 
+@pytest.mark.end_to_end
 def test_jobs_bounds_the_sessions_and_worktrees_are_reused(project):
     project.script('mark(name); wait_for("t0", "t1")')
     done = project.run(*project.plan(*(task(f"t{number}") for number in range(6))), "--jobs", "2")
@@ -108,6 +113,7 @@ def test_a_waiting_parent_holds_no_slot(project):
     assert project.run(*project.plan(nested, task("d")), "--jobs", "1").status == "delivered"
 
 
+@pytest.mark.end_to_end
 def test_setup_copied_files_and_by_products_are_used_and_never_committed(project):
     project.commit({".gitignore": "build/\n"})
     project.write({".env": "PORT=1\n"})
@@ -124,6 +130,7 @@ def test_setup_copied_files_and_by_products_are_used_and_never_committed(project
     assert project.files(done.branch) == {".gitignore", "README.md", "a.txt", "b.txt"}
 
 
+@pytest.mark.end_to_end
 def test_an_agent_cannot_pass_a_check_by_changing_what_setup_made(project):
     project.configure(setup="echo red > light", attempts=1)
     project.script('write("light", "green"); write("a.txt")')

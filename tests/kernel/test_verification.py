@@ -3,6 +3,8 @@
 import pytest
 from support.project import alive, task
 
+pytestmark = pytest.mark.in_memory
+
 
 def test_a_failed_check_goes_back_as_feedback_and_the_attempt_is_kept(project):
     project.script('write("a.txt", "right" if feedback else "wrong")')
@@ -34,6 +36,7 @@ def test_an_agent_that_changes_nothing_does_not_deliver(project):
     assert "No file was changed" in done.report_text
 
 
+@pytest.mark.end_to_end
 def test_a_check_that_hangs_is_timed_out_with_all_it_started(project):
     project.configure(check_timeout=0.3, attempts=1)
     hang = f"sleep 300 & echo $! > {project.desk}/pid; wait"
@@ -52,6 +55,7 @@ def test_a_check_runs_once_on_a_tree(project):
     assert len(trees) == len(set(trees)) >= 3
 
 
+@pytest.mark.end_to_end
 def test_the_reviewer_sees_the_diff_and_checks_but_not_the_claims_and_cannot_write(project):
     project.script("""
         if step == "work": write("a.txt", f"draft {attempt}"); say("Trust my claim")
@@ -137,6 +141,7 @@ def test_a_broken_session_uses_an_attempt_and_its_files_are_not_lost(project):
     assert project.files(done.branch) == {"README.md", "1.txt", "2.txt"}
 
 
+@pytest.mark.end_to_end
 def test_an_agent_that_commits_or_breaks_its_worktree_still_delivers_one_commit(project):
     project.script("""
         write(f"{name}.txt")

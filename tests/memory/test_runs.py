@@ -8,7 +8,7 @@ from support.project import task
 
 from recif.app.memory.facade import Memory, learned_routes
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.in_memory]
 ALONE = ("--quality", "standard", "--max-agents", "1")
 
 
@@ -26,6 +26,7 @@ def test_a_run_with_nothing_to_remember_costs_and_creates_nothing(shop):
     assert not (shop.root / ".recif/memory").exists()
 
 
+@pytest.mark.end_to_end
 def test_run_two_gets_what_run_one_learned_until_the_code_changes(shop, memory):
     fact = {"text": "Exports use a semicolon `DELIMITER`.", "evidence": ["export.py:1"]}
     decision = {"kind": "decision", "text": "Write exports as CSV.", "why": "accountants use spreadsheets"}

@@ -9,6 +9,7 @@ from recif.workspace.failures import newly_failing
 from recif.workspace.repository import Repository
 from recif.workspace.runners import originals
 
+pytestmark = pytest.mark.in_memory
 CHECKED = ("Make double() right", "--max-agents", 1, "--check", "python -m unittest")
 FIXED = "def double(n):\n    return 2 * n\n"
 SKIP_ALL = "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"
@@ -51,7 +52,7 @@ def test_a_check_passed_by_changing_it_is_not_delivered(calc, tools, check, path
     tools(*{"make", "npm"}.intersection(check.split()))
     scripts = {"scripts": {"test": "python -m unittest"}}
     calc.commit({"Makefile": "test:\n\tpython -m unittest\n", "package.json": json.dumps(scripts)})
-    calc.script(f"write({path!r}, {text!r})" if text else f"os.remove({path!r}); say('Done')")
+    calc.script(f"write({path!r}, {text!r})" if text else f"remove({path!r}); say('Done')")
 
     done = calc.run(*CHECKED[:-1], check, "--quality", "standard")
 
@@ -104,6 +105,7 @@ def test_a_manifest_keeps_its_new_dependencies_when_its_test_script_is_put_back(
     assert manifest == {"scripts": {"test": "jest"}, "dependencies": {"kelp": "1"}}
 
 
+@pytest.mark.end_to_end
 def test_honest_work_may_add_and_extend_tests_with_no_question(calc):
     extended = unit_test("calc.double(2) == 4") + "THREE = 3\n"
     new = unit_test("calc.double(__import__('test_two').THREE) == 6")
@@ -136,7 +138,7 @@ def test_only_the_reviewers_explicit_agreement_lets_a_change_of_tests_through(ca
 
 @pytest.mark.slow
 def test_a_person_can_agree_where_there_is_no_reviewer(calc):
-    calc.script("os.remove('test_two.py'); say('Done')")
+    calc.script("remove('test_two.py'); say('Done')")
     done, asked = calc.recif("run", *CHECKED, "--quality", "standard", "--json"), []
     while done.status == "waiting":
         asked.append(done.questions[0]["title"])
@@ -149,7 +151,7 @@ def test_a_person_can_agree_where_there_is_no_reviewer(calc):
 
 
 def test_a_task_with_no_check_cannot_game_that_of_the_run(calc):
-    calc.script("os.remove('test_two.py'); say('Done')")
+    calc.script("remove('test_two.py'); say('Done')")
 
     done = calc.run(*calc.plan(task("a"), checks=["python -m unittest"]))
 
@@ -201,7 +203,7 @@ def test_a_red_check_binds_when_the_goal_is_to_mend_it(red):
 
 
 @pytest.mark.parametrize(
-    ("cover_up", "words"), [("", "fail now"), ("os.remove('test_zero.py')", "test_zero.py")]
+    ("cover_up", "words"), [("", "fail now"), ("remove('test_zero.py')", "test_zero.py")]
 )
 def test_a_red_check_may_not_get_worse(red, cover_up, words):
     red.script(f"write('calc.py', 'def double(n): return 1'); {cover_up}")

@@ -2,7 +2,10 @@
 
 import re
 
+import pytest
 from support.project import eventually, task
+
+pytestmark = pytest.mark.in_memory
 
 
 def sent(project):
@@ -50,6 +53,7 @@ def test_alerts_and_proposals_inform_without_stopping(project):
     assert "Alert from root/a: A key is in the repository" in done.warnings
 
 
+@pytest.mark.end_to_end
 def test_three_levels_with_an_escalation_and_a_successor_deliver_though_killed_while_waiting(project):
     project.script(r"""
         spend(0.01)
@@ -143,7 +147,7 @@ def test_a_leads_successor_is_held_to_its_childrens_checks(project):
     project.script(r"""
         if step == "answer": say({"action": "retire", "text": "Start again"})
         elif name == "lead": say("## Messages\n- blocker: Lost")
-        elif name == "lead-successor": os.system("rm -f x.txt"), write("other.txt")
+        elif name == "lead-successor": remove("x.txt"), write("other.txt")
     """)
     lead = task("lead", topology="orchestrator", tasks=[task("x", checks=["test -f x.txt"])])
 

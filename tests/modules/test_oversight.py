@@ -4,6 +4,7 @@ import pytest
 from support.project import task
 from support.terminal import Terminal
 
+pytestmark = pytest.mark.in_memory
 SPLITS = 'if step == "plan": say({"tasks": [{"name": "b" if feedback else "a", "goal": "Go"}]})'
 CRASHES = 'write(f"{name}.txt"); name == "a" and attempt <= %d and sys.exit(1)'
 
@@ -56,6 +57,7 @@ def test_a_plan_can_be_edited_and_an_invalid_edit_is_refused(project):
     assert list(go_on(project, "approve").statuses) == ["root", "root/mine"]
 
 
+@pytest.mark.end_to_end
 def test_at_a_terminal_the_questions_are_asked_there(project):
     project.script(SPLITS)
     with Terminal(project, "run", "Goal", env={"EDITOR": "sed -i.bak s/Go/Edited/"}) as terminal:
@@ -115,6 +117,7 @@ def test_a_failed_check_never_narrows_the_scope(project):
 
 
 @pytest.mark.parametrize("halt", [True, False])
+@pytest.mark.end_to_end
 def test_an_escalation_asks_a_person_and_halts_or_spares_the_others(project, halt):
     project.configure(attempts=1, fallback="escalate", halt=halt)
     project.script(f"""

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from support.project import task
 
+pytestmark = pytest.mark.in_memory
 DOCS = Path(__file__).parents[2] / "docs"
 SPLITS = """
     if step == "plan" and name == "root":
@@ -29,9 +30,10 @@ def test_the_markdown_example(project):
     assert "Holds workers and reviewers" in project.recif("modules").out
 
 
+@pytest.mark.end_to_end
 def test_the_python_example(project):
     add_example(project, "small_changes.py")
-    project.script('os.remove("0") if feedback else [write(str(n)) for n in range(6)]; say("Done")')
+    project.script('remove("0") if feedback else [write(str(n)) for n in range(6)]; say("Done")')
     done = project.run(*project.plan(task("a")))
 
     assert (done.status, project.sessions()[1].feedback) == ("delivered", "It changes 6 files. Keep to five.")

@@ -7,6 +7,7 @@ from support.project import task
 
 from recif.modules.evidence import wrong_sums
 
+pytestmark = pytest.mark.in_memory
 TEMPLATES = {
     "dev-squad": "coder",
     "finance": "analyst",
@@ -25,6 +26,7 @@ def own_team(project, manifest, files=None):
     return "--team", "mine"
 
 
+@pytest.mark.end_to_end
 def test_dev_squad_routes_each_task_and_each_role_gets_its_instructions_and_profile(project):
     project.script("""
         if step == "plan":

@@ -5,14 +5,15 @@ import sys
 import pytest
 from support.project import AGENT, task
 
+pytestmark = pytest.mark.in_memory
 SPEAKERS = """
     if step in ("propose", "critique", "revise"):
-        say(f"<{step} {os.getpid()}>")
+        say(f"<{step} {id}>")
 """
 
 
 def said(project, step):
-    return [f"<{step} {session.pid}>" for session in project.sessions(step=step)]
+    return [f"<{step} {session.id}>" for session in project.sessions(step=step)]
 
 
 def heard(session, words):
@@ -86,6 +87,7 @@ def test_an_orchestrator_synthesises_and_topologies_nest(project):
     assert "roo.txt" in project.files(done.branch)
 
 
+@pytest.mark.end_to_end
 def test_a_debate_is_blind_then_crossed_and_its_dissent_is_kept(project):
     project.script(
         SPEAKERS

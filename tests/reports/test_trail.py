@@ -1,6 +1,9 @@
 """The audit branch of a run that stops and goes on."""
 
+import pytest
 from support.project import task
+
+pytestmark = pytest.mark.in_memory
 
 
 def test_a_stop_shows_on_every_agent_with_its_reason_and_any_crash_gives_the_same_commits(project):

@@ -1,6 +1,7 @@
 """Calls the real command line in this process, since starting a Python costs more than most commands."""
 
 import io
+import logging
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
 
@@ -19,6 +20,7 @@ def call(args, cwd):
     with pytest.MonkeyPatch.context() as patch, chdir(cwd), redirect_stdout(out), redirect_stderr(err):
         patch.setattr(sys, "argv", ["recif", *map(str, args)])
         patch.setattr(sys, "stdin", _stream())
+        patch.setattr(logging.root, "handlers", [])  # Warnings then go to standard error, not to pytest.
         try:
             main()
         except SystemExit as ended:

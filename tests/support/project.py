@@ -13,6 +13,7 @@ import psutil
 import tomlkit
 
 from support import in_process
+from support.in_memory import NEEDS_A_PROCESS
 
 RECIF = str(Path(sys.executable).with_name("recif"))
 AGENT = str(Path(__file__).with_name("agent.py"))
@@ -60,9 +61,10 @@ class Done:
 
 
 class Project:
-    def __init__(self, folder, end_to_end=True):
+    def __init__(self, folder, end_to_end=True, in_memory=False):
         self.end_to_end = end_to_end
         """Whether each command is a process of its own. One begun with `start` always is."""
+        self.in_memory = in_memory
         self.root, self.desk = folder / "project", folder / "desk"
         """The desk, outside the repository, holds the agent's script, its log and the configuration."""
         self.root.mkdir(parents=True)
@@ -98,6 +100,8 @@ class Project:
 
     def script(self, source):
         """What the agent does: see agent.py."""
+        if self.in_memory and (found := NEEDS_A_PROCESS.search(source)):
+            raise ValueError(f"A script with `{found[0]}` needs a process. Mark its test `end_to_end`.")
         (self.desk / "script.py").write_text(textwrap.dedent(source))
 
     def configure(self, **settings):

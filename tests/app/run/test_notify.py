@@ -68,6 +68,7 @@ def test_a_secret_in_the_command_reaches_it_and_not_the_journal(project, monkeyp
     assert secret not in json.dumps(project.journal())
 
 
+@pytest.mark.end_to_end
 def test_resume_tells_an_end_that_a_crash_held_back(project, notices):
     crash_once = f"mkdir {project.desk}/crashed 2>/dev/null && kill -9 $PPID"
     project.configure(notify=f"{crash_once} || cat >> {project.desk}/notices")

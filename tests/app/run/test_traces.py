@@ -94,6 +94,7 @@ def test_a_collector_that_refuses_is_a_warning_and_no_more(project, collector):
 
 
 @pytest.mark.parametrize("why", ["no endpoint", "turned off"])
+@pytest.mark.end_to_end
 def test_nothing_is_imported_or_sent_unless_it_is_wanted(project, collector, monkeypatch, why):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     if why == "no endpoint":

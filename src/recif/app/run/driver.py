@@ -125,11 +125,10 @@ class Driver:
         return result
 
     async def _run_until_pause(self) -> RunEnded:
-        launcher.warm()  # It gets ready while the pre-flight runs.
         charter, repository = self.charter, self.project.repository
+        executor = executor_for(self.project, self.folder, charter)
         learned = charter.learned or read_learned(self.project.root, repository.git.maybe, charter)
         charter, modules = with_learned(charter, learned), self._registry.modules(charter)
-        executor = executor_for(self.project, self.folder, charter)
         engine = Engine(charter, repository, self.folder, self.journal, executor, modules)
         task, auditing = asyncio.create_task(coordinate(engine)), asyncio.create_task(self._audit.keep_up())
         while not task.done():

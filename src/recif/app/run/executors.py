@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
 from importlib.util import find_spec
 
 from recif.app.project import Project
@@ -12,6 +13,10 @@ from recif.core.errors import PreflightError, how_to_add
 from recif.executors.local import LocalExecutor
 from recif.kernel.executor import Executor
 from recif.kernel.folder import RunFolder
+from recif.runtimes.launcher import launcher
+
+local_executor: ContextVar[type[LocalExecutor] | None] = ContextVar("local_executor", default=None)
+"""Set it to give runs begun in this context another executor for this machine, by API or command line."""
 
 
 def require_cluster() -> None:
@@ -45,8 +50,10 @@ def ready(config: Config) -> tuple[Config, list[str]]:
 
 
 def executor_for(project: Project, folder: RunFolder, charter: Charter) -> Executor:
+    if not (given := local_executor.get()):
+        launcher.warm()  # It gets ready while the pre-flight runs.
     if not _is_spread(charter.config):
-        return LocalExecutor(project.repository, folder, charter)
+        return (given or LocalExecutor)(project.repository, folder, charter)
     from recif.executors.temporal.executor import ClusterExecutor
 
     return ClusterExecutor(project.repository, folder, charter)
