@@ -19,7 +19,7 @@ lint: .venv/dev.done  ## Style, types and layers.
 	$(BIN)/lint-imports --no-cache
 
 quick: lint  ## The tests for daily work.
-	$(BIN)/pytest -q -n auto -m "not slow"
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
 
 test: setup lint  ## Everything.
 	$(BIN)/pytest -q -n 3 --dist worksteal --durations 10

@@ -68,14 +68,14 @@ def test_commands_and_flags_exist(page):
 
 
 def shell(project, script):
-    done = subprocess.run(
-        ["sh", "-c", script], cwd=project.root, stdin=subprocess.DEVNULL, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    done = project.shell(script)
+    assert done.code == 0, done.err
+    return done.out
 
 
-def test_a_first_run_with_its_checkpoint_diff_and_apply(project):
+@pytest.mark.end_to_end
+def test_a_first_run_with_its_checkpoint_diff_and_apply(project, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     project.commit({"test_it.py": "import os\ndef test_it(): assert os.path.exists('root.txt')\n"})
     first, results = blocks("docs/getting-started.md", "sh")
 

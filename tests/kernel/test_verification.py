@@ -98,7 +98,8 @@ def test_the_result_says_what_vouches_for_it(project, quality, verified_by):
         ("docs/api.md", "true", ["--protect", "docs/**"]),
     ],
 )
-def test_a_change_to_a_protected_path_is_undone_and_sent_back(project, path, check, flags):
+def test_a_change_to_a_protected_path_is_undone_and_sent_back(project, monkeypatch, path, check, flags):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     project.commit({"check.sh": "true\n", "tests/test_x.py": "def test_x(): pass\n"})
     project.script(f'write("a.txt"); attempt == 1 and write({path!r}, "# gone")')
     done = project.run(*project.plan(task("a", checks=[check])), *flags)

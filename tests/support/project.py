@@ -141,6 +141,14 @@ class Project:
             return self.finish(self.start(*args, cwd=cwd))
         return Done(*in_process.call(args, cwd or self.root))
 
+    def shell(self, script):
+        if not self.end_to_end:
+            return Done(*in_process.shell(script, self.root))
+        done = subprocess.run(
+            ["sh", "-c", script], cwd=self.root, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
+        return Done(done.returncode, done.stdout, done.stderr)
+
     def run(self, *args, cwd=None):
         return self.recif("run", *args, "--yes", "--json", cwd=cwd)
 
