@@ -45,7 +45,7 @@ async def arun(
 
 
 def run(goal: str | None = None, *, on_event: Listener | None = None, **options: Unpack[Options]) -> Result:
-    """`arun`, waited for."""
+    """Runs `arun` and waits for its result."""
     return _blocking(arun(goal, on_event=on_event, **options))
 
 

@@ -53,25 +53,25 @@ def working_folder(folder: StrPath | None) -> Path:
 
 
 def project_root(start: Path) -> Path:
-    """For commands that need no repository."""
+    """Finds the project's top folder, for commands that need no repository."""
     with suppress(NoRepositoryError):
         return Project.find(start).root
     return start
 
 
 def state_with_secrets(folder: RunFolder) -> RunState:
-    """For running its checks again, never for showing."""
+    """Reads a run's state with its secrets unmasked: for running its checks again, never for showing."""
     return RunState(journal.unmasked(event, folder.private) for event in journal.read(folder.journal))
 
 
 def state_of(folder: RunFolder) -> RunState:
-    """With the answers that were given and that no coordinator has taken in yet."""
+    """Reads a run's state, with the answers that no coordinator has taken in yet."""
     posted = list(journal.inbox(folder.inbox))
     return RunState([*journal.read(folder.journal), *posted])
 
 
 def refuse_agents() -> None:
-    """An agent's only way to start agents is to return a plan."""
+    """Raises if an agent is calling: its only way to start agents is to return a plan."""
     import psutil
 
     inside = IN_SESSION in os.environ

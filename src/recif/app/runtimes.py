@@ -63,7 +63,7 @@ def with_runtime(config: Config) -> tuple[Config, list[str]]:
 
 
 def vendors(config: Config) -> list[str]:
-    """For a panel of reviewers: the runtimes that the user named or, failing that, all that are here."""
+    """The runtimes for a panel of reviewers: those that the user named or else all that are here."""
     named = [profile.runtime for profile in config.profiles.values()]
     pool = [config.runtime, *named, *config.runtimes] if config.runtime else candidates(config)
     usable = [name for name in dict.fromkeys(filter(None, pool)) if not why_unusable(config, name)]

@@ -12,7 +12,7 @@ VIEWS = ("latest", "history", "metrics")
 
 
 def runs(incomplete: str) -> list[str]:
-    """The newest first."""
+    """Completes a run's id, the newest first."""
     from recif.app.project import Project
     from recif.kernel.folder import RunFolder
 

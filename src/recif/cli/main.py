@@ -68,7 +68,7 @@ def _root(
 
 
 def application(command: str = "") -> typer.Typer:
-    """Building every command takes a tenth of a small run, so those that start one skip the others."""
+    """Builds the commands. That takes a tenth of a small run, so those that start one skip the others."""
     app = typer.Typer(
         cls=_HelpByJob,
         rich_markup_mode=None,  # Decorated help would double the start-up time.

@@ -59,7 +59,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def describe(error: Exception) -> str:
-    """An expected failure in its own words; any other with the place where it arose."""
+    """Describes an expected failure in its own words, and any other with the place where it arose."""
     from traceback import extract_tb
 
     if isinstance(error, RecifError | OSError):

@@ -79,7 +79,7 @@ class Plan(Document):
         return size(self.tasks) or (self.copies if self.copies > 1 else 0)
 
     def shape(self, imposed: Topology = "auto") -> Topology:
-        """Still `auto` if nothing says: the tasks then simply run as their needs allow."""
+        """The plan's topology. It is still `auto` if nothing says: tasks then run as their needs allow."""
         chosen = imposed if imposed != "auto" else self.topology
         return chosen if chosen != "auto" else _FITTING.get(self.interdependence, "auto")
 
@@ -105,7 +105,7 @@ def depth(tasks: Sequence[Task]) -> int:
 
 
 def chained(tasks: Sequence[Task]) -> list[Task]:
-    """As stages, each after the one before. The order is kept as far as the needs allow."""
+    """Turns tasks into stages, each after the one before, in their order as far as the needs allow."""
     waiting, stages = list(tasks), list[Task]()
     while waiting:
         done = {stage.name for stage in stages}

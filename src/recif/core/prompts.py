@@ -14,7 +14,7 @@ PROMPTS = Path(__file__).parents[1] / "prompts"
 
 
 def fenced(text: str, language: str = "") -> str:
-    """A Markdown block that nothing in `text` can close."""
+    """Wraps text in a Markdown block that nothing in it can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 

@@ -18,7 +18,7 @@ _MOST_FILES = 50
 
 
 def fingerprint(lines: list[str]) -> str:
-    """Indentation is left out, since lines that move often change it."""
+    """Hashes lines without their indentation, since lines that move often change it."""
     return digest(*(" ".join(line.split()) for line in lines))
 
 

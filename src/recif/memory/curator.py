@@ -43,7 +43,7 @@ def _decision(ticket: Ticket, ruling: Ruling) -> Decision:
 
 
 class Curator:
-    """Call its methods holding the store's lock."""
+    """Files tickets and decides what enters memory. Call its methods holding the store's lock."""
 
     def __init__(self, store: Store, judge: Judge, grounds_of: GroundsOf) -> None:
         self._store, self._judge, self._grounds_of = store, judge, grounds_of
@@ -146,7 +146,7 @@ class Curator:
         return cases
 
     def hear(self, cases: Sequence[Case], verdicts: Sequence[Verdict]) -> None:
-        """A case without a usable verdict goes on waiting for a person."""
+        """Applies a model's verdicts. A case without a usable one goes on waiting for a person."""
         given = {verdict.ticket: verdict for verdict in verdicts}
         pending = {ticket.id: ticket for ticket in self._store.tickets() if ticket.status == "pending"}
         self._record(
@@ -167,7 +167,7 @@ class Curator:
         fallback: EvidenceContext,
         own: bool,
     ) -> None:
-        """`replaces` is asked about each ticket once those before it are entries."""
+        """Makes entries of tickets. `replaces` is asked about each once those before it are entries."""
 
         def rule(ticket: Ticket) -> Ruling:
             return self._judge.on_approval(
@@ -183,7 +183,7 @@ class Curator:
         self._record([(ticket, Ruling("reject", PERSON, said, by=PERSON))])
 
     def forget(self, entries: Sequence[Entry], reason: str, by: str = PERSON) -> None:
-        """Only what a person removed is `forgotten`, which also keeps agents from bringing it back."""
+        """Retires entries. Only what a person removed is `forgotten`, which agents cannot bring back."""
         common = {"time": now(), "action": "forget", "rule": by, "reason": reason, "by": by}
         self._store.decision_ledger.append(
             [

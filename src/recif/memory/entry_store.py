@@ -137,5 +137,5 @@ def _shared(folder: Path, cache_file: Path, process: int) -> EntryStore:
 
 
 def shelf_at(folder: Path) -> EntryStore:
-    """One for each folder in a process, so that opening memory again costs nothing."""
+    """Returns a folder's entry store. A process keeps one, so that opening memory again costs nothing."""
     return _shared(folder, state_home() / "memory" / f"{digest(folder, VERSION)}.sqlite", os.getpid())

@@ -67,7 +67,7 @@ class Support:
 
     @property
     def trust(self) -> Trust:
-        """For a claim that was accepted on this evidence."""
+        """The trust label of a claim that was accepted on this evidence."""
         decisive = [finding for finding in self.found if finding.bears] or self.found
         return "reported" if all(finding.cited == JOURNAL for finding in decisive) else "verified"
 

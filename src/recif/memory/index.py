@@ -49,7 +49,7 @@ _MOST_TERMS = 48
 
 
 def topic_of(subject: str) -> str:
-    """The same for "API port" and for "port of the api", which are one subject."""
+    """Reduces a subject to a key, which is the same for "API port" and for "port of the api"."""
     return " ".join(sorted({root(word) for word in telling(subject.replace("_", " "))}))
 
 
@@ -77,7 +77,7 @@ class Index:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """One inside another is part of it."""
+        """Opens a transaction. One inside another is part of it."""
         if self.db.in_transaction:
             yield
             return
@@ -86,7 +86,7 @@ class Index:
             yield
 
     def replace(self, gone: Iterable[str], pages: Iterable[tuple[str, str, Entry | str]]) -> None:
-        """Each page is a path, a stamp, and its entry or what is wrong with it."""
+        """Indexes pages anew. Each is a path, a stamp, and its entry or what is wrong with it."""
         with self.transaction():
             for path in gone:
                 self._remove(path)
@@ -127,7 +127,7 @@ class Index:
     def circumstances(
         self, ids: Iterable[str]
     ) -> list[tuple[str, str, str | None, str | None, float | None]]:
-        """For each id: the two entries written before it, its time if it is an episode, and its last use."""
+        """Looks up, for each id, the two entries before it, its time if it is an episode, and its last use."""
         return self.rows(_CIRCUMSTANCES, json.dumps(list(ids)))
 
     def mark_used(self, ids: Sequence[str]) -> None:

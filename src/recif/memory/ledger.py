@@ -54,7 +54,7 @@ class Ledger(Generic[R]):
         return self._records
 
     def damage(self) -> list[str]:
-        """Names each line that was passed over. It stays in the file."""
+        """Names each line that was skipped. It stays in the file."""
         self.records()
         return self._damage
 
@@ -69,7 +69,7 @@ class Ledger(Generic[R]):
             self._damage.append(f"{place}: this line is damaged and was passed over. Mend or delete it.")
 
     def append(self, records: Sequence[R]) -> None:
-        """On disk when it returns. Call it holding the store's lock."""
+        """Adds records, which are on disk when it returns. Call it holding the store's lock."""
         if not records:
             return
         self._make_appendable()

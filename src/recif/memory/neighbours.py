@@ -81,7 +81,7 @@ def _found(draft: Entry, search: EntrySearch) -> Iterator[Entry]:
 def neighbours(
     draft: Entry, named: list[Entry], store: Store, search: EntrySearch, code: Code
 ) -> list[Entry]:
-    """Those that hold, or may yet. `named` are those that the ticket itself says it replaces."""
+    """Finds live entries that a claim may repeat or contradict. `named` are those it says it replaces."""
     audience = Audience.of(draft.scope, draft.role, draft.team)
     cited = [entry for lines in draft.lines for entry in store.linked_to(f"file:{lines.path}")]
     near = [

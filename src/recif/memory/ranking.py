@@ -43,7 +43,7 @@ def _feedback(scores: dict[str, float], unasked: dict[str, set[str]]) -> dict[st
 def reweighed(
     matches: Mapping[str, tuple[float, list[str]]], asked: set[str], idle: frozenset[str]
 ) -> dict[str, float]:
-    """Each match has its BM25 and its terms in order, of which the `idle` say nothing. Scores go up to 1."""
+    """Scores matches up to 1, from each one's BM25 and its terms in order. The `idle` terms say nothing."""
     scores = {}
     for each, (bm25, said) in matches.items():
         weight = len(said) ** _LENGTH * max(1, len(asked.intersection(said))) ** _COVERAGE

@@ -64,7 +64,7 @@ class MemoryReader:
             return EntrySearch(self.store)
 
     def code(self, commit: str = "") -> Code:
-        """At a commit, or as the files are now."""
+        """The project's code at a commit, or as the files are now."""
         if not commit:
             return Code(self.root, self.git)
         return self._commits.setdefault(commit, Code(self.root, self.git, commit))
@@ -88,7 +88,7 @@ class MemoryReader:
         )
 
     def live(self, type: str | None = None) -> list[Entry]:
-        """All but the history."""
+        """The entries that are neither forgotten nor superseded."""
         entries = self.entries(type, everything=True)
         return [entry for entry in entries if entry.status not in ("forgotten", "superseded")]
 
@@ -100,7 +100,7 @@ class MemoryReader:
         ]
 
     def near(self, entry: Entry) -> list[Entry]:
-        """Those that it may repeat or contradict."""
+        """The entries that this one may repeat or contradict."""
         self.store.sync()
         return neighbours(entry, [], self.store, self._search, self.code())
 
@@ -111,7 +111,7 @@ class MemoryReader:
         return entry.model_copy(update={"status": self.store.status(entry, self.code())})
 
     def tickets(self) -> list[Ticket]:
-        """In the order filed, each with the status, trust and reason of the last decision on it."""
+        """All tickets in the order filed, each with the status, trust and reason of its last decision."""
         masker = Masker()
         return [
             # Récif wrote its own lines safely. One that was appended by hand may hold anything.
@@ -129,7 +129,7 @@ class MemoryReader:
         return [ticket for ticket in self.tickets() if ticket.status in ("open", "pending")]
 
     def why(self, prefix: str) -> Trace:
-        """Takes the id of an entry or of a ticket."""
+        """Traces an entry or a ticket, given by id, through every decision on it."""
         self.store.sync()
         entries, tickets = self.store.entries(), {ticket.id: ticket for ticket in self.tickets()}
         known = [*(entry.id for entry in entries), *tickets]

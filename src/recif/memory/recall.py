@@ -28,7 +28,7 @@ _SOUL = {
 
 
 def quoted(entry: Entry) -> str:
-    """One line of JSON, which no text can break out of."""
+    """Quotes an entry as one line of JSON, which no text can break out of."""
     fields = {
         "id": entry.id,
         "kind": entry.kind,
@@ -71,7 +71,7 @@ def relevant(
 
 
 def soul(store: Store, code: Code, audience: Audience) -> list[Entry]:
-    """Of each kind, what a person stands behind and then the newest, as far as there is room."""
+    """Picks the core entries: of each kind, what a person stands behind, then the newest that fit."""
     chosen = []
     for kind, (_, room) in _SOUL.items():
         entries = [entry for entry in store.entries("kind = ?", kind) if audience.sees(entry)]

@@ -101,7 +101,7 @@ class Ticket(Proposal):
 
 
 class Lines(Record):
-    """Enough to know cited lines again, wherever they move."""
+    """A record of cited lines that is enough to find them again, wherever they move."""
 
     path: str
     first: int

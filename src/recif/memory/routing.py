@@ -53,7 +53,7 @@ def write_routes(store: Store) -> dict[str, list[str]]:
 
 
 def read_routes(store: Store) -> dict[str, list[str]]:
-    """The file is derived again if a clone or a merge has left it behind the tickets."""
+    """Reads the best roles by domain, derived again if a clone or a merge has left the file behind."""
     file, ledger = store.folder / _FILE, store.ticket_ledger.path
     if not ledger.exists():
         return {}

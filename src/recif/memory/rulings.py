@@ -207,7 +207,7 @@ class Judge:
     def on_approval(
         self, ticket: Ticket, grounds: EvidenceContext, replaces: list[Entry], own: bool
     ) -> Ruling:
-        """A person wrote it, if it is their `own`, or vouches for it."""
+        """Rules on a ticket that a person wrote, if it is their `own`, or vouches for."""
         if ticket.kind == DEPRECATION:
             return Ruling("note", DEPRECATION, "A person agreed to forget it.", replaces, PERSON, "approved")
         if ticket.kind in CHANGES:

@@ -75,11 +75,11 @@ class EntrySearch:
             yield from (Hit(entry, score, cosine) for entry in self._store.entries("id = ?", entry_id))
 
     def nearest(self, text: str, limit: int) -> Iterator[Hit]:
-        """By their own words and meaning alone, whatever their status or scope."""
+        """Finds entries by their own words and meaning alone, whatever their status or scope."""
         return self._hits(self._ranked(text, limit, context=False))
 
     def told(self, query: str, code: Code, audience: Audience, everything: bool = False) -> Iterator[Hit]:
-        """What this audience may be told, with its status on this code. Lazy, since that reads files."""
+        """Finds what this audience may see, with its status on this code. Lazy, since that reads files."""
         seen, said = set[str](), set[str]()
         for pool in _POOLS:
             ranked = self._ranked(query, pool, context=True)

@@ -127,7 +127,7 @@ class Skills:
         ]
 
     def find(self, name_or_id: str) -> Candidate:
-        """A name stands for its newest candidate."""
+        """Finds a candidate by id or by name. A name stands for its newest candidate."""
         every = {candidate.id: candidate for candidate in self.all()}
         if named := [candidate for candidate in every.values() if candidate.name == name_or_id]:
             return named[-1]

@@ -63,7 +63,7 @@ def _ticket(data: dict[str, Any]) -> Ticket:
 
 
 def decided(ticket: Ticket, decision: Decision | None) -> Ticket:
-    """Only a decision gives a ticket a status or a trust label, whatever its own line says."""
+    """Gives a ticket the status and trust of its decision, whatever its own line says."""
     if decision is None:
         return ticket.model_copy(
             update={"status": "open", "trust": "unverified", "reason": "", "similar": []}
@@ -94,7 +94,7 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """One writer at a time, among threads and processes. Not to be nested."""
+        """Locks the store for one writer, among threads and processes. Not to be nested."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with locked(self.folder / ".lock"):
             for name, text in _GIT_FILES.items():
@@ -104,11 +104,11 @@ class Store:
             yield
 
     def in_bulk(self) -> AbstractContextManager[None]:
-        """Many entries cost the project's index one transaction, for which other processes wait."""
+        """Writes many entries in one transaction of the project's index, for which other processes wait."""
         return self._shelves[""].in_bulk()
 
     def decisions(self) -> list[Decision]:
-        """By time, since a merge leaves the lines of two branches in either order."""
+        """All decisions by time, since a merge leaves the lines of two branches in either order."""
         return sorted(self.decision_ledger.records(), key=lambda decision: decision.time)
 
     def rulings(self) -> dict[str, Decision]:
@@ -120,7 +120,7 @@ class Store:
         return [decided(ticket, rulings.get(ticket.id)) for ticket in once.values()]
 
     def brought(self) -> list[tuple[Source, Proposal]]:
-        """What the teams came with, as an imported one may. It has met no curator here."""
+        """The proposals that teams came with, as an imported one may. They have met no curator here."""
         return [
             (Source(agent=f"team {team}", team=team), Proposal.model_validate(ticket.model_dump()))
             for team, shelf in self._shelves.items()
@@ -129,7 +129,7 @@ class Store:
         ]
 
     def entries(self, where: str = "1", *values: object) -> list[Entry]:
-        """Their status is only what their folder says: `status` also asks the code."""
+        """Selects entries, with the status that their folder gives them. `status` also asks the code."""
         return [
             entry.model_copy(update={"team": team}) if team else entry
             for team, shelf in self.shelves.items()
@@ -143,7 +143,7 @@ class Store:
         return self.entries("topic = ? and not retired", topic) if (topic := topic_of(subject)) else []
 
     def linked_to(self, target: str) -> list[Entry]:
-        """Those that supersede an id, or that cite a `file:PATH`."""
+        """The entries that supersede an id, or that cite a `file:PATH`."""
         return self.entries("number in (select number from links where target = ?)", target)
 
     def status(self, entry: Entry, code: Code) -> EntryStatus:

@@ -53,7 +53,7 @@ def _words_of(token: str) -> tuple[str, ...]:
 
 
 def words(text: str) -> list[str]:
-    """In lower case and without accents. An identifier gives its parts, then itself."""
+    """Splits text into words, in lower case and without accents. An identifier gives its parts too."""
     return [word for token in _TOKEN.findall(_unaccented(text)) for word in _words_of(token)]
 
 
@@ -81,7 +81,7 @@ def is_french(text: str) -> bool:
 
 
 def spelled_out(text: str, other: str) -> str:
-    """With each acronym replaced by the words of `other` that it may stand for."""
+    """Replaces each acronym by the words of `other` that it may stand for."""
 
     def spell(acronym: re.Match[str]) -> str:
         letters, theirs = acronym[1].lower(), telling(other)
@@ -101,14 +101,14 @@ def figures_differ(one: str, other: str) -> bool:
 
 
 def identifiers(text: str) -> set[str]:
-    """What can only be a name from code."""
+    """Finds the words that can only be names from code."""
     shaped = re.findall(r"`(\w+)|\b(\w+)\(|\b([^\W_]+_\w+|[A-Za-z][a-z]+[A-Z]\w*)", text)
     return {"".join(groups).replace("_", "").lower() for groups in shaped}
 
 
 @lru_cache(64)
 def wording(text: str) -> str:
-    """The same for two texts only if they say the same words and signs in the same order."""
+    """Reduces text to a key that is equal only for the same words and signs in the same order."""
     plain = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
     plain = " ".join(re.sub(r"[`\"“”«»]|\*\*", "", plain).split())
     return _LEAD_IN.sub("", plain).rstrip(" .!;")

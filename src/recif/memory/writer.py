@@ -41,7 +41,7 @@ def _proposal(item: Mapping[str, Any]) -> Proposal:
 
 
 def checked(item: Mapping[str, Any]) -> Proposal:
-    """A person is told of a slip that an agent would be forgiven."""
+    """Reads a person's proposal, and refuses a slip that an agent would be forgiven."""
     for key, known in (("type", KINDS), ("kind", KINDS), ("scope", SCOPES)):
         if item.get(key) and str(item[key]).strip().lower().replace("_", "-") not in known:
             choices = {"scope": set(SCOPES.values())}.get(key) or {*TYPE_OF_KIND, *TYPE_OF_KIND.values()}
@@ -52,7 +52,7 @@ def checked(item: Mapping[str, Any]) -> Proposal:
 
 
 def _signed(proposals: Sequence[Proposal], team: str, role: str) -> Iterator[tuple[Source, Proposal]]:
-    """A subject that comes again starts a new sitting, so that earlier words make a new ticket."""
+    """Gives each proposal a source. A repeated subject gets a new one, so that it makes a new ticket."""
     source, topics = Source(agent=PERSON, session=now(), team=team, role=role), set[str]()
     for proposal in proposals:
         if (topic := topic_of(proposal.subject)) and topic in topics:
@@ -67,7 +67,7 @@ class MemoryWriter(MemoryReader):
         return EvidenceContext(self.code())
 
     def require_person(self) -> None:
-        """Called before whatever only a person may do."""
+        """Raises if the caller is an agent. It is called before whatever only a person may do."""
 
     def _curator(self) -> Curator:
         return Curator(self.store, Judge(self.store, lambda: self._search, self.settings), self.grounds_of)
@@ -96,7 +96,7 @@ class MemoryWriter(MemoryReader):
         return self._tickets(ids)
 
     def propose(self, item: Mapping[str, Any], source: Source | str) -> Ticket:
-        """`item` has `text`, and may have `kind`, `subject`, `scope` and `evidence`, or Agentlas's names."""
+        """Files one ticket. `item` has `text`, and may have `kind`, `subject`, `scope` and `evidence`."""
         return self.file([_proposal(item)], source)[0]
 
     def capture(self, reply: str, source: Source | str) -> list[Ticket]:
@@ -117,13 +117,13 @@ class MemoryWriter(MemoryReader):
             curator.hear(cases, verdicts)
 
     async def curate(self, ask: Ask) -> None:
-        """The rules, then one model call for each batch of unclear tickets."""
+        """Decides open tickets by the rules, then by one model call for each batch of unclear ones."""
         cases = self.settle()
         for batch in (cases[start : start + BATCH] for start in range(0, len(cases), BATCH)):
             self.hear(batch, (await ask(question(batch))).verdicts)
 
     def add_all(self, proposals: Sequence[Proposal], team: str = "", role: str = "") -> list[Ticket]:
-        """A person's own entries, approved at once. Each replaces what has its subject, in their order.
+        """Adds a person's own entries, approved at once. Each replaces what has its subject, in their order.
 
         A secret or a machine path is still refused.
         """
@@ -148,11 +148,11 @@ class MemoryWriter(MemoryReader):
         return self._tickets(ids)
 
     def add(self, type: str, text: str, *, team: str = "", role: str = "", **fields: Any) -> Ticket:
-        """`fields` are `subject`, `scope`, `evidence` and `replaces`. It replaces what has its subject."""
+        """Adds a person's entry over any of its subject. `fields`: subject, scope, evidence, replaces."""
         return self.add_all([checked({"type": type, "text": text, **fields})], team, role)[0]
 
     def confirm(self, entry_id: str, evidence: Sequence[str] = ()) -> Ticket:
-        """A person says that an entry is true of the code as it is now, and over any rival."""
+        """Records a person's word that an entry is true of the code as it is now, and over any rival."""
         entry, code = self.entry(entry_id), self.code()
         fields = entry.model_dump(include={"kind", "text", "subject", "scope"})
         replaces = [each.id for each in (entry, *self.store.rivals(entry, code))]
@@ -179,7 +179,7 @@ class MemoryWriter(MemoryReader):
         return [entry for entry in (*judged, *same) if audience.sees(entry)]
 
     def approve(self, ticket_id: str, replaces: Sequence[str] | None = None) -> Ticket:
-        """`replaces` names the entries that it supersedes, in place of those that `replaced_by` gives."""
+        """Lets a ticket in. `replaces` names what it supersedes, in place of what `replaced_by` gives."""
         ticket = self._undecided(ticket_id, ("open", "pending", "rejected"))
         if ticket.status == "open":
             self.settle(ticket.source.run)
@@ -204,7 +204,7 @@ class MemoryWriter(MemoryReader):
         return self.ticket(ticket.id)
 
     def forget(self, entry_id: str) -> Entry:
-        """It is never recalled again, and stays in `forgotten/` for the record."""
+        """Retires an entry. It is never recalled again, and stays in `forgotten/` for the record."""
         self.require_person()
         entry = self.entry(entry_id)
         with self.curating() as curator:

@@ -141,7 +141,7 @@ def _verdict(differences: Sequence[Difference]) -> str:
 
 
 def comparison_of(attempts: Sequence[Attempt]) -> Comparison:
-    """Every configuration must have tried every task equally often."""
+    """Compares configurations, each of which must have tried every task equally often."""
     by_arm: dict[str, list[Attempt]] = defaultdict(list)
     for attempt in attempts:
         by_arm[attempt.arm].append(attempt)

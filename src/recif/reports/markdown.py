@@ -38,7 +38,7 @@ def quoted(text: str, limit: int = 4000) -> str:
 
 
 def prose(text: str) -> str:
-    """One of Récif's own sentences, which may quote a command in backticks or an agent's words."""
+    """Escapes one of Récif's own sentences, which may quote a command in backticks or an agent's words."""
     parts = re.split(r"(`[^`\n]+`)", text)
     safe = (code_span(part[1:-1]) if index % 2 else plain_markdown(part) for index, part in enumerate(parts))
     return " ".join(filter(None, safe))

@@ -24,7 +24,7 @@ _UNSETTLED = ("running", "waiting", "interrupted")
 
 
 class Rates(Record):
-    """A figure is None where there is nothing to work it out from."""
+    """How well a group of runs or tasks did. A figure is None where there is nothing to work it out from."""
 
     name: str
     count: int

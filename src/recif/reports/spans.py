@@ -118,7 +118,7 @@ class _Trace:
 
 
 def traces(events: Sequence[e.Event], prompt_of: PromptOf | None = None) -> Iterator[Span]:
-    """One for each time that the run stopped. Every session and check is in exactly one."""
+    """Makes a trace for each time that the run stopped. Every session and check is in exactly one."""
     state = RunState(events[:1])
     trace: _Trace | None = _Trace(state, state.began, prompt_of)
     for event in events[1:]:

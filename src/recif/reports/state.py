@@ -28,7 +28,7 @@ class SessionState:
 
     @property
     def may_have_cost(self) -> bool:
-        """One that was cut short before its first reply cost nothing."""
+        """Whether the session may have cost anything. One cut short before its first reply did not."""
         return self.usage != Usage() or bool(
             self.result and (self.result.reply or self.result.ending == "done")
         )
@@ -156,7 +156,7 @@ class RunState:
 
     @property
     def topology(self) -> str:
-        """Of the root: `solo` for one agent, and `graph` for tasks that simply follow their needs."""
+        """The root's topology: `solo` for one agent, and `graph` for tasks that simply follow their needs."""
         plan = self.root.plan
         if plan and (plan.tasks or plan.topology == "debate"):
             return "graph" if plan.topology == "auto" else plan.topology
@@ -210,5 +210,5 @@ class RunState:
         return agent.status if live and not self.ended else self.status(live)
 
     def status(self, live: bool) -> str:
-        """`live` is whether a coordinator holds the run: a journal cannot know that its writer has died."""
+        """The run's status. `live` is whether a coordinator holds it: a journal cannot know its writer died."""
         return self.ended.status if self.ended else "running" if live else "interrupted"

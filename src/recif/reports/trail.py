@@ -28,7 +28,7 @@ class Commit:
 
 
 def message_of(event: e.Event) -> e.Sent | None:
-    """Giving a task and delivering it are messages too."""
+    """The message that an event amounts to, if any. Giving a task and delivering it are messages too."""
     match event:
         case e.Sent():
             return event
@@ -98,7 +98,7 @@ class Trail:
         return isinstance(event, e.SessionEnded | e.RunEnded)
 
     def skip(self) -> None:
-        """In place of `commit`, for one that is on the branch already."""
+        """Passes over a commit that is on the branch already, in place of `commit`."""
         self._since.clear()
 
     def commit(self, event: e.Event) -> Commit:

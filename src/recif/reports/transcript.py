@@ -103,7 +103,7 @@ def _read(line: str, runtime_kind: str) -> _Reading:
 
 
 def entries(lines: Iterable[str], runtime_kind: str) -> list[TranscriptEntry]:
-    """Text that came in pieces is joined up. The output of an unknown kind of runtime is shown as it is."""
+    """Reads a session's output, joining text that came in pieces. An unknown runtime's is shown as it is."""
     found: list[tuple[Kind, list[str]]] = []
     for line in lines:
         for kind, text in _read(line, runtime_kind):

@@ -27,7 +27,7 @@ def home_of(scope: Scope, project: Path) -> Path:
 
 
 def entries(project: Path) -> list[ListedTeam]:
-    """The nearest first, so that the first of a name is the one that is used."""
+    """Lists the teams, the nearest first, so that the first of a name is the one that is used."""
     homes: list[tuple[Scope, Path]] = [
         (scope, home_of(scope, project)) for scope in ("project", "user", "template")
     ]

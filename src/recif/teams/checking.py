@@ -88,7 +88,7 @@ def source_problems(team: Team) -> list[Problem]:
 
 
 def problems(team: Team, folder: Path) -> list[Problem]:
-    """Those of the sources, then, if adapters can be made of them, those of the adapters."""
+    """Finds the problems of a team's sources, then, if adapters can be made of them, of its adapters."""
     found = source_problems(team)
     if any(problem.level == "error" for problem in found):
         return found

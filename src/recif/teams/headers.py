@@ -37,7 +37,7 @@ def as_text(value: Any) -> str:
 
 
 def as_names(value: Any) -> list[str]:
-    """A list, or one string of names. Commas and spaces inside parentheses do not divide."""
+    """Reads a list, or one string of names. Commas and spaces inside parentheses do not divide."""
     if isinstance(value, dict):
         return [str(name) for name, wanted in value.items() if str(wanted).lower() != "false"]
     if isinstance(value, list):

@@ -136,7 +136,7 @@ HOSTS = (CLAUDE, CODEX, GEMINI)
 
 
 def hosts_named(names: Iterable[str]) -> list[Host]:
-    """All three, if none is named."""
+    """Finds agent CLIs by name: all three, if none is named."""
     wanted, known = headers.as_names(" ".join(names).lower()), [host.name for host in HOSTS]
     for name in wanted:
         if name not in known:

@@ -52,7 +52,7 @@ def _blocks(site: Site, hosts: Sequence[Host], text: str) -> dict[Path, str]:
 
 
 def wanted(package: Package, site: Site, hosts: Sequence[Host], owns: Callable[[Path], bool]) -> Wanted:
-    """Agents carry the team's name. A skill does too, if the user has another of its name."""
+    """The files to install. Agents carry the team's name, as does a skill whose own name is taken."""
     team, team_name = package.team, package.team.name
     homes = list({os.path.realpath(site.skills(host)): site.skills(host) for host in hosts}.values())
 

@@ -178,7 +178,7 @@ class PlacementPlan:
             file.write(self.placement.receipt_file)
 
     def apply(self, *, keep_receipt: bool = True) -> list[PlacedChange]:
-        """A receipt for both old and new comes first, so that an interrupted install can be undone."""
+        """Makes the changes. A receipt comes first, so that an interrupted install can be undone."""
         if any(path for _, path, _ in self.steps):
             earlier = self.placement.receipt or self.receipt
             both = {

@@ -27,7 +27,7 @@ class File:
 
     @classmethod
     def at(cls, path: Path) -> File | None:
-        """What is there, without following a link. None for a folder, or for nothing."""
+        """Reads what is at a path, without following a link. None for a folder, or for nothing."""
         if path.is_symlink():
             return cls(os.fsencode(path.readlink()), "link")
         if not path.is_file():
@@ -40,12 +40,12 @@ class File:
 
     @property
     def digest(self) -> str:
-        """The same whatever git or an editor did to the line ends."""
+        """A hash of the content, which is the same whatever git or an editor did to the line ends."""
         text = self.text
         return hashlib.sha256(self.data if text is None else text.encode()).hexdigest()[:32]
 
     def write(self, path: Path) -> None:
-        """Whole or not at all. A file that was there keeps its permissions."""
+        """Writes the file whole or not at all. A file that was there keeps its permissions."""
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f".{os.urandom(6).hex()}")
         try:

@@ -23,7 +23,7 @@ _HEADERS = {
 
 
 class AccessControl:
-    """There is no cookie: a browser would send it to every other port of this machine."""
+    """Checks each request's token and origin. A cookie would reach every other port of this machine."""
 
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app, self._token = app, token.encode()

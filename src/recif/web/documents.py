@@ -32,7 +32,7 @@ _LONGEST_DIFF, _LONGEST_ENTRY, _MOST_ENTRIES = 300_000, 40_000, 1000
 
 
 def encode(document: object) -> str:
-    """Terminal colours and reversed text are dropped here, for every page at once."""
+    """Turns a document into JSON, dropping terminal colours and reversed text for every page at once."""
 
     def cleaned(value: Any) -> Any:
         if isinstance(value, dict):

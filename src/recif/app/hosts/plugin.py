@@ -121,7 +121,7 @@ def _own_states(config: bytes) -> dict[str, Any]:
 
 
 def install(clis: Sequence[str] = (), *, hooks: bool = True, force: bool = False) -> InstalledPlugin:
-    """A CLI that is not named keeps what an earlier install gave it."""
+    """Installs the plugin in these CLIs. One that is not named keeps what an earlier install gave it."""
     refuse_agents()
     named, placement, wanted = hosts_named(clis), placement_of(_NAME, None), Wanted()
     for host in HOSTS:

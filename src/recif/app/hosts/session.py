@@ -23,7 +23,7 @@ class HostSession:
 
 
 def current_session() -> HostSession | None:
-    """A CLI may keep its environment from an MCP server, so the supervisor is looked for too."""
+    """Finds the session that this process is in: by its supervisor too, as a CLI may hide its variables."""
     for ancestor in psutil.Process().parents():
         with suppress(psutil.Error):
             if ancestor.cmdline()[2:4] == ["-m", SUPERVISOR]:

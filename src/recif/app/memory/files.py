@@ -38,7 +38,7 @@ def _values(text: str, path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def read_proposals(path: Path) -> list[tuple[str, Proposal]]:
-    """All of the file's entries with their places, or an error: a file is never half imported."""
+    """Reads all of a file's entries with their places, or raises: a file is never half imported."""
     proposals = []
     for place, value in _values(read_text(path), path):
         if not isinstance(value, dict):

@@ -40,7 +40,7 @@ class SkillReview(Document):
 
 
 def skills_of(memory: MemoryWriter | None = None) -> Skills:
-    """`all`, `find`, `diff` and `obstacles` read; `promote`, `reject` and `rollback` are a person's."""
+    """Opens the candidate skills and roles. `promote`, `reject` and `rollback` are a person's."""
     memory = memory or Memory()
     entries = reversed(catalogue.entries(memory.root))
     built_in = {entry.name: entry.folder for entry in entries if entry.scope == "template"}
@@ -95,7 +95,7 @@ def _with_its_team(skills: Skills, candidate: Candidate, options: Options) -> Op
 def plan_trial(
     skills: Skills, candidate: Candidate, tasks: Sequence[TrialTask], options: Options, repeat: int = 1
 ) -> Trial:
-    """The loop's budget is shared equally among the attempts and the review."""
+    """Plans a trial, sharing the loop's budget equally among the attempts and the review."""
     if candidate.status != "candidate":
         raise InputError(
             f"The {candidate.kind} {candidate.name} is {candidate.status}.", "See: recif skill list"
@@ -124,7 +124,7 @@ def plan_trial(
 
 
 async def review(skills: Skills, candidate: Candidate, options: Options) -> Candidate:
-    """By a fresh session that has seen nothing of the author's."""
+    """Has a candidate reviewed by a fresh session that has seen nothing of the author's."""
     prompt = render("memory/skill_review", candidate=candidate, diff=skills.diff(candidate))
     said = await ask_model("skill-review", prompt, SkillReview, options.get("project_dir"), options)
     skills.record_review(candidate, "model", said.sound, without_leaks(headline(said.reason, 400)))

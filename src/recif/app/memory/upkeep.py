@@ -66,7 +66,7 @@ def _spent(costs: Sequence[float | None], tokens: int) -> str:
 async def refresh(
     memory: MemoryWriter, options: Options, team: str = "", everything: bool = False
 ) -> Refreshed | None:
-    """None if nothing is due. `everything` also takes what a recent refresh has already looked at."""
+    """Has a model check the entries that are due, or `everything`. None if there is nothing to check."""
     settings, (entries, sources) = memory.settings, refreshing.due(memory, everything)
     if not entries and not sources:
         return None

@@ -26,7 +26,7 @@ def _stamp(folder: RunFolder) -> str:
 
 
 def save_facts(folder: RunFolder, state: RunState) -> None:
-    """For the holder of the run's lock, whose state is the whole journal."""
+    """Caches a run's facts. Only for the holder of its lock, whose state is the whole journal."""
     write_atomic(folder.path / FILE, facts_of(state, journal=_stamp(folder)).model_dump_json() + "\n")
 
 

@@ -32,7 +32,7 @@ def _vocabulary(team: Team) -> set[str]:
 
 
 def nearest_template(description: str) -> Team:
-    """A word counts for less the more templates use it."""
+    """Finds the template nearest to a job. A word counts for less the more templates use it."""
     templates = [load(folder) for folder in sorted(catalogue.BUILT_IN.iterdir()) if folder.is_dir()]
     words, vocabularies = terms(description), list(map(_vocabulary, templates))
     scores = [
@@ -80,7 +80,7 @@ async def _content(description: str, single: bool, options: Options, notices: li
 async def generate(
     description: str, folder: Path, *, single: bool, evolve: bool, refresh: bool, options: Options
 ) -> Generated:
-    """The team takes the name of `folder`, which is written whole or not at all."""
+    """Generates a team named after `folder`, which is written whole or not at all."""
     name, notices = slug(folder.name) or "team", list[str]()
     if not re.search(r"\w", description):
         raise InputError(

@@ -79,7 +79,7 @@ def install(
     force: bool = False,
     project_dir: StrPath | None = None,
 ) -> Installed:
-    """`force` overwrites the user's edits to an earlier install, and never a file of their own."""
+    """Installs a team. `force` overwrites edits to an earlier install, and never the user's own files."""
     refuse_agents()
     hosts, root = hosts_named(clis), project_root(working_folder(project_dir))
     with _fetched(source, project_dir) as (folder, origin, commit):

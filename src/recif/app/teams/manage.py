@@ -93,7 +93,7 @@ def _role(given: str) -> tuple[str, Role]:
 def create_team(
     name: str, folder: Path, template: str | None, roles: Sequence[str], settings: Mapping[str, Any]
 ) -> Team:
-    """From a template, from roles given as `NAME:BELBIN`, or from both."""
+    """Creates a team from a template, from roles given as `NAME:BELBIN`, or from both."""
     refuse_agents()
     check_flags({key: value for key, value in settings.items() if key != "description"})
     source = find_team(template or "dev-squad") if template or not roles else Team({}, f"# {name}")
@@ -143,7 +143,7 @@ class TeamEdit:
 
 
 def delete_team(folder: Path) -> Path:
-    """A team may hold memory that exists nowhere else, so it is moved out of the way. Gives its new place."""
+    """Moves a team out of the way and returns its new place: it may hold memory that is nowhere else."""
     if not (folder / MANIFEST).is_file() or Path.cwd().is_relative_to(folder):
         raise InputError(f"{folder} is not a team that can be deleted from here.", "See: recif team list")
     (bin_folder := state_home() / "deleted-teams").mkdir(parents=True, exist_ok=True)

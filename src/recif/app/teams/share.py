@@ -37,7 +37,7 @@ def team_folder(name: str, project_dir: StrPath | None = None) -> Path:
 
 
 def check(name: str, project_dir: StrPath | None = None) -> list[checking.Problem]:
-    """A built-in template gets its adapters when it is installed, so it has none to drift."""
+    """Finds a team's problems. A built-in template has no adapters to drift until it is installed."""
     folder = team_folder(name, project_dir)
     try:
         team = load(folder)
@@ -145,7 +145,7 @@ def _findings(source: Path, folder: Path, files: Files) -> list[ScanFinding]:
 def publish(
     name: str, out: StrPath | None = None, url: str | None = None, project_dir: StrPath | None = None
 ) -> Published:
-    """A team that is a repository of its own is published where it stands. Nothing is pushed."""
+    """Prepares a team for sharing, in place if it is a repository of its own. Nothing is pushed."""
     source = team_folder(name, project_dir).resolve()
     shipped = package(load(source), source)
     team, files, left_out = shipped.team, shipped.files, shipped.left_out

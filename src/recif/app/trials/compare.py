@@ -89,7 +89,7 @@ def _sample_project() -> Project:
 
 
 def set_up(tasks: str, against: Sequence[str], repeat: int, options: Options) -> ComparisonPlan:
-    """`options` hold for every configuration. Nothing is started."""
+    """Plans a comparison and starts nothing. `options` hold for every configuration."""
     if repeat < 1:
         raise InputError(f"--repeat cannot be {repeat}.", "It should be 1 or more.")
     start, names = working_folder(options.get("project_dir")), _names(against)

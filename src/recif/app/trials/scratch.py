@@ -29,13 +29,13 @@ _INERT = {
 
 
 class ScratchProject:
-    """It borrows the project's objects and none of its refs, so its history ends at its one commit."""
+    """A throw-away copy of a project, with its objects and none of its refs: one commit is its history."""
 
     def __init__(self, project: Project, root: Path) -> None:
         self._project, self.root = project, root.resolve()
 
     def prepare(self, commit: str) -> None:
-        """From nothing: reflogs and pooled worktrees would show one run the work of the one before."""
+        """Makes the copy anew: reflogs and pooled worktrees would show one run the work of the one before."""
         self.remove()
         repository, real = Repository.create(self.root), self._project.repository
         objects = real.git_folder / "objects"
@@ -54,7 +54,7 @@ class ScratchProject:
             )
 
     def options(self, given: Options, **settings: Any) -> Options:
-        """The same options with the same meaning here, where relative paths lead elsewhere."""
+        """Rewrites options to mean the same here, where relative paths lead elsewhere."""
         real = self._project.root
         start = Path(given.get("project_dir") or real)
         config, team = resolve(real, start, given)
@@ -74,7 +74,7 @@ class ScratchProject:
 
     @contextmanager
     def imported(self) -> Iterator[None]:
-        """What Python imports from the checkout, it imports from here, which a run maps to its worktrees."""
+        """Points Python's imports from the checkout to this copy, which a run maps to its worktrees."""
         before = os.environ.get("PYTHONPATH")
         if roots := [str(self.root / root) for root in environments.import_roots(self._project.root)]:
             os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, before]))

@@ -125,7 +125,7 @@ class Trial:
         return len(list(self._folder.glob("*.json")))
 
     def refuse_if_visible(self, file: Path) -> None:
-        """`file` is where the tasks were read from."""
+        """Raises if agents could read the hidden checks. `file` is where the tasks were read from."""
         root, git = self._project.root, self._project.repository.git
         if not (file := file.resolve()).is_relative_to(root):
             return
@@ -135,7 +135,7 @@ class Trial:
             raise InputError(f"{path} is in git's history, so the agents could read the hidden checks.", fix)
 
     async def run(self, on_attempt: Callable[[Attempt], None] = lambda _: None) -> list[Attempt]:
-        """The arms take turns, so that a provider's bad hour falls on all alike."""
+        """Runs every attempt. The arms take turns, so that a provider's bad hour falls on all alike."""
         with self._held(), self._bench.imported():
             if not any(self._folder.glob("*.run")):
                 self._bench.prepare(self.tasks[0].base)

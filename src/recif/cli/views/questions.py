@@ -54,7 +54,7 @@ def _converse(asked: Asked, state: RunState) -> Answered | None:
 
 
 def put(asked: Asked, state: RunState) -> Answered | None:
-    """None if they would rather answer later. No agent is at work meanwhile, so blocking is harmless."""
+    """Asks a person a question, blocking while no agent works. None if they would rather answer later."""
     usual = {
         number: signal.signal(number, signal.default_int_handler)
         for number in (signal.SIGINT, signal.SIGTERM)

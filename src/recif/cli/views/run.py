@@ -26,7 +26,7 @@ _OUTCOMES = {"passed": ("✓ ", "green"), "failed": ("✗ ", "red")}
 
 
 def console() -> Console:
-    """Only a terminal has an edge, so lines that go to a file or a pipe are not cut."""
+    """Makes a console that cuts lines only on a terminal, never in a file or a pipe."""
     screen = Console(highlight=False, markup=False, emoji=False)
     if not screen.is_terminal:
         screen.width = max(screen.width, 400)
@@ -69,7 +69,7 @@ def _foot(state: RunState, result: Result, following: bool) -> Iterator[Renderab
 
 
 def picture(watch: RunFollower, screen: Console | None = None) -> RenderableType:
-    """Given the screen that it is followed on, it leaves out the agents for which that has no room."""
+    """Draws a run. Given the screen that it is followed on, it leaves out the agents that do not fit."""
     state = watch.state
     result = result_of(state, str(watch.folder.report), watch.live)
     head, foot = Group(*_head(state, result)), Group(*_foot(state, result, following=bool(screen)))

@@ -12,7 +12,7 @@ _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):(\d{1,5})")
 
 
 class ClusterSettings(Document):
-    """It goes in the journal, so keys and certificates are left to Temporal's own variables and file."""
+    """The `[cluster]` table. It is journaled, so keys and certificates stay in Temporal's own settings."""
 
     temporal: str = Field("", description="HOST:PORT of a Temporal server. Empty for this machine alone.")
     remote: str = Field("", description="The git URL through which commits travel.")

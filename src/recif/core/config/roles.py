@@ -45,7 +45,7 @@ BELBIN_DEFAULTS: dict[str, dict[str, Any]] = {
 
 
 class Role(Document):
-    """What is left out comes from `belbin`, then from the role's duty, then from the worker's defaults."""
+    """A `[roles.NAME]` table. What it leaves out comes from `belbin`, then its duty, then the worker."""
 
     belbin: Belbin | None = Field(None, description="Its base among Belbin's nine roles.")
     description: str = Field("", description="When to give it a task, in a sentence.")

@@ -162,7 +162,7 @@ class Config(Rules):
         return self.circuit.attempts
 
     def role(self, name: str) -> Role:
-        """With its defaults filled in. A role that nothing defines is the worker under another name."""
+        """Returns a role with its defaults filled in. An undefined one is the worker under another name."""
         name = name if name in DUTIES or name in self.roles else WORKER
         return self.roles.get(self.holder(name) or name, Role()).resolved(DUTIES.get(name))
 

@@ -37,7 +37,7 @@ RUNNER_VALUED = names("--with --from --python --extra --group --project --direct
 
 
 def program_name(word: str) -> str:
-    """Without its folder or version: `/usr/bin/python3.12` is python, `@openai/codex@latest` is codex."""
+    """Drops a program's folder and version: `/usr/bin/python3.12` is python, `codex@latest` is codex."""
     name = word.rpartition("/")[2].partition("@")[0]
     return re.sub(r"^(python|pypy|pip|gcc|g\+\+|clang|lua|php|ruby|recif)(-?[\d.]+|\.[\w.]+)$", r"\1", name)
 

@@ -106,7 +106,7 @@ def read(text: str, source: str) -> tuple[dict[str, Any], str]:
 
 
 def quoted(text: str) -> str:
-    """A YAML string. Some readers end the header at the first three dashes, wherever they stand."""
+    """Quotes text as a YAML string, with no three dashes in a row: some readers end the header there."""
     escaped = json.dumps(text, ensure_ascii=False).replace("---", "--\\x2d")
     return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", escaped)
 

@@ -18,7 +18,7 @@ def _tidy(pattern: str) -> str:
 
 
 def anchored(pattern: str) -> str:
-    """For ownership, `setup.py` is the one at the top, while `*.md` is any."""
+    """Anchors a pattern for ownership: `setup.py` is the one at the top, while `*.md` is any."""
     pattern = _tidy(pattern)
     return pattern if pattern.startswith(("*", "/", "!")) else f"/{pattern}"
 

@@ -9,7 +9,7 @@ _CONTROL = re.compile(
 
 
 def strip_controls(text: str) -> str:
-    """Without the characters that move a cursor, colour a terminal or reverse a line."""
+    """Removes the characters that move a cursor, colour a terminal or reverse a line."""
     return _CONTROL.sub("", text)
 
 
@@ -28,7 +28,7 @@ def slug(text: str) -> str:
 
 
 def plain_markdown(text: str) -> str:
-    """One line that cannot become a link, a tag or a table cell."""
+    """Escapes text as one line that cannot become a link, a tag or a table cell."""
     return re.sub(r"[\\`*\[\]<|]", r"\\\g<0>", " ".join(strip_controls(text).split()))
 
 

@@ -83,7 +83,7 @@ def _compiled() -> list[tuple[str, re.Pattern[str], Callable[[str], bool]]]:
 
 
 def find_secrets(text: str) -> Iterator[SecretSpan]:
-    """What is a secret beyond reasonable doubt. Spans come rule by rule, and may overlap."""
+    """Finds what is a secret beyond reasonable doubt. Spans come rule by rule, and may overlap."""
     if len(text) < _SHORTEST:
         return
     for name, pattern, is_real in _compiled():
@@ -92,7 +92,7 @@ def find_secrets(text: str) -> Iterator[SecretSpan]:
 
 
 def merged(spans: Iterable[SecretSpan]) -> list[SecretSpan]:
-    """In order, with those that overlap joined under the rule of the first."""
+    """Sorts spans, and joins those that overlap under the rule of the first."""
     joined: list[SecretSpan] = []
     for span in sorted(spans, key=lambda span: span.start):
         if joined and span.start < joined[-1].end:

@@ -222,5 +222,5 @@ def find_passwords(text: str) -> Iterator[Place]:
 
 
 def find_spoken_passwords(text: str) -> Iterator[Place]:
-    """A plain word that a sentence gives as one. Too eager for logs, where it would garble a review."""
+    """Finds plain words that a sentence gives as passwords. Too eager for logs: it would garble a review."""
     return (found.span(1) for found in _matches([(_IN_A_SENTENCE, _is_word)], text, _stretches(text)))

@@ -32,7 +32,7 @@ def encoding_of(data: bytes) -> str | None:
 
 
 def decode(data: bytes) -> str | None:
-    """The text with plain line ends and no byte-order mark, or None if it is not text."""
+    """Turns bytes into text with plain line ends and no byte-order mark. None if they are not text."""
     with suppress(UnicodeDecodeError):
         if (encoding := encoding_of(data)) and "\0" not in (text := data.decode(encoding)):
             return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
@@ -55,7 +55,7 @@ def read_text(path: Path) -> str:
 
 
 def write_atomic(path: Path, text: str, *, durable: bool = False) -> None:
-    """Readers see the old file or the new one. `durable` also survives a loss of power."""
+    """Replaces a file so that readers see the old or the new. `durable` also survives a loss of power."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         with draft.open("w", encoding="utf-8", errors="replace") as file:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 
 def try_lock(path: Path, patience: float = 0) -> int | None:
-    """A descriptor that holds the lock until it is closed, or None if someone else holds it."""
+    """Takes a lock, held until the descriptor is closed. None if someone else holds it."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o644)
     deadline = time.monotonic() + patience
     while True:
@@ -38,7 +38,7 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def is_locked(path: Path) -> bool:
-    """Takes the lock for an instant, so whoever really wants it should have some patience."""
+    """Tests a lock by taking it for an instant, so whoever really wants it should pass a timeout."""
     try:
         with path.open() as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -17,11 +17,11 @@ TEAMS = f"{OWN_FOLDER}/teams"
 
 
 def state_home() -> Path:
-    """Pooled worktrees and caches."""
+    """The folder of pooled worktrees and caches."""
     chosen = os.environ.get("RECIF_HOME")
     return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_state_path("recif")
 
 
 def config_home() -> Path:
-    """The user's own defaults."""
+    """The folder of the user's own defaults."""
     return platformdirs.user_config_path("recif")

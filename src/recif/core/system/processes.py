@@ -15,7 +15,7 @@ _ROUNDS = 20  # A process may fork between being listed and being killed.
 
 
 def shell(command: str) -> list[str]:
-    """People and models write for bash. To dash, `pytest &>log` is a background job that passes."""
+    """The arguments that run a command in bash. To dash, `pytest &>log` is a background job that passes."""
     return [shutil.which("bash") or "/bin/sh", "-c", command]
 
 

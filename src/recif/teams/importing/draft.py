@@ -49,7 +49,7 @@ class Draft:
         self.note(path, "left out", why)
 
     def cleaned(self, path: str, text: str) -> str:
-        """Without secrets and machine paths."""
+        """Removes secrets and machine paths from a text."""
         leaks = find_leaks(text)
         self.note(
             path,
