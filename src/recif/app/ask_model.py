@@ -62,7 +62,7 @@ async def ask_model(
         left = Allowance(most.usd - usd, most.tokens - sum(each.usage.tokens for each in results))
         if results and (results[-1].ending in ("refused", "usage_limit") or not left.covers(Usage())):
             return None
-        with TemporaryDirectory() as desk, TemporaryDirectory() as logs:
+        with TemporaryDirectory() as worktree, TemporaryDirectory() as logs:
             spec = SessionSpec(
                 mark,
                 ROOT,
@@ -77,7 +77,7 @@ async def ask_model(
                 runtime=runtime,
                 permissions=permissions,
                 caps=config.session,
-                worktree=str(Path(desk).resolve()),
+                worktree=str(Path(worktree).resolve()),
                 mark=mark,
             )
             try:

@@ -55,7 +55,7 @@ def sweep(desk: Path, pool: Pool) -> dict[bytes, Progress]:
     for attempt in runs.glob("*/*"):
         kill_marked(str(attempt.relative_to(runs)))
     for session in sessions:
-        if (ended := try_lock(session.supervisor_lock, patience=30)) is not None:
+        if (ended := try_lock(session.supervisor_lock, timeout=30)) is not None:
             os.close(ended)
         if lease := pool.reclaim(str(session.path)):
             with lease, suppress(GitError):  # Then the claim stays, and with it the worktree.

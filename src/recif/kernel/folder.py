@@ -69,7 +69,7 @@ class RunFolder:
         return is_locked(self._lock)
 
     def lock(self) -> int:
-        if (lock := try_lock(self._lock, patience=0.3)) is None:
+        if (lock := try_lock(self._lock, timeout=0.3)) is None:
             raise BusyError(
                 f"Run {self.run} is already running.", f"Wait for it, or stop it: recif cancel {self.run}"
             )

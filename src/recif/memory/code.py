@@ -11,7 +11,7 @@ from recif.core.system.files import decode
 from recif.core.system.places import OWN_FOLDER
 from recif.memory.records import digest
 
-Git = Callable[..., str | None]
+RunGit = Callable[..., str | None]
 """Runs git in the project and gives its output, or None if it failed."""
 _LARGEST_FILE = 5_000_000
 _MOST_FILES = 50
@@ -23,7 +23,7 @@ def fingerprint(lines: list[str]) -> str:
 
 
 class Code:
-    def __init__(self, root: Path, git: Git, commit: str = "") -> None:
+    def __init__(self, root: Path, git: RunGit, commit: str = "") -> None:
         self.root, self.git, self.commit = root, git, commit
         self._files: dict[str, list[str] | None] = {}
         self.ask = cache(git)

@@ -23,7 +23,7 @@ from recif.memory.words import wording
 
 _AT_ONCE = 500
 
-GroundsOf = Callable[[Ticket], EvidenceContext | None]
+ContextOf = Callable[[Ticket], EvidenceContext | None]
 """None while the ticket's run may still accept or reject the work."""
 
 
@@ -45,8 +45,8 @@ def _decision(ticket: Ticket, ruling: Ruling) -> Decision:
 class Curator:
     """Files tickets and decides what enters memory. Call its methods holding the store's lock."""
 
-    def __init__(self, store: Store, judge: Judge, grounds_of: GroundsOf) -> None:
-        self._store, self._judge, self._grounds_of = store, judge, grounds_of
+    def __init__(self, store: Store, judge: Judge, grounds_of: ContextOf) -> None:
+        self._store, self._judge, self._context_of = store, judge, grounds_of
         self._masker = Masker()
         self._last: tuple[Source, str] | None = None
         self._in_order = True
@@ -101,11 +101,11 @@ class Curator:
             self._store.decision_ledger.append(decisions)
 
     def _rule(
-        self, ticket: Ticket, grounds: EvidenceContext, heard: tuple[Case, Verdict] | None = None
+        self, ticket: Ticket, context: EvidenceContext, heard: tuple[Case, Verdict] | None = None
     ) -> Ruling:
         if refusal := made_safe(ticket, self._masker)[1]:  # Its line may have been appended by hand.
             return Ruling("reject", refusal.rule, refusal.reason)
-        return self._judge.on_proposal(ticket, grounds, heard)
+        return self._judge.on_proposal(ticket, context, heard)
 
     def settle(self, run: str | None = None) -> list[Case]:
         """Rules on open tickets, and again on the unclear ones of one run or of all. Gives the unclear."""
@@ -123,10 +123,10 @@ class Curator:
         }
         cases: list[Case] = []
 
-        def rule(ticket: Ticket, grounds: EvidenceContext) -> Ruling:
+        def rule(ticket: Ticket, context: EvidenceContext) -> Ruling:
             if (said := wording(ticket.text)) in refused:
                 return Ruling("reject", "refused-before", "A person has already refused these words.")
-            ruling = self._rule(ticket, grounds)
+            ruling = self._rule(ticket, context)
             if (ruling.action == "hold" or ruling.rule == "candidate") and held.setdefault(
                 said, ticket.id
             ) != ticket.id:
@@ -142,7 +142,7 @@ class Curator:
             for each in tickets
             if each.status == "open" or (rulings[each.id].rule == UNCLEAR and run in (None, each.source.run))
         ]
-        self._record((each, rule(each, grounds)) for each in unsettled if (grounds := self._grounds_of(each)))
+        self._record((each, rule(each, context)) for each in unsettled if (context := self._context_of(each)))
         return cases
 
     def hear(self, cases: Sequence[Case], verdicts: Sequence[Verdict]) -> None:
@@ -150,10 +150,10 @@ class Curator:
         given = {verdict.ticket: verdict for verdict in verdicts}
         pending = {ticket.id: ticket for ticket in self._store.tickets() if ticket.status == "pending"}
         self._record(
-            (ticket, self._rule(ticket, grounds, (case, self._without_secrets(given[ticket.id]))))
+            (ticket, self._rule(ticket, context, (case, self._without_secrets(given[ticket.id]))))
             for case in cases
             if (ticket := pending.get(case.ticket.id)) and ticket.id in given
-            if (grounds := self._grounds_of(ticket))
+            if (context := self._context_of(ticket))
         )
 
     def _without_secrets(self, verdict: Verdict) -> Verdict:
@@ -171,7 +171,7 @@ class Curator:
 
         def rule(ticket: Ticket) -> Ruling:
             return self._judge.on_approval(
-                ticket, self._grounds_of(ticket) or fallback, replaces(ticket), own
+                ticket, self._context_of(ticket) or fallback, replaces(ticket), own
             )
 
         self._in_order = follow_on([ticket.text for ticket in tickets])

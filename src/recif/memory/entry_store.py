@@ -25,7 +25,7 @@ Retired = Literal["superseded", "forgotten"]
 _FOLDERS = (*TYPES, *get_args(Retired))
 _FEW_FILES = 500
 _REST = 100
-"""A large shelf is swept for edits in place at most one part in so many of the time."""
+"""A large store is swept for edits in place at most one part in so many of the time."""
 
 
 def _stamp(status: os.stat_result) -> str:
@@ -110,9 +110,9 @@ class EntryStore:
 
     def _make_folder(self, name: str) -> None:
         # Git takes a folder that one branch has emptied for a renamed one, and stops the merge.
-        if not (keeper := self.folder / name / ".gitkeep").exists():
-            keeper.parent.mkdir(parents=True, exist_ok=True)
-            keeper.touch()
+        if not (placeholder := self.folder / name / ".gitkeep").exists():
+            placeholder.parent.mkdir(parents=True, exist_ok=True)
+            placeholder.touch()
 
     def put(self, entry: Entry) -> None:
         self._make_folder(entry.type)
@@ -136,6 +136,6 @@ def _shared(folder: Path, cache_file: Path, process: int) -> EntryStore:
     return EntryStore(folder, cache_file)
 
 
-def shelf_at(folder: Path) -> EntryStore:
+def entry_store_at(folder: Path) -> EntryStore:
     """Returns a folder's entry store. A process keeps one, so that opening memory again costs nothing."""
     return _shared(folder, state_home() / "memory" / f"{digest(folder, VERSION)}.sqlite", os.getpid())

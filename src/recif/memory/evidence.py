@@ -88,12 +88,12 @@ def _shares(claim: str, shown: str, name: str = "") -> bool:
     return bool(shared) and (len(shared) + more > 1 or len(claimed) <= 4)
 
 
-def _lines(claim: str, cited: str, grounds: EvidenceContext) -> EvidenceCheck:
+def _lines(claim: str, cited: str, context: EvidenceContext) -> EvidenceCheck:
     if link := _LINK.fullmatch(cited):
         cited = link[1] if re.search(_LINE_NUMBERS, link[1]) and "#L" not in link[2] else link[2]
     place = _PLACE.fullmatch(cited)
     path = place[1].strip("`").replace("\\", "/").removeprefix("./") if place else ""
-    if not place or (lines := grounds.code.lines(path)) is None:
+    if not place or (lines := context.code.lines(path)) is None:
         return EvidenceCheck(cited, "there is no such file, commit or check in the accepted work")
     if place[2]:
         first, last = int(place[2]), int(place[3] or place[2])
@@ -105,35 +105,35 @@ def _lines(claim: str, cited: str, grounds: EvidenceContext) -> EvidenceCheck:
         return EvidenceCheck(cited, "those lines are empty or do not exist")
     if last - first >= _LONGEST_STRETCH:
         return EvidenceCheck(cited, f"more than {_LONGEST_STRETCH} lines are too many to check")
-    pinned = pin(grounds.code, path, first, last, grounds.base)
+    pinned = pin(context.code, path, first, last, context.base)
     return EvidenceCheck(str(pinned), shown=shown, bears=_shares(claim, shown, path), lines=pinned)
 
 
-def _journal(proposal: Proposal, grounds: EvidenceContext) -> EvidenceCheck:
+def _journal(proposal: Proposal, context: EvidenceContext) -> EvidenceCheck:
     if proposal.kind not in JOURNAL_KINDS:
         return EvidenceCheck(JOURNAL, f"a {proposal.kind} needs code, a commit or a check")
-    if not grounds.journal:
+    if not context.journal:
         return EvidenceCheck(JOURNAL, "it comes from no run")
-    shared = terms(proposal.text) & terms(grounds.journal)
-    return EvidenceCheck(JOURNAL, shown=grounds.journal, bears=len(shared) > 1)
+    shared = terms(proposal.text) & terms(context.journal)
+    return EvidenceCheck(JOURNAL, shown=context.journal, bears=len(shared) > 1)
 
 
-def _find(proposal: Proposal, cited: str, grounds: EvidenceContext) -> EvidenceCheck:
+def _find(proposal: Proposal, cited: str, context: EvidenceContext) -> EvidenceCheck:
     claim, bare = proposal.text, cited.strip("` ")
     if re.fullmatch(r"(?i)(?:the |run[ :]?)?journal(?:\.jsonl)?(?:[:# ].*)?|run(?::.*)?", bare):
-        return _journal(proposal, grounds)
+        return _journal(proposal, context)
     if re.match(r"https?://", bare):
         return EvidenceCheck(cited, "an address cannot be checked")
     command = re.sub(r"(?i)^(?:check|command|cmd|\$)[: ] ?", "", bare).strip("` ")
-    if command in grounds.checks:
-        shown = f"$ {command}\n{grounds.checks[command]}"
+    if command in context.checks:
+        shown = f"$ {command}\n{context.checks[command]}"
         return EvidenceCheck(
             f"check: {command}", shown=shown, bears=command in claim or _shares(claim, shown)
         )
-    if grounds.code.has_commit(commit := re.sub(r"(?i)^commit[: ] ?", "", bare).lower()):
-        shown = (grounds.code.git("show", "--format=%B", "-U0", "--no-ext-diff", commit) or "")[:20_000]
+    if context.code.has_commit(commit := re.sub(r"(?i)^commit[: ] ?", "", bare).lower()):
+        shown = (context.code.git("show", "--format=%B", "-U0", "--no-ext-diff", commit) or "")[:20_000]
         return EvidenceCheck(f"commit {commit[:12]}", shown=shown, bears=_shares(claim, shown))
-    return _lines(claim, bare, grounds)
+    return _lines(claim, bare, context)
 
 
 def _other_figures(claim: str, found: list[EvidenceCheck]) -> bool:
@@ -156,9 +156,9 @@ def _other_value(claim: str, found: list[EvidenceCheck]) -> bool:
     return False
 
 
-def weigh(proposal: Proposal, grounds: EvidenceContext) -> Support:
-    findings = [_find(proposal, cited, grounds) for cited in proposal.evidence]
-    if not findings and (unprompted := _journal(proposal, grounds)).bears:
+def weigh(proposal: Proposal, context: EvidenceContext) -> Support:
+    findings = [_find(proposal, cited, context) for cited in proposal.evidence]
+    if not findings and (unprompted := _journal(proposal, context)).bears:
         findings = [unprompted]
     found, claim = Support(findings).found, proposal.text
     if proposal.kind not in JOURNAL_KINDS and (_other_figures(claim, found) or _other_value(claim, found)):

@@ -1,4 +1,4 @@
-"""A shelf's entries in SQLite, for search. It is a cache, and any doubt about it is settled by rebuilding."""
+"""Entries in SQLite, for search. It is a cache, and any doubt about it is settled by rebuilding."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from recif.memory.ranking import reweighed
+from recif.memory.ranking import rerank
 from recif.memory.records import Entry, digest
-from recif.memory.words import STOP_WORDS, root, telling, wording, words
+from recif.memory.words import STOP_WORDS, keywords, root, wording, words
 
 _SCHEMA = """
 pragma journal_mode = wal;
@@ -50,7 +50,7 @@ _MOST_TERMS = 48
 
 def topic_of(subject: str) -> str:
     """Reduces a subject to a key, which is the same for "API port" and for "port of the api"."""
-    return " ".join(sorted({root(word) for word in telling(subject.replace("_", " "))}))
+    return " ".join(sorted({root(word) for word in keywords(subject.replace("_", " "))}))
 
 
 def _fixed_root(word: str) -> str:
@@ -117,17 +117,17 @@ class Index:
 
     def matches(self, query: str, limit: int) -> dict[str, float]:
         """The best matches by id, scored up to 1."""
-        chosen = list(dict.fromkeys(telling(query[:20_000]) or words(query[:20_000])))[:_MOST_TERMS]
+        chosen = list(dict.fromkeys(keywords(query[:20_000]) or words(query[:20_000])))[:_MOST_TERMS]
         roots = set(map(_fixed_root, chosen))
         # Each term is quoted and holds only letters and digits, so no query is ever FTS5 syntax.
         forms = [*(f'words:"{word}"' for word in chosen), *(f'roots:"{each}"' for each in sorted(roots))]
         rows = self.rows(_BEST, " OR ".join(forms), limit) if forms else ()
-        return reweighed({each: (bm25, held.split()) for each, held, bm25 in rows}, roots, _stop_roots())
+        return rerank({each: (bm25, held.split()) for each, held, bm25 in rows}, roots, _stop_roots())
 
     def circumstances(
         self, ids: Iterable[str]
     ) -> list[tuple[str, str, str | None, str | None, float | None]]:
-        """Looks up, for each id, the two entries before it, its time if it is an episode, and its last use."""
+        """Looks up for each id the two entries before it, its time if it is an episode, and its last use."""
         return self.rows(_CIRCUMSTANCES, json.dumps(list(ids)))
 
     def mark_used(self, ids: Sequence[str]) -> None:

@@ -66,7 +66,7 @@ class Ledger(Generic[R]):
         except InputError as error:
             self._damage.append(f"{error.problem} {error.fix}")
         except (ValueError, AttributeError, RecursionError):
-            self._damage.append(f"{place}: this line is damaged and was passed over. Mend or delete it.")
+            self._damage.append(f"{place}: this line is damaged and was skipped. Fix or delete it.")
 
     def append(self, records: Sequence[R]) -> None:
         """Adds records, which are on disk when it returns. Call it holding the store's lock."""

@@ -10,7 +10,7 @@ from recif.memory.index import topic_of
 from recif.memory.records import Entry
 from recif.memory.search import EntrySearch
 from recif.memory.store import Audience, Store
-from recif.memory.words import figures_differ, is_french, root, spelled_out, telling, terms
+from recif.memory.words import figures_differ, is_french, keywords, root, spelled_out, terms
 
 _MOST = 5
 _SEARCHED, _WITH_HISTORY = 30, 200
@@ -44,7 +44,7 @@ def _plainly_apart(one: Entry, other: Entry) -> bool:
 def _worded_alike(one: str, other: str) -> bool:
     """They share much of their wording, or what they are about, which is what a claim opens with."""
     ours, theirs = (
-        [root(word) for word in telling(spelled_out(text, rival)) if not word.isdigit()]
+        [root(word) for word in keywords(spelled_out(text, rival)) if not word.isdigit()]
         for text, rival in ((one, other), (other, one))
     )
     if not (shared := set(ours) & set(theirs)):

@@ -33,7 +33,7 @@ def read_page(kind: type[R], path: Path, /, **defaults: object) -> R:
     documents.refuse_newer(header.get("version"), FORMAT, path)
     torn = not body or (not header and body.startswith("---"))
     if torn or all(f"\n{sign * 7}" in text for sign in "=>"):
-        raise InputError(f"{path}: this file is damaged and was passed over.", "Mend or delete it.")
+        raise InputError(f"{path}: this file is damaged and was skipped.", "Fix or delete it.")
     return documents.validate(kind, defaults | header | {"id": path.stem, "text": body}, str(path))
 
 

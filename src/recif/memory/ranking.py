@@ -40,7 +40,7 @@ def _feedback(scores: dict[str, float], unasked: dict[str, set[str]]) -> dict[st
     }
 
 
-def reweighed(
+def rerank(
     matches: Mapping[str, tuple[float, list[str]]], asked: set[str], idle: frozenset[str]
 ) -> dict[str, float]:
     """Scores matches up to 1, from each one's BM25 and its terms in order. The `idle` terms say nothing."""

@@ -12,7 +12,7 @@ from recif.core.config.memory import MemorySettings
 from recif.core.errors import InputError, suggestion
 from recif.core.secrets.masking import Masker
 from recif.memory import recall
-from recif.memory.code import Code, Git
+from recif.memory.code import Code, RunGit
 from recif.memory.embeddings import embedder
 from recif.memory.neighbours import neighbours
 from recif.memory.records import TRACK_RECORD, TYPES, Decision, Entry, Ticket
@@ -48,7 +48,7 @@ def one_of(prefix: str, ids: Sequence[str], noun: str, listing: str) -> str:
 
 class MemoryReader:
     def __init__(
-        self, root: Path, git: Git, settings: MemorySettings, teams: Mapping[str, Path] | None = None
+        self, root: Path, git: RunGit, settings: MemorySettings, teams: Mapping[str, Path] | None = None
     ) -> None:
         self.root, self.git, self.settings = root, git, settings
         self.teams, self.store = teams or {}, Store(root, teams)
@@ -72,9 +72,9 @@ class MemoryReader:
     def search(self, query: str, limit: int = 10, *, everything: bool = False) -> list[Entry]:
         """The active entries that best match any text. `everything` adds the stale, waiting and retired."""
         self.store.sync()
-        if not self.store.shelves:
+        if not self.store.entry_stores:
             return []
-        hits = self._search.told(query, self.code(), Audience(), everything)
+        hits = self._search.visible(query, self.code(), Audience(), everything)
         return [hit.entry for hit in islice(hits, max(0, limit))]
 
     def entries(self, type: str | None = None, *, everything: bool = False) -> list[Entry]:
@@ -154,13 +154,13 @@ class MemoryReader:
     ) -> tuple[str, list[str]]:
         """What to tell a session, as Markdown, and the ids of the entries in it."""
         self.store.sync()
-        if not self.store.shelves:
+        if not self.store.entry_stores:
             return "", []
         code = self.code(commit)
         core = recall.soul(self.store, code, audience) if soul else []
         entries = recall.relevant(query, self._search, code, audience, self.settings, core)
-        for shelf in self.store.shelves.values():
-            shelf.ask(lambda index: index.mark_used([entry.id for entry in entries]))
+        for entry_store in self.store.entry_stores.values():
+            entry_store.ask(lambda index: index.mark_used([entry.id for entry in entries]))
         ids = [entry.id for entry in (*core, *entries)]
         return recall.section(core, entries) if ids else "", ids
 

@@ -59,7 +59,7 @@ def relevant(
     told: Sequence[Entry] = (),
 ) -> list[Entry]:
     known, asked = {entry.id for entry in told}, terms(query)
-    fresh = (hit for hit in search.told(query, code, audience) if hit.entry.id not in known)
+    fresh = (hit for hit in search.visible(query, code, audience) if hit.entry.id not in known)
     hits = list(islice(fresh, 2 * settings.recall_entries))
     strong = [
         hit.entry

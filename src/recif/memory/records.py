@@ -108,7 +108,7 @@ class Lines(Record):
     last: int
     digest: str
     quote: str = ""
-    """The most telling of them, to search other files by."""
+    """The most distinctive of them, to search other files by."""
     here: int = 1
     copies: int = 1
     """How often they stood in this file, and in the whole project. A copy must not stand in for them."""

@@ -9,7 +9,7 @@ from recif.core.secrets.leaks import find_leaks, without_leaks
 from recif.core.secrets.masking import MASK, Masker
 from recif.core.system.places import OWN_FOLDER
 from recif.memory.records import CHANGES, MALFORMED, Proposal
-from recif.memory.words import telling, wording
+from recif.memory.words import keywords, wording
 
 WITHHELD = "(withheld)"
 _LONGEST = 1200
@@ -84,7 +84,7 @@ def junk(proposal: Proposal, prompt: str) -> Refusal | None:
         return Refusal("too-long", "It is too long to be one thing learned.")
     if proposal.kind in CHANGES:
         return None
-    if len(telling(said)) < 2 or (_CHATTER.match(said) and not _EXPLAINS.search(said)):
+    if len(keywords(said)) < 2 or (_CHATTER.match(said) and not _EXPLAINS.search(said)):
         return Refusal("chatter", "It reports on the work, and teaches nothing.")
     if _echoes(said, wording(prompt)):
         return Refusal("echo", "It repeats the prompt.")

@@ -46,8 +46,8 @@ class Ruling:
     """What to ask a model, if that would settle it."""
 
 
-def _draft(ticket: Ticket, support: Support, grounds: EvidenceContext) -> Entry:
-    source, anchored = ticket.source, bool(support.lines and grounds.code.commit)
+def _draft(ticket: Ticket, support: Support, context: EvidenceContext) -> Entry:
+    source, anchored = ticket.source, bool(support.lines and context.code.commit)
     return Entry(
         id=digest(ticket.id, ticket.time),
         kind=ticket.kind,
@@ -63,8 +63,8 @@ def _draft(ticket: Ticket, support: Support, grounds: EvidenceContext) -> Entry:
         ticket=ticket.id,
         evidence=[finding.cited for finding in support.found],
         lines=support.lines,
-        commit=grounds.code.commit if anchored else "",
-        base=grounds.base.commit if anchored and grounds.base else "",
+        commit=context.code.commit if anchored else "",
+        base=context.base.commit if anchored and context.base else "",
     )
 
 
@@ -74,14 +74,14 @@ def _candidate(ticket: Ticket) -> Ruling:
     return Ruling("note", "candidate", "It is a candidate until a trial shows a gain.")
 
 
-def _without_evidence(ticket: Ticket, grounds: EvidenceContext) -> Ruling | None:
+def _without_evidence(ticket: Ticket, context: EvidenceContext) -> Ruling | None:
     if ticket.kind == TRACK_RECORD and ticket.source.session != ADJOURNING:
         return Ruling("reject", TRACK_RECORD, "Only a run's own checks make a track record.")
     if ticket.kind == TRACK_RECORD:
         return Ruling("note", TRACK_RECORD, "It counts toward who knows what.", trust="verified")
-    if refusal := junk(ticket, grounds.prompt):
+    if refusal := junk(ticket, context.prompt):
         return Ruling("reject", refusal.rule, refusal.reason)
-    if grounds.rejected:
+    if context.rejected:
         return Ruling("reject", "rejected-work", "It comes from work that was not accepted.")
     if ticket.kind in CHANGES:
         return _candidate(ticket)
@@ -115,48 +115,48 @@ class Judge:
         ]
 
     def _outdated(
-        self, draft: Entry, twins: list[Entry], ticket: Ticket, grounds: EvidenceContext
+        self, draft: Entry, twins: list[Entry], ticket: Ticket, context: EvidenceContext
     ) -> list[Entry]:
         """What it replaces beyond doubt: its own earlier self, and stale entries on its subject."""
         audience = Audience.of(draft.scope, draft.role, draft.team)
         stale = [
             entry
             for entry in [*self._store.about(draft.subject), *self._named(ticket)]
-            if audience.sees(entry) and self._store.status(entry, grounds.code) == "stale"
+            if audience.sees(entry) and self._store.status(entry, context.code) == "stale"
         ]
         return [*stale, *(twin for twin in twins if twin.status == "active")]
 
-    def _repeats(self, twins: list[Entry], ticket: Ticket, grounds: EvidenceContext) -> Ruling | None:
+    def _repeats(self, twins: list[Entry], ticket: Ticket, context: EvidenceContext) -> Ruling | None:
         for twin in twins:
             # Renewing what a person stands behind would take their label off it.
             renews = twin.id in ticket.replaces and twin.trust not in VOUCHED
-            if not renews and self._store.status(twin, grounds.code) == "active":
+            if not renews and self._store.status(twin, context.code) == "active":
                 return Ruling("duplicate", "duplicate", f"Entry {twin.id} already says this.", [twin])
         return None
 
     def on_proposal(
-        self, ticket: Ticket, grounds: EvidenceContext, heard: tuple[Case, Verdict] | None = None
+        self, ticket: Ticket, context: EvidenceContext, heard: tuple[Case, Verdict] | None = None
     ) -> Ruling:
-        if ruling := _without_evidence(ticket, grounds):
+        if ruling := _without_evidence(ticket, context):
             return ruling
-        support = weigh(ticket, grounds)
-        draft = _draft(ticket, support, grounds)
+        support = weigh(ticket, context)
+        draft = _draft(ticket, support, context)
         if ticket.kind == DEPRECATION:
             doubted = self._named(ticket) or self._store.about(ticket.subject)
             return Ruling("hold", DEPRECATION, "It asks that something be forgotten.", doubted)
         twins = self._twins(draft)
-        if ruling := self._repeats(twins, ticket, grounds):
+        if ruling := self._repeats(twins, ticket, context):
             return ruling
         if not support.found:
             return _unsupported(ticket, support)
         if any(twin.status == "forgotten" for twin in twins):
             return Ruling("hold", "forgotten", "The same words were once removed from memory.")
-        outdated = self._outdated(draft, twins, ticket, grounds)
+        outdated = self._outdated(draft, twins, ticket, context)
         observed = ticket.source.session == ADJOURNING and ticket.kind == "open-loop"
         near = (
             []
             if observed
-            else neighbours(draft, self._named(ticket), self._store, self._search(), grounds.code)
+            else neighbours(draft, self._named(ticket), self._store, self._search(), context.code)
         )
         case = Case(ticket, draft, support, [entry for entry in near if entry not in outdated])
         if support.clear and not case.neighbours:
@@ -205,7 +205,7 @@ class Judge:
         return Ruling("hold", "team-scope", reason, ruling.others, "policy", entry.trust)
 
     def on_approval(
-        self, ticket: Ticket, grounds: EvidenceContext, replaces: list[Entry], own: bool
+        self, ticket: Ticket, context: EvidenceContext, replaces: list[Entry], own: bool
     ) -> Ruling:
         """Rules on a ticket that a person wrote, if it is their `own`, or vouches for."""
         if ticket.kind == DEPRECATION:
@@ -213,10 +213,10 @@ class Judge:
         if ticket.kind in CHANGES:
             return replace(_candidate(ticket), by=PERSON)
         trust: Trust = "person" if own else "approved"
-        draft = _draft(ticket, weigh(ticket, grounds), grounds).model_copy(update={"trust": trust})
+        draft = _draft(ticket, weigh(ticket, context), context).model_copy(update={"trust": trust})
         twins = self._twins(draft)
-        if not replaces and (ruling := self._repeats(twins, ticket, grounds)):
+        if not replaces and (ruling := self._repeats(twins, ticket, context)):
             return ruling
         reason = "A person wrote it." if own else "A person approved it."
-        others = [*replaces, *self._outdated(draft, twins, ticket, grounds)]
+        others = [*replaces, *self._outdated(draft, twins, ticket, context)]
         return Ruling("accept", trust, reason, others, PERSON, trust, draft)

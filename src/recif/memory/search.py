@@ -67,7 +67,8 @@ class EntrySearch:
     def _ranked(self, query: str, pool: int, context: bool) -> list[tuple[float, str, float]]:
         score = partial(self._score, query, pool, context)
         return sorted(
-            (row for shelf in self._store.shelves.values() for row in shelf.ask(score)), reverse=True
+            (row for entry_store in self._store.entry_stores.values() for row in entry_store.ask(score)),
+            reverse=True,
         )
 
     def _hits(self, ranked: list[tuple[float, str, float]]) -> Iterator[Hit]:
@@ -78,7 +79,7 @@ class EntrySearch:
         """Finds entries by their own words and meaning alone, whatever their status or scope."""
         return self._hits(self._ranked(text, limit, context=False))
 
-    def told(self, query: str, code: Code, audience: Audience, everything: bool = False) -> Iterator[Hit]:
+    def visible(self, query: str, code: Code, audience: Audience, everything: bool = False) -> Iterator[Hit]:
         """Finds what this audience may see, with its status on this code. Lazy, since that reads files."""
         seen, said = set[str](), set[str]()
         for pool in _POOLS:

@@ -18,7 +18,7 @@ from recif.memory.reader import one_of
 from recif.memory.records import CHANGES, FORMAT, PERSON, Action, Decision, Ticket, digest, now
 from recif.memory.writer import MemoryWriter
 
-Standing = Literal["candidate", "promoted", "rolled back", "rejected"]
+CandidateStatus = Literal["candidate", "promoted", "rolled back", "rejected"]
 StaffOf = Callable[[str], Mapping[str, str]]
 """The role that has each duty in a team."""
 
@@ -58,7 +58,7 @@ class Candidate(Record):
     author: str
     team: str
     run: str
-    status: Standing
+    status: CandidateStatus
     trials: list[TrialRecord]
     decisions: list[Decision]
 
@@ -79,7 +79,11 @@ def _candidate(
     ticket: Ticket, decisions: list[Decision], trials: list[TrialRecord], staff_of: StaffOf
 ) -> Candidate:
     name = slug(ticket.subject)
-    standings: dict[str, Standing] = {"promote": "promoted", "rollback": "rolled back", "reject": "rejected"}
+    standings: dict[str, CandidateStatus] = {
+        "promote": "promoted",
+        "rollback": "rolled back",
+        "reject": "rejected",
+    }
     return Candidate(
         id=ticket.id,
         kind=ticket.kind,

@@ -1,4 +1,4 @@
-"""A project's memory on disk: its ledgers, its shelf of entries, and the shelves of its teams."""
+"""A project's memory on disk: its ledgers, its entries, and those of its teams."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from recif.core.system.locks import locked
 from recif.core.system.places import MEMORY
 from recif.memory.code import Code
 from recif.memory.decay import standing
-from recif.memory.entry_store import EntryStore, Retired, shelf_at
+from recif.memory.entry_store import EntryStore, Retired, entry_store_at
 from recif.memory.index import topic_of
 from recif.memory.ledger import Ledger
 from recif.memory.proposals import proposal_of
@@ -78,19 +78,23 @@ class Store:
         self.folder = project / MEMORY
         self.ticket_ledger = Ledger(self.folder / "memory-tickets.jsonl", _ticket)
         self.decision_ledger = Ledger(self.folder / "curator-decisions.jsonl", Decision.model_validate)
-        self._shelves = {name: shelf_at(folder / "memory") for name, folder in (teams or {}).items()}
-        self._shelves[""] = shelf_at(self.folder)
-        self.shelves: dict[str, EntryStore] = {}
+        self._entry_stores = {
+            name: entry_store_at(folder / "memory") for name, folder in (teams or {}).items()
+        }
+        self._entry_stores[""] = entry_store_at(self.folder)
+        self.entry_stores: dict[str, EntryStore] = {}
         """Those that hold something, as of the last `sync`, by team."""
 
     @property
     def has_entries(self) -> bool:
-        return any(shelf.exists for shelf in self._shelves.values())
+        return any(entry_store.exists for entry_store in self._entry_stores.values())
 
     def sync(self) -> None:
-        self.shelves = {team: shelf for team, shelf in self._shelves.items() if shelf.exists}
-        for shelf in self.shelves.values():
-            shelf.sync()
+        self.entry_stores = {
+            team: entry_store for team, entry_store in self._entry_stores.items() if entry_store.exists
+        }
+        for entry_store in self.entry_stores.values():
+            entry_store.sync()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -105,7 +109,7 @@ class Store:
 
     def in_bulk(self) -> AbstractContextManager[None]:
         """Writes many entries in one transaction of the project's index, for which other processes wait."""
-        return self._shelves[""].in_bulk()
+        return self._entry_stores[""].in_bulk()
 
     def decisions(self) -> list[Decision]:
         """All decisions by time, since a merge leaves the lines of two branches in either order."""
@@ -119,21 +123,21 @@ class Store:
         rulings, once = self.rulings(), {ticket.id: ticket for ticket in self.ticket_ledger.records()}
         return [decided(ticket, rulings.get(ticket.id)) for ticket in once.values()]
 
-    def brought(self) -> list[tuple[Source, Proposal]]:
+    def team_proposals(self) -> list[tuple[Source, Proposal]]:
         """The proposals that teams came with, as an imported one may. They have met no curator here."""
         return [
             (Source(agent=f"team {team}", team=team), Proposal.model_validate(ticket.model_dump()))
-            for team, shelf in self._shelves.items()
+            for team, entry_store in self._entry_stores.items()
             if team
-            for ticket in Ledger(shelf.folder / self.ticket_ledger.path.name, _ticket).records()
+            for ticket in Ledger(entry_store.folder / self.ticket_ledger.path.name, _ticket).records()
         ]
 
     def entries(self, where: str = "1", *values: object) -> list[Entry]:
         """Selects entries, with the status that their folder gives them. `status` also asks the code."""
         return [
             entry.model_copy(update={"team": team}) if team else entry
-            for team, shelf in self.shelves.items()
-            for entry in shelf.ask(lambda index: index.entries(where, *values))
+            for team, entry_store in self.entry_stores.items()
+            for entry in entry_store.ask(lambda index: index.entries(where, *values))
         ]
 
     def worded(self, text: str) -> list[Entry]:
@@ -176,13 +180,13 @@ class Store:
         ]
 
     def put(self, entry: Entry) -> None:
-        team = entry.team if entry.team in self._shelves else ""
-        self._shelves[team].put(entry)
-        self.shelves[team] = self._shelves[team]
+        team = entry.team if entry.team in self._entry_stores else ""
+        self._entry_stores[team].put(entry)
+        self.entry_stores[team] = self._entry_stores[team]
 
     def retire(self, entry_id: str, how: Retired) -> None:
-        for shelf in self.shelves.values():
-            shelf.retire(entry_id, how)
+        for entry_store in self.entry_stores.values():
+            entry_store.retire(entry_id, how)
 
     def damaged_entries(self) -> list[str]:
-        return [damage for shelf in self.shelves.values() for damage in shelf.damage()]
+        return [damage for entry_store in self.entry_stores.values() for damage in entry_store.damage()]

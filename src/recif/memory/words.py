@@ -68,12 +68,12 @@ def root(word: str) -> str:
     return re.sub(r"(?<=\w{4})i$|(?<=\w\w(\w))\1$", "", word)
 
 
-def telling(text: str) -> list[str]:
+def keywords(text: str) -> list[str]:
     return [word for word in words(text) if word not in STOP_WORDS]
 
 
 def terms(text: str) -> set[str]:
-    return {root(word) for word in telling(text)}
+    return {root(word) for word in keywords(text)}
 
 
 def is_french(text: str) -> bool:
@@ -84,7 +84,7 @@ def spelled_out(text: str, other: str) -> str:
     """Replaces each acronym by the words of `other` that it may stand for."""
 
     def spell(acronym: re.Match[str]) -> str:
-        letters, theirs = acronym[1].lower(), telling(other)
+        letters, theirs = acronym[1].lower(), keywords(other)
         at = -1 if letters in theirs else "".join(word[0] for word in theirs).find(letters)
         return acronym[0] if at < 0 else " ".join(theirs[at : at + len(letters)])
 

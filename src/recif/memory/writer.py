@@ -77,7 +77,7 @@ class MemoryWriter(MemoryReader):
         """Holds the lock, and leaves the derived files up to date."""
         with self.store.writing():
             yield self._curator()
-            if self.store.shelves:
+            if self.store.entry_stores:
                 page = recall.soul_page(recall.soul(self.store, self.code(), Audience()))
                 write_atomic(self.store.folder / "soul.md", page)
             routing.write_routes(self.store)
@@ -105,7 +105,7 @@ class MemoryWriter(MemoryReader):
 
     def settle(self, run: str | None = None) -> list[Case]:
         """Has the rules decide what they can, with no model. Gives the cases that remain unclear."""
-        brought = self.store.brought()
+        brought = self.store.team_proposals()
         if not (brought or self.store.ticket_ledger.path.exists()):
             return []
         with self.curating() as curator:
@@ -128,9 +128,9 @@ class MemoryWriter(MemoryReader):
         A secret or a machine path is still refused.
         """
         self.require_person()
-        grounds = EvidenceContext(self.code())
+        context = EvidenceContext(self.code())
         for proposal in proposals:
-            if proposal.evidence and not (support := weigh(proposal, grounds)).found:
+            if proposal.evidence and not (support := weigh(proposal, context)).found:
                 raise InputError(
                     support.problems, "Cite a file and its lines, such as app/config.py:12, or nothing."
                 )
@@ -144,7 +144,7 @@ class MemoryWriter(MemoryReader):
             ids = curator.file(_signed(proposals, team, role))
             replaced = dict(zip(ids, named, strict=True))
             filed = {ticket.id: ticket for ticket in self._tickets(ids) if ticket.status == "open"}
-            curator.approve(list(filed.values()), displaced, grounds, own=True)
+            curator.approve(list(filed.values()), displaced, context, own=True)
         return self._tickets(ids)
 
     def add(self, type: str, text: str, *, team: str = "", role: str = "", **fields: Any) -> Ticket:

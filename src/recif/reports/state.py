@@ -210,5 +210,5 @@ class RunState:
         return agent.status if live and not self.ended else self.status(live)
 
     def status(self, live: bool) -> str:
-        """The run's status. `live` is whether a coordinator holds it: a journal cannot know its writer died."""
+        """The run's status. `live` is whether a coordinator holds it: a journal cannot tell by itself."""
         return self.ended.status if self.ended else "running" if live else "interrupted"

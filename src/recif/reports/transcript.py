@@ -10,14 +10,14 @@ from typing import Any, Literal
 
 from recif.core.formats.text import strip_controls
 
-Kind = Literal["prompt", "text", "thought", "tool", "output", "problem"]
-_Reading = Iterator[tuple[Kind, Any]]
+EntryKind = Literal["prompt", "text", "thought", "tool", "output", "problem"]
+_Reading = Iterator[tuple[EntryKind, Any]]
 _SUBJECTS = ("command", "cmd", "file_path", "path", "pattern", "query", "url")
 
 
 @dataclass(frozen=True)
 class TranscriptEntry:
-    kind: Kind
+    kind: EntryKind
     text: str
 
 
@@ -104,7 +104,7 @@ def _read(line: str, runtime_kind: str) -> _Reading:
 
 def entries(lines: Iterable[str], runtime_kind: str) -> list[TranscriptEntry]:
     """Reads a session's output, joining text that came in pieces. An unknown runtime's is shown as it is."""
-    found: list[tuple[Kind, list[str]]] = []
+    found: list[tuple[EntryKind, list[str]]] = []
     for line in lines:
         for kind, text in _read(line, runtime_kind):
             if found and kind == found[-1][0] == "text":

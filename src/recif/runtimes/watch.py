@@ -39,7 +39,7 @@ def has_started(folder: SessionFolder) -> bool:
 
 def _start(folder: SessionFolder, spec: SessionSpec) -> int:
     """Gives the pipe on which the supervisor says that there is news."""
-    lock = try_lock(folder.supervisor_lock, patience=5)
+    lock = try_lock(folder.supervisor_lock, timeout=5)
     assert lock is not None
     folder.make_room()
     (its_input, orders), (news, its_output) = os.pipe(), os.pipe()
@@ -87,7 +87,7 @@ async def _follow(folder: SessionFolder, meter: Meter, news: int | None) -> None
 async def watch(folder: SessionFolder, spec: SessionSpec, meter: Meter) -> SessionResult:
     """Runs the session in `folder` at most once, however many times it is called."""
     folder.path.mkdir(parents=True, exist_ok=True)
-    watching = try_lock(folder.watcher_lock, patience=5)
+    watching = try_lock(folder.watcher_lock, timeout=5)
     assert watching is not None
     news = None
     try:

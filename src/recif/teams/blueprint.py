@@ -89,7 +89,7 @@ def _known(wanted: Iterable[str], names: Mapping[str, str]) -> list[str]:
 
 
 def content_of(blueprint: Blueprint) -> Content:
-    """Mends names, and drops references to what is not there, so that the team is always valid."""
+    """Fixes names, and drops references to what is not there, so that the team is always valid."""
     skill_names = _legal_names((each.name for each in blueprint.skills), "skill")
     worker_names = _legal_names((each.name for each in blueprint.workers), "worker", [*STANDING, *DUTIES])
     skills = dict(zip(skill_names, blueprint.skills, strict=True))

@@ -10,25 +10,25 @@ from recif.core.errors import InputError, suggestion
 from recif.core.system.places import TEAMS, config_home
 from recif.teams.folder import MANIFEST
 
-Scope = Literal["project", "user", "template"]
+TeamScope = Literal["project", "user", "template"]
 BUILT_IN = Path(__file__).parents[1] / "templates"
 
 
 @dataclass(frozen=True)
 class ListedTeam:
     name: str
-    scope: Scope
+    scope: TeamScope
     folder: Path
 
 
-def home_of(scope: Scope, project: Path) -> Path:
+def home_of(scope: TeamScope, project: Path) -> Path:
     """Where new teams of that scope go. The user's own templates stand beside their configuration."""
     return project / TEAMS if scope == "project" else config_home() / f"{scope.replace('user', 'team')}s"
 
 
 def entries(project: Path) -> list[ListedTeam]:
     """Lists the teams, the nearest first, so that the first of a name is the one that is used."""
-    homes: list[tuple[Scope, Path]] = [
+    homes: list[tuple[TeamScope, Path]] = [
         (scope, home_of(scope, project)) for scope in ("project", "user", "template")
     ]
     return [

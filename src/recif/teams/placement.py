@@ -19,7 +19,7 @@ from recif.core.model import Record
 from recif.teams.blocks import Block
 from recif.teams.tree import File
 
-Action = Literal["added", "updated", "removed", "kept"]
+PlacementAction = Literal["added", "updated", "removed", "kept"]
 
 
 class InstallReceipt(Record):
@@ -38,7 +38,7 @@ class InstallReceipt(Record):
 @dataclass(frozen=True)
 class PlacedChange:
     path: str
-    action: Action
+    action: PlacementAction
     why: str = ""
 
 
@@ -158,7 +158,7 @@ def _digest(content: str | None) -> str | None:
     return None if content is None else File.of(content).digest
 
 
-def _action(before: object, after: object) -> Action:
+def _action(before: object, after: object) -> PlacementAction:
     return "removed" if not after else "updated" if before else "added"
 
 

@@ -12,17 +12,17 @@ from typing import Literal
 
 from recif.core.system.files import decode
 
-Kind = Literal["plain", "executable", "link"]
+FileKind = Literal["plain", "executable", "link"]
 
 
 @dataclass(frozen=True)
 class File:
     data: bytes
     """For a link, where it points."""
-    kind: Kind = "plain"
+    kind: FileKind = "plain"
 
     @classmethod
-    def of(cls, text: str, kind: Kind = "plain") -> File:
+    def of(cls, text: str, kind: FileKind = "plain") -> File:
         return cls(text.encode(errors="replace"), kind)
 
     @classmethod

@@ -64,34 +64,38 @@ def _route(path: str, handler: Callable[..., object], body: type[Document] | Non
     return Route(f"/api{path}", endpoint, methods=["POST" if body else "GET"])
 
 
-def routes(desk: Dashboard) -> list[Route]:
-    repository, learning = desk.project.repository, Learning(desk.project.root)
+def routes(dashboard: Dashboard) -> list[Route]:
+    repository, learning = dashboard.project.repository, Learning(dashboard.project.root)
 
     def of_run(describe: Callable[..., object], *given: object) -> Callable[..., object]:
         def handler(run: str, *more: str) -> object:
-            with desk.watching(run) as watch:
+            with dashboard.watching(run) as watch:
                 return describe(watch, *more, *given)
 
         return handler
 
     def resume(run: str, limits: _Limits) -> None:
-        desk.resume(run, cast(LimitOptions, limits.model_dump()))
+        dashboard.resume(run, cast(LimitOptions, limits.model_dump()))
 
     def inbox() -> object:
-        return {"project": desk.project.root.name, "questions": desk.questions(), **learning.waiting()}
+        return {
+            "project": dashboard.project.root.name,
+            "questions": dashboard.questions(),
+            **learning.waiting(),
+        }
 
     return [
         _route("/inbox", inbox),
-        _route("/history", lambda: desk.history().listing()),
-        _route("/metrics", lambda: desk.history().metrics),
+        _route("/history", lambda: dashboard.history().listing()),
+        _route("/metrics", lambda: dashboard.history().metrics),
         _route("/runs/{run}", of_run(documents.run)),
         _route("/runs/{run}/graveyard", of_run(documents.graveyard)),
         _route("/runs/{run}/report", of_run(documents.report, repository)),
         _route("/runs/{run}/agents/{path:path}", of_run(documents.agent, repository)),
-        _route("/runs/{run}/answer", lambda run, said: desk.answer(run, **vars(said)), _Answer),
-        _route("/runs/{run}/tell", lambda run, said: desk.tell(run, **vars(said)), _Message),
+        _route("/runs/{run}/answer", lambda run, said: dashboard.answer(run, **vars(said)), _Answer),
+        _route("/runs/{run}/tell", lambda run, said: dashboard.tell(run, **vars(said)), _Message),
         _route("/runs/{run}/resume", resume, _Limits),
-        _route("/runs/{run}/cancel", lambda run, _: desk.cancel(run), Document),
+        _route("/runs/{run}/cancel", lambda run, _: dashboard.cancel(run), Document),
         _route("/memory/soul", learning.soul),
         _route("/memory/search/{query:path}", learning.search),
         _route("/memory/entries/{id}", learning.provenance),

@@ -89,8 +89,8 @@ class Pool:
         digest = hashlib.sha256(os.fsencode(repository.root)).hexdigest()[:10]
         self.folder = home.resolve() / "worktrees" / f"{repository.root.name[:40].replace(':', '-')}-{digest}"
 
-    def _try(self, path: Path, patience: float = 0) -> Lease | None:
-        lock = try_lock(path.with_suffix(".lock"), patience)
+    def _try(self, path: Path, timeout: float = 0) -> Lease | None:
+        lock = try_lock(path.with_suffix(".lock"), timeout)
         return None if lock is None else Lease(Worktree(self.repository, path), lock)
 
     def lease(self, purpose: Purpose) -> Lease:
@@ -106,7 +106,7 @@ class Pool:
     def reclaim(self, owner: str) -> Lease | None:
         for file in self.folder.glob("*.claim"):
             if (read_json(file) or {}).get("owner") == owner:
-                return self._try(file.with_suffix(""), patience=60)
+                return self._try(file.with_suffix(""), timeout=60)
         return None
 
     def idle(self) -> Iterator[Lease]:

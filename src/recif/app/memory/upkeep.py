@@ -74,7 +74,7 @@ async def refresh(
     if not (head := project.repository.resolve("HEAD")):
         raise InputError("There is no commit to examine.", "Commit your work first.")
     research = _Research(refreshing.question(entries, sources))
-    bench = ScratchProject(project, state_home() / "trials" / f"refresh-{os.urandom(6).hex()}")
+    scratch = ScratchProject(project, state_home() / "trials" / f"refresh-{os.urandom(6).hex()}")
     ours: dict[str, Any] = {
         "budget_usd": settings.loop_budget_usd,
         "max_tokens": settings.loop_max_tokens,
@@ -85,15 +85,15 @@ async def refresh(
         "checks": [],
     }
     try:
-        bench.prepare(head)
+        scratch.prepare(head)
         result = await runs.start(
             "Refresh the project's memory.",
-            bench.options(options, **ours),
+            scratch.options(options, **ours),
             RunObserver(),
             Registry([research]),
         )
     finally:
-        bench.remove()
+        scratch.remove()
     if research.findings is None:
         raise RecifError(
             f"The refresh came back with nothing. {result.reason}", "Try again: recif memory refresh"

@@ -31,7 +31,7 @@ _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT
 class Notifier:
     def __init__(self, folder: RunFolder, state: RunState) -> None:
         self._folder, self._state, self._config = folder, state, state.charter.config
-        self._courier = ThreadPoolExecutor(1, "recif-announcer")
+        self._sender = ThreadPoolExecutor(1, "recif-notify")
         """One thread, so that news arrives in order and no agent waits for it."""
         self._sent: dict[str, Future[None]] = {}
 
@@ -67,7 +67,7 @@ class Notifier:
                 )
 
         if news not in self._sent and not receipt.exists():
-            self._sent[news] = self._courier.submit(attempt)
+            self._sent[news] = self._sender.submit(attempt)
 
     def _ask(self, asked: Asked, result: Result) -> None:
         self._notify(f"question {asked.question}", "question", asked.title, result, asked.agent)

@@ -67,7 +67,7 @@ def name_from(text: str) -> str:
     return "-".join(words.split("-")[:5])
 
 
-def new_team_folder(name: str, scope: catalogue.Scope, out: str | None = None) -> Path:
+def new_team_folder(name: str, scope: catalogue.TeamScope, out: str | None = None) -> Path:
     folder = (
         Path(out).expanduser().resolve()
         if out

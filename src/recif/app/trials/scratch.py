@@ -20,7 +20,7 @@ from recif.workspace.pool import Pool
 from recif.workspace.repository import Repository
 from recif.workspace.worktree import remove_tree
 
-_INERT = {
+_NO_SIDE_EFFECTS = {
     "memory": {"save": False, "refresh": False, "trials": False},
     "modules": {"registry": "none"},
     "notify": "",
@@ -64,7 +64,9 @@ class ScratchProject:
             if not target.exists():
                 (shutil.copytree if source.is_dir() else shutil.copy)(source, target)
         commands = {name: {"command": each.command} for name, each in config.runtimes.items() if each.command}
-        ours = layered(layered(given.get("settings", {}), settings), _INERT | {"runtimes": commands})
+        ours = layered(
+            layered(given.get("settings", {}), settings), _NO_SIDE_EFFECTS | {"runtimes": commands}
+        )
         here: Options = {**given, "project_dir": self.root, "settings": ours}
         if team:
             here["team"] = str(team.folder)

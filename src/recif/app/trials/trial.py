@@ -113,7 +113,7 @@ class Trial:
             root, self.tasks, arms, meant, extensions.find(root), sorted(budget.items()), repeat, label
         )
         self._folder = state_home() / "trials" / self.id
-        self._bench = ScratchProject(project, self._folder / "project")
+        self._scratch = ScratchProject(project, self._folder / "project")
 
     @property
     def size(self) -> int:
@@ -136,21 +136,21 @@ class Trial:
 
     async def run(self, on_attempt: Callable[[Attempt], None] = lambda _: None) -> list[Attempt]:
         """Runs every attempt. The arms take turns, so that a provider's bad hour falls on all alike."""
-        with self._held(), self._bench.imported():
+        with self._held(), self._scratch.imported():
             if not any(self._folder.glob("*.run")):
-                self._bench.prepare(self.tasks[0].base)
+                self._scratch.prepare(self.tasks[0].base)
                 for arm in self.arms:  # A mistake in the last arm must not cost the attempts of the first.
                     runs.preview(self.tasks[0].goal, self._options(arm, self.tasks[0]))
             attempts = []
             for repeat, task, arm in product(range(1, self.repeat + 1), self.tasks, self.arms):
                 attempts.append(await self._attempt(arm, task, repeat))
                 on_attempt(attempts[-1])
-            self._bench.remove()
+            self._scratch.remove()
             return attempts
 
     def discard(self) -> None:
         with self._held():
-            self._bench.remove()
+            self._scratch.remove()
             remove_tree(self._folder)
 
     @contextmanager
@@ -166,14 +166,14 @@ class Trial:
 
     def _options(self, arm: Arm, task: TrialTask) -> Options:
         given = cast(Options, {**arm.options, **self.budget, "checks": task.checks, "base": task.base})
-        return self._bench.options(given)
+        return self._scratch.options(given)
 
     async def _attempt(self, arm: Arm, task: TrialTask, repeat: int) -> Attempt:
         record = self._folder / f"{digest(arm.name, task.name, repeat)}.json"
         if saved := read_json(record):
             return Attempt.model_validate(saved)
         result = await self._result(arm, task, record.with_suffix(".run"))
-        state = state_with_secrets(folder := RunFolder(self._bench.root, result.run))
+        state = state_with_secrets(folder := RunFolder(self._scratch.root, result.run))
         # Nobody will raise its budget or answer its question, so these end it too.
         stuck = result.status == "exhausted" or (result.status == "waiting" and not result.reset_at)
         if not (stuck or (state.ended and state.ended.final)):
@@ -200,9 +200,9 @@ class Trial:
                 write_atomic(pointer, event.charter.run, durable=True)
 
         observer, registry = RunObserver(remember), Registry(arm.options.get("modules", ()))
-        if pointer.exists() and RunFolder(self._bench.root, begun := pointer.read_text()).journal.exists():
-            return await runs.resume(begun, {}, observer, registry, self._bench.root)
-        self._bench.prepare(task.base)
+        if pointer.exists() and RunFolder(self._scratch.root, begun := pointer.read_text()).journal.exists():
+            return await runs.resume(begun, {}, observer, registry, self._scratch.root)
+        self._scratch.prepare(task.base)
         return await runs.start(task.goal, self._options(arm, task), observer, registry)
 
 

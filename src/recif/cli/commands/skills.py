@@ -78,7 +78,7 @@ def list_(json: flags.Json = False) -> None:
 
 @commands.command()
 def show(name: Name, json: flags.Json = False) -> None:
-    """Show a candidate as a diff, with its trials and what it still lacks."""
+    """Show a candidate as a diff, with its trials and what it still needs."""
     from recif.app.memory.skills import skills_of
 
     with open_memory() as memory:

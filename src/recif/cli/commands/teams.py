@@ -18,7 +18,7 @@ from recif.core.formats.text import strip_controls
 if TYPE_CHECKING:
     from recif.app.options import Options
     from recif.core.config.roles import Role
-    from recif.teams.catalogue import ListedTeam, Scope
+    from recif.teams.catalogue import ListedTeam, TeamScope
 
 app = typer.Typer()
 team = typer.Typer(help="Create, inspect and share teams.", no_args_is_help=True)
@@ -98,7 +98,7 @@ def create(
         name, template, roles, answers = _wizard(name)
         settings = answers | settings
     name = name or manage.name_from(Path(out).resolve().name if out else wanted or "")
-    scope: Scope = "template" if as_template else "user" if user else "project"
+    scope: TeamScope = "template" if as_template else "user" if user else "project"
     folder = manage.new_team_folder(name, scope, out)
     if wanted is None:
         manage.create_team(name, folder, template, roles or [], settings)

@@ -11,9 +11,9 @@ from rich.segment import Segment
 
 from recif.core.formats.text import strip_controls
 
-Span = tuple[str, str]
+StyledText = tuple[str, str]
 """Text and its style."""
-Cell = str | Span | list[Span]
+Cell = str | StyledText | list[StyledText]
 _GAP = 2
 
 
@@ -27,7 +27,7 @@ class Column:
     """If set, the width that it may be cut to."""
 
 
-def _spans(cell: Cell) -> list[Span]:
+def _spans(cell: Cell) -> list[StyledText]:
     spans = [(cell, "")] if isinstance(cell, str) else [cell] if isinstance(cell, tuple) else cell
     return [
         (text if text.isprintable() else " ".join(strip_controls(text).split()), style)
@@ -35,11 +35,11 @@ def _spans(cell: Cell) -> list[Span]:
     ]
 
 
-def _length(spans: list[Span]) -> int:
+def _length(spans: list[StyledText]) -> int:
     return sum(cell_len(text) for text, _ in spans)
 
 
-def _cut(spans: list[Span], room: int) -> Iterator[Span]:
+def _cut(spans: list[StyledText], room: int) -> Iterator[StyledText]:
     for text, style in spans:
         if (length := cell_len(text)) >= room:
             yield set_cell_size(text, room - 1) + "…", style

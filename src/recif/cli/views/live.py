@@ -26,7 +26,7 @@ from recif.reports.narration import describe_start
 from recif.reports.result import EXIT_CODES, Result, preview_of
 from recif.reports.state import RunState
 
-Action = Callable[[RunObserver], Coroutine[Any, Any, Result]]
+ActionOf = Callable[[RunObserver], Coroutine[Any, Any, Result]]
 
 
 async def _until_signalled(action: Coroutine[Any, Any, Result]) -> Result | None:
@@ -38,7 +38,7 @@ async def _until_signalled(action: Coroutine[Any, Any, Result]) -> Result | None
     return None if task.cancelled() else task.result()
 
 
-def attend(action: Action, json: bool, wait: bool = False, project_dir: Path | None = None) -> NoReturn:
+def attend(action: ActionOf, json: bool, wait: bool = False, project_dir: Path | None = None) -> NoReturn:
     progress = ProgressView(to_stderr=json)
 
     def ask(asked: Asked, state: RunState) -> Answered | None:

@@ -16,11 +16,11 @@ from recif.cli.views.output import say, say_json
 from recif.cli.views.run import console
 from recif.core.events import SessionStarted
 from recif.core.formats.text import counted, headline
-from recif.reports.transcript import Kind, TranscriptEntry
+from recif.reports.transcript import EntryKind, TranscriptEntry
 
 _PAUSE = 0.2
 _LINES_SHOWN = 8
-_LOOKS: dict[Kind, tuple[str, str]] = {
+_LOOKS: dict[EntryKind, tuple[str, str]] = {
     "prompt": ("> ", "dim"),
     "text": ("", ""),
     "thought": ("~ ", "dim italic"),

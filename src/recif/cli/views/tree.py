@@ -11,7 +11,7 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
-from recif.cli.views.grid import Cell, Column, Grid, Span
+from recif.cli.views.grid import Cell, Column, Grid, StyledText
 from recif.core.brief import ROOT
 from recif.core.formats.text import counted, dollars, duration, headline
 from recif.reports.overview import check_outcomes, retries, working_seconds
@@ -45,7 +45,7 @@ def _branches(agent: AgentState, lead: str = "", indent: str = "") -> Iterator[t
         yield from _branches(child, indent + ("└─ " if last else "├─ "), indent + ("   " if last else "│  "))
 
 
-def mark_of(status: str) -> Span:
+def mark_of(status: str) -> StyledText:
     return _RESTING.get(status) or (_SPINNER[int(time.time() * 8) % len(_SPINNER)], "cyan")
 
 

@@ -24,10 +24,10 @@ class MemorySettings(Document):
     promote: Annotated[Literal["person", "gain"], AnyCase] = Field(
         "person", description="`gain` promotes a skill as soon as its trial and its review allow."
     )
-    refresh: bool = Field(False, description="Re-examine stale and dated entries when a run adjourns.")
+    refresh: bool = Field(False, description="Re-examine stale and dated entries when a run ends.")
     refresh_days: PositiveFloat = Field(90, description="The age at which an entry or a source is dated.")
     sources: Texts = Field([], description="Addresses, paths or topics that a refresh looks into.")
-    trials: bool = Field(False, description="Try a candidate skill on past tasks when a run adjourns.")
+    trials: bool = Field(False, description="Try a candidate skill on past tasks when a run ends.")
     trial_tasks: PositiveInt = Field(3, description="How many past tasks a trial replays.")
     loop_budget_usd: PositiveFloat = Field(7, description="Dollars for one refresh, or one whole trial.")
     loop_max_tokens: PositiveInt = Field(3_500_000, description="Tokens for the same.")

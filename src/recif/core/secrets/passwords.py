@@ -101,8 +101,8 @@ def _is_argument(value: str) -> bool:
     return _is_phrase(value) if " " in value else _is_value(value)
 
 
-Rule = tuple[str, Callable[[str], bool]]
-_ANYWHERE: list[Rule] = [
+PasswordRule = tuple[str, Callable[[str], bool]]
+_ANYWHERE: list[PasswordRule] = [
     (rf"{_LOOSE_NAME}(?i:{OF}{IS}){_VALUE}", _is_unusual),
     (rf"{_LOOSE_NAME}(?i:{OF}{IS}){OPEN}({_QUOTED}{{6,64}}){_CLOSE}", _is_unusual),
     (rf"(?i:\b(?:with|and) (?:the )?password|\b(?:avec|et) le mot de passe) {_VALUE}", _is_unusual),
@@ -128,7 +128,7 @@ _ANYWHERE: list[Rule] = [
     (rf"(?:\b(?:sshpass|(?:docker|podman) login){_FLAGS}-p|\bredis-cli{_FLAGS}-a) {_ARGUMENT}", _is_argument),
     (rf"\bcurl{_FLAGS}(?:-u|--user) \\?[\"']?[\w.@-]{{1,64}}:([^\s\"'`\\]{{4,128}})", _is_value),
 ]
-_ASSIGNED: list[Rule] = [
+_ASSIGNED: list[PasswordRule] = [
     (rf"{_NAME}(?i:{OF}{IS}){OPEN}({_QUOTED}{{6,64}}){_CLOSE}", _is_value),
     (
         rf"{_NAME}(?i:{OF}{IS})(?!(?<==)`){OPEN}(\w{_QUOTED}{{0,40}}(?: {_QUOTED}{{1,40}}){{1,23}}){_CLOSE}",
@@ -202,7 +202,7 @@ def _stretches(text: str) -> list[Place]:
     return found
 
 
-def _matches(rules: list[Rule], text: str, stretches: list[Place]) -> Iterator[re.Match[str]]:
+def _matches(rules: list[PasswordRule], text: str, stretches: list[Place]) -> Iterator[re.Match[str]]:
     for stretch, (pattern, is_real) in product(stretches, rules):
         for found in re.compile(pattern).finditer(text, *stretch):
             if is_real(found[found.lastindex or 0]):

@@ -14,10 +14,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
-def try_lock(path: Path, patience: float = 0) -> int | None:
+def try_lock(path: Path, timeout: float = 0) -> int | None:
     """Takes a lock, held until the descriptor is closed. None if someone else holds it."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o644)
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
     while True:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -16,7 +16,7 @@ from recif.core.system.places import state_home
 from recif.kernel import journal
 from recif.kernel.folder import RunFolder
 from recif.kernel.run import Run
-from recif.memory.code import Git as GitFunction
+from recif.memory.code import RunGit as GitFunction
 from recif.memory.evidence import EvidenceContext
 from recif.memory.records import Ticket, digest
 from recif.memory.writer import MemoryWriter

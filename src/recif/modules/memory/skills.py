@@ -15,7 +15,7 @@ from recif.core.system.places import MEMORY
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run
-from recif.memory.code import Git
+from recif.memory.code import RunGit
 from recif.memory.skills import Skills, promoted_in
 from recif.modules.memory.project import open_memory
 from recif.modules.memory.recall import warn
@@ -28,7 +28,7 @@ def _promoted(folder: Path) -> Iterator[tuple[str, str, Path]]:
     yield from (("role", file.stem, file) for file in sorted(folder.glob("agents/*.md")))
 
 
-def read_learned(project: Path, git: Git, charter: Charter) -> Learned:
+def read_learned(project: Path, git: RunGit, charter: Charter) -> Learned:
     """Reads what is promoted now, for the charter to keep."""
     changes, problems = [], []
     for team in ["", charter.team.name] if charter.team else [""]:

@@ -15,14 +15,14 @@ from recif.teams import headers
 from recif.teams.tree import Files
 
 _MASKED_HOME = re.compile(rf"(?:/home|/Users|[A-Z]:\\+Users)[/\\]+{re.escape(MASK)}")
-Action = Literal["imported", "repaired", "renamed", "left out"]
+ImportAction = Literal["imported", "repaired", "renamed", "left out"]
 
 
 @dataclass(frozen=True)
 class Note:
     path: str
     """In the source."""
-    action: Action
+    action: ImportAction
     detail: str
 
 
@@ -39,7 +39,7 @@ class Draft:
     notes: list[Note] = field(default_factory=list)
     _originals: dict[object, str] = field(default_factory=dict)
 
-    def note(self, path: str, action: Action, *details: str) -> None:
+    def note(self, path: str, action: ImportAction, *details: str) -> None:
         self.notes += [
             Note(strip_controls(path), action, " ".join(strip_controls(detail).split())[:400])
             for detail in details
