@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
 
 from recif.app.options import Options, StrPath
 from recif.app.project import Project, refuse_agents, working_folder
@@ -18,17 +21,63 @@ from recif.modules.memory.project import ProjectMemory, keeps_memory, teams_of
 __all__ = ["Entry", "Memory", "Source", "Ticket", "learned_routes"]
 
 
-class Memory(ProjectMemory):
-    """What a project has learned. Opening and reading it create nothing.
+P = ParamSpec("P")
+T = TypeVar("T")
 
-    Anyone may read: `search`, `entries`, `entry`, `tickets`, `ticket`, `queue`, `why`, `soul`, `briefing`,
-    `damage`. Anyone may file a ticket, which lets nothing in: `propose`, `capture`, `file`. `settle` has the
-    curator's rules decide on open tickets. The rest is a person's, and refused to an agent in a run: `add`,
-    `add_all`, `approve`, `reject`, `confirm`, `forget`, `clear`.
-    """
+
+def _offered(method: Callable[Concatenate[ProjectMemory, P], T]) -> Callable[Concatenate[Memory, P], T]:
+    """Makes a method of the library one of `Memory`, with the same signature and docstring."""
+
+    @wraps(method)
+    def call(memory: Memory, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return method(memory.library, *args, **kwargs)
+
+    return call
+
+
+class Memory:
+    """What a project has learned. Opening and reading it create nothing."""
+
+    # Anyone may read.
+    search = _offered(ProjectMemory.search)
+    entries = _offered(ProjectMemory.entries)
+    live = _offered(ProjectMemory.live)
+    entry = _offered(ProjectMemory.entry)
+    near = _offered(ProjectMemory.near)
+    tickets = _offered(ProjectMemory.tickets)
+    ticket = _offered(ProjectMemory.ticket)
+    queue = _offered(ProjectMemory.queue)
+    similar_to = _offered(ProjectMemory.similar_to)
+    replaced_by = _offered(ProjectMemory.replaced_by)
+    why = _offered(ProjectMemory.why)
+    soul = _offered(ProjectMemory.soul)
+    briefing = _offered(ProjectMemory.briefing)
+    damage = _offered(ProjectMemory.damage)
+    code = _offered(ProjectMemory.code)
+
+    # Anyone may file a ticket, which lets nothing in.
+    propose = _offered(ProjectMemory.propose)
+    capture = _offered(ProjectMemory.capture)
+    file = _offered(ProjectMemory.file)
+
+    # The curator's work.
+    settle = _offered(ProjectMemory.settle)
+    curate = _offered(ProjectMemory.curate)
+    hear = _offered(ProjectMemory.hear)
+    curating = _offered(ProjectMemory.curating)
+    grounds_of = _offered(ProjectMemory.grounds_of)
+
+    # A person's decisions, refused to an agent in a run.
+    add = _offered(ProjectMemory.add)  # type: ignore[arg-type]  # mypy fears a field named "self".
+    add_all = _offered(ProjectMemory.add_all)
+    approve = _offered(ProjectMemory.approve)
+    reject = _offered(ProjectMemory.reject)
+    confirm = _offered(ProjectMemory.confirm)
+    forget = _offered(ProjectMemory.forget)
+    clear = _offered(ProjectMemory.clear)
 
     def __init__(self, project_dir: StrPath | None = None, options: Options | None = None) -> None:
-        """`options` are those of a run: `team`, `config` and `settings` matter here."""
+        """Opens the memory. `options` are those of a run: `team`, `config` and `settings` matter here."""
         start = working_folder(project_dir)
         try:
             project = Project.find(start)
@@ -41,9 +90,14 @@ class Memory(ProjectMemory):
         self.team = team.name if team else ""
         named = {team.name: team.folder} if team and team.folder and keeps_memory(team.folder) else {}
         others = {name: folder for name, folder in teams_of(root).items() if folder not in named.values()}
-        super().__init__(root, git.maybe, config.memory, others | named)
+        self.root, self.git, self.settings, self.teams = root, git.maybe, config.memory, others | named
+        self.library = ProjectMemory(root, self.git, self.settings, self.teams)
+        self.store, self.notices = self.library.store, self.library.notices
+        # The library asks these two of us, so that a subclass may answer differently.
+        vars(self.library).update(require_person=self.require_person, grounds_of=self.grounds_of)
 
     def require_person(self) -> None:
+        """Raises if the caller is an agent in a run."""
         try:
             refuse_agents()
         except InputError:

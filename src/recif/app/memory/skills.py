@@ -39,9 +39,9 @@ class SkillReview(Document):
     reason: str = Field("", description="In one or two sentences.")
 
 
-def skills_of(memory: MemoryWriter | None = None) -> Skills:
+def skills_of(memory: Memory | MemoryWriter | None = None) -> Skills:
     """Opens the candidate skills and roles. `promote`, `reject` and `rollback` are a person's."""
-    memory = memory or Memory()
+    memory = memory if isinstance(memory, MemoryWriter) else (memory or Memory()).library
     entries = reversed(catalogue.entries(memory.root))
     built_in = {entry.name: entry.folder for entry in entries if entry.scope == "template"}
     folders = {**built_in, **memory.teams}

@@ -135,7 +135,7 @@ def curate(
         memory.require_person()
         queue = memory.queue()
         try:
-            asyncio.run(upkeep.curate(memory, memory.options))
+            asyncio.run(upkeep.curate(memory.library, memory.options))
         except RecifError as error:
             say(f"recif: the unclear tickets have no verdict. {error}", error=True)
         _outcomes(memory, queue, json, "There is no ticket to curate.")
@@ -156,7 +156,7 @@ def refresh(
 
     with open_memory(runtime=runtime, model=model, config=config, team=team) as memory:
         memory.require_person()
-        done = asyncio.run(upkeep.refresh(memory, memory.options, memory.team, everything=True))
+        done = asyncio.run(upkeep.refresh(memory.library, memory.options, memory.team, everything=True))
         _outcomes(
             memory,
             done.tickets if done else [],
