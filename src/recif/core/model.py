@@ -48,5 +48,3 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(as_list)]
 """A list of strings, where one string stands for a list of one."""
 AnyCase = BeforeValidator(_choice)
-AnySpelling = BeforeValidator(tidy_keys)
-"""For a table that is a plain dataclass, and so no `Document`."""

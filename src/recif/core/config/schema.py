@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
 from recif.core.config.breakers import BREAKERS, Breaker, BreakerName, Fallback
 from recif.core.config.cluster import ClusterSettings
@@ -13,7 +13,7 @@ from recif.core.config.memory import MemorySettings
 from recif.core.config.modules import ModuleChoices
 from recif.core.config.roles import DUTIES, WORKER, Duty, ProfileName, Role
 from recif.core.formats.text import counted, dollars, duration
-from recif.core.model import AnyCase, AnySpelling, Document, Texts
+from recif.core.model import AnyCase, Document, Texts, tidy_keys
 from recif.core.plan import Complexity, Topology
 from recif.core.session import Caps, Permissions, Runtime
 
@@ -81,7 +81,9 @@ class Rules(Limits):
     protect: Texts = Field([], description="Globs of paths that no agent may change.")
     setup: str | None = Field(None, description='Prepares a worktree. Inferred by default; `""` for none.')
     allow_commands: Texts = Field([], description="Command prefixes that agents may run beyond the defaults.")
-    session: Annotated[Caps, AnySpelling] = Field(Caps(), description="Limits on any one session.")
+    session: Annotated[Caps, BeforeValidator(tidy_keys)] = Field(
+        Caps(), description="Limits on any one session."
+    )
     roles: dict[str, Role] = Field({}, description="Instructions and permissions, by role.")
     staff: dict[Duty, str] = Field(
         {}, description="The role that is `planner`, `worker` or `reviewer` by default."
@@ -139,9 +141,16 @@ class Config(Rules):
     profiles: dict[ProfileName, Profile] = Field(
         {}, description="The runtime, model and effort of each profile."
     )
-    runtimes: dict[str, Annotated[Runtime, AnySpelling]] = Field(
+    runtimes: dict[str, Runtime] = Field(
         {}, description="Runtimes of your own, and settings for the built-in ones."
     )
+
+    @field_validator("runtimes", mode="before")
+    @classmethod
+    def _tidy_runtimes(cls, tables: object) -> object:
+        return (
+            {name: tidy_keys(each) for name, each in tables.items()} if isinstance(tables, dict) else tables
+        )
 
     @property
     def limits(self) -> Limits:

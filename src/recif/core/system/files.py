@@ -12,7 +12,8 @@ from recif.core.errors import InputError
 
 LARGEST_TEXT = 100_000_000
 
-_WESTERN = ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252")
+_WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+_WESTERN = ("ascii", "utf-8", "utf-8-sig", *_WIDE, "cp1252")
 _ALPHABETS = ("cp1250", "iso8859-2", "cp1251", "koi8-r", "cp866", "cp1253", "cp1254", "cp1255", "cp1256")
 _WORLDWIDE = (*_WESTERN, *_ALPHABETS, "cp874", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949")
 _ASCII = bytes(range(128))
