@@ -166,6 +166,6 @@ def test_the_importer_reads_an_unquoted_description_to_its_end(parts, last):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 @pytest.mark.parametrize("padding", range(4))
 def test_a_stray_nul_does_not_make_text_utf_16(encoding, padding):
-    text = f"---\nname: dev\ndescription: Écrit le code{' ' * padding}\0\n---\n\nSois précis, et teste chaque changement.\n"
+    text = f"Écris le code{' ' * padding}\0\nSois précis, teste chaque changement, et relis tout à la fin.\n"
 
     assert decode(text.encode(encoding)) is None
