@@ -78,6 +78,15 @@ def test_a_file_that_cannot_load_still_fails_mocha(record, tools):
     )
 
 
+def test_a_mocha_file_that_runs_alone_keeps_what_other_files_set_up(record, tools):
+    tools("mocha")
+    files = {
+        "test/a.js": f"before(() => {{ global.check = () => {{}}; }}); {PASSING}",
+        "test/b.js": 'it("uses", () => check());',
+    }
+    assert record("mocha", files, only=["test/b.js"]).outcomes == {"test/b.js::uses": "passed"}
+
+
 def test_parallel_mocha_is_recorded(record, tools):
     tools("mocha")
     done = record("mocha --parallel --jobs 2", {"test/a.js": PASSING, "test/b.js": PASSING})

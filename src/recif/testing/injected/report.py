@@ -52,7 +52,8 @@ class Report:
 
     def __init__(self, runner: str) -> None:
         path = f"{SCRATCH}/reports/{runner}@{os.urandom(8).hex()}"
-        self._file = open(path, "ab", buffering=0)  # noqa: SIM115
+        writable = os.access(os.path.dirname(path), os.W_OK)  # Not for a command that changes its user.
+        self._file = open(path if writable else os.devnull, "ab", buffering=0)  # noqa: SIM115
         self._encode = json.JSONEncoder().encode  # Tests may replace json.dumps.
         self.finished = True
         Report.busy = True

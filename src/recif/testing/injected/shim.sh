@@ -10,6 +10,7 @@ PATH=${recif_path%:}
 
 recif_program=${0##*/}
 record() {
+    [ -x "$recif_python" ] || return 0
     exec "$recif_python" -I -S -c "import sys; sys.path.append(sys.argv.pop(1))
 from _recif.$recif_program import main; main()" "$recif_scratch/python" "$@"
 }

@@ -6,14 +6,18 @@ const { Report, only, real } = require("./report.cjs");
 const hooked = new WeakSet();
 const reports = new WeakMap();
 
+let wanted;
+
+function isWanted(file) {
+  wanted = wanted || only();
+  return !wanted.length || !file || wanted.includes(real(file));
+}
+
 // Opens a report, unless a test made this Mocha.
 function start(mocha) {
   if (!reports.has(mocha) && !Report.busy) {
     reports.set(mocha, new Report("mocha"));
-    const wanted = only();
-    // Files given with `--file` set the others up.
-    const first = [].concat(mocha.options.file || []).map((file) => real(path.resolve(file)));
-    if (wanted.length) mocha.files = mocha.files.filter((file) => [...wanted, ...first].includes(real(file)));
+    if (mocha.options.parallel) mocha.files = mocha.files.filter(isWanted);
     mocha.options.bail = false;
     mocha.suite.bail(false);
   }
@@ -22,6 +26,7 @@ function start(mocha) {
 
 // Stands a failing test in for the file, so that the command still fails and says why.
 function failToLoad(Mocha, mocha, file, error) {
+  if (!isWanted(file)) return;
   const reason = String((error && error.message && `${error.name}: ${error.message}`) || error);
   reports.get(mocha).add("load_error", path.resolve(file), reason);
   const test = new Mocha.Test(`load ${path.relative(".", file)}`, () => Promise.reject(error));
@@ -96,6 +101,10 @@ module.exports = function install(Mocha) {
     const Shown = this._reporter;
     // The reporter is the first to be given the runner.
     this._reporter = function (runner, ...rest) {
+      // Unwanted files are loaded all the same, since they may set globals or root hooks.
+      for (const kind of ["suites", "tests"]) {
+        runner.suite[kind] = runner.suite[kind].filter(({ file }) => isWanted(file));
+      }
       listen(runner, report);
       return new Shown(runner, ...rest);
     };

@@ -44,7 +44,11 @@ function real(file) {
 class Report {
   constructor(runner) {
     const name = `${runner}@${process.pid}${Math.random()}`;
-    this.file = openSync(path.join(scratch, "reports", name), "a");
+    try {
+      this.file = openSync(path.join(scratch, "reports", name), "a");
+    } catch (_) {
+      // A command that changes its user has no results, and runs all the same.
+    }
     this.seen = new Map();
     this.finished = true;
     Report.busy = true; // A runner that starts now in this process was started by a test.
