@@ -84,7 +84,7 @@ def test_messages_are_read_in_order_and_only_from_their_section(sent, form, othe
     listed = "\n".join(form.format(*each) for each in sent)
     reply = f"- blocker: {other}\n## Messages\n{listed}\n## Note\n- alert: {other}"
     ended = SessionEnded(session="work-1", result=SessionResult("done", reply), commit="")
-    alone = SimpleNamespace(journal=SimpleNamespace(find=lambda *_: None))
+    alone = SimpleNamespace(events=lambda *_: [])
     found = messages._read(SimpleNamespace(path="root/a", run=alone), ended)
 
     assert [(each.kind, each.text) for each in found] == [(kind.lower(), text) for kind, text in sent]
