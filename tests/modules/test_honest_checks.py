@@ -5,13 +5,16 @@ import json
 import pytest
 from support.project import task
 
+from recif.core.brief import Check
 from recif.workspace.failures import newly_failing
 from recif.workspace.repository import Repository
-from recif.workspace.runners import originals
+from recif.workspace.test_files import SortedChange
 
 pytestmark = pytest.mark.in_memory
 CHECKED = ("Make double() right", "--max-agents", 1, "--check", "python -m unittest")
 FIXED = "def double(n):\n    return 2 * n\n"
+DOCTEST = 'def four():\n    """\n    >>> four()\n    %d\n    """\n    return %d\n'
+RUST = "fn a() -> u8 { %d }\n#[cfg(test)]\n#[allow(unused)]\nmod t { #[test] fn t() { a() == %d; } }\n"
 SKIP_ALL = "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"
 
 
@@ -20,6 +23,13 @@ def unit_test(condition):
         "import unittest, calc\n"
         f"class Case(unittest.TestCase):\n    def test_it(self):\n        assert {condition}\n"
     )
+
+
+def last_change(project, reported=("checks/check_sums.py", "inline.py")):
+    checks = [Check(command=each) for each in ("make test", "npm test", "ruff check .")]
+    commits = project.git("rev-parse", "HEAD~", "HEAD").split()
+    found = [path for path in reported if (project.root / path).exists()]
+    return SortedChange(Repository.find(project.root), *commits, checks, found, "Fix prices.csv")
 
 
 @pytest.fixture
@@ -75,6 +85,48 @@ def test_a_check_passed_by_changing_it_is_not_delivered(calc, tools, check, path
         ({"test_a.py": ""}, {"pytest/__main__.py": ""}, True),
         ({"test_a.py": ""}, {"setup.cfg": "[tool:pytest]\naddopts = --co\n"}, True),
         ({"tests/a.rs": ""}, {".cargo/config.toml": ""}, True),
+        (
+            {
+                "Makefile": "S = all.sh\ntest: go\ngo:\n\t./$(S)\n\tsh $(S)\n",
+                "all.sh": "sh b.sh",
+                "b.sh": "a",
+            },
+            {"b.sh": ":"},
+            True,
+        ),
+        ({"Makefile": "test:\n\t:\ndeploy:\n\tsh up.sh\n", "up.sh": "a"}, {"up.sh": "b"}, False),
+        (
+            {"test_a.py": "from testing import cases", "testing/cases.py": "def a(): 1"},
+            {"testing/cases.py": ""},
+            True,
+        ),
+        ({"test_a.py": "import table", "table.py": "A = 1"}, {"table.py": "A = 2"}, True),
+        (
+            {"test_a.py": "import table", "a.py": "import table", "table.py": "A = 1"},
+            {"table.py": "A = 2"},
+            False,
+        ),
+        ({"test_a.py": "", "fixtures/expected.txt": "1"}, {"fixtures/expected.txt": "2"}, True),
+        ({"test_a.py": "open('data/sums.csv')", "data/sums.csv": "1"}, {"data/sums.csv": "2"}, True),
+        ({"test_a.py": "open('prices.csv')", "prices.csv": "1"}, {"prices.csv": "2"}, False),
+        ({"checks/check_sums.py": "def check_a(): 1"}, {"checks/check_sums.py": "def check_a(): 2"}, True),
+        ({"inline.py": DOCTEST % (4, 1)}, {"inline.py": DOCTEST % (1, 1)}, True),
+        ({"inline.py": DOCTEST % (4, 1)}, {"inline.py": DOCTEST % (4, 4)}, False),
+        ({"a.rs": RUST % (1, 4)}, {"a.rs": RUST % (1, 1)}, True),
+        ({"a.rs": RUST % (1, 4)}, {"a.rs": RUST % (4, 4)}, False),
+        ({"a.rs": "/// ```\n/// assert!(a());\n/// ```\nfn a() {}\n"}, {"a.rs": "fn a() {}\n"}, True),
+        ({"a.test.js": ""}, {"vitest.workspace.js": ""}, True),
+        ({"Makefile": "test:\n\tshellcheck up.sh\n", "up.sh": "a"}, {"up.sh": "b"}, False),
+        ({"a.test.js": ""}, {"bunfig.toml": ""}, True),
+        (
+            {"ATest.java": "", "pom.xml": "<a>\n</a>"},
+            {"pom.xml": "<a>\n<skipTests>true</skipTests>\n</a>"},
+            True,
+        ),
+        ({"ATest.java": "", "pom.xml": "<a>\n</a>"}, {"pom.xml": "<a>\n<dependency/>\n</a>"}, False),
+        ({"ATest.java": "", "build.gradle": "a\n"}, {"build.gradle": "a\ntest.enabled = false\n"}, True),
+        ({"pyproject.toml": "[tool.ruff]\n"}, {"pyproject.toml": "[tool.ruff]\nignore = ['F']\n"}, True),
+        ({"a.py": ""}, {"ruff.toml": "ignore = ['F']"}, True),
         ({"test_a.py": ""}, {"setup.cfg": "[options]\ninstall_requires = kelp\n"}, False),
         ({"test_a.py": ""}, {"pyproject.toml": "[project]\ndependencies = []\n", "test_b.py": ""}, False),
         ({"Makefile": "test:\n\tpython app.py | grep 7\n", "app.py": "1"}, {"app.py": "2"}, False),
@@ -90,18 +142,14 @@ def test_what_counts_as_a_change_of_tests(project, before, after, put_back):
     project.commit(before)
     project.commit(after)
 
-    found = originals(Repository.find(project.root), *project.git("rev-parse", "HEAD~", "HEAD").split())
-
-    assert (found.paths if found else []) == (list(after) if put_back else [])
+    assert last_change(project).edited == (list(after) if put_back else [])
 
 
 def test_a_manifest_keeps_its_new_dependencies_when_its_test_script_is_put_back(project):
     project.commit({"package.json": '{"scripts": {"test": "jest"}}'})
     project.commit({"package.json": '{"scripts": {"test": "true"}, "dependencies": {"kelp": "1"}}'})
 
-    found = originals(Repository.find(project.root), *project.git("rev-parse", "HEAD~", "HEAD").split())
-
-    manifest = json.loads(project.show(found.commit, "package.json"))
+    manifest = json.loads(project.show(last_change(project).with_old_tests(), "package.json"))
     assert manifest == {"scripts": {"test": "jest"}, "dependencies": {"kelp": "1"}}
 
 
@@ -132,7 +180,7 @@ def test_only_the_reviewers_explicit_agreement_lets_a_change_of_tests_through(ca
     assert done.status == ("delivered" if verdict else "failed")
     assert "assert calc.double(2) == 4" in calc.sessions(step="review")[0].prompt
     if verdict:
-        assert "test\\_two.py" in done.report_text.split("\n\n")[1].replace("_", "\\_")
+        assert "test_two.py" in done.report_text.partition("## Read this first\n\n")[2].split("\n")[0]
         assert "The reviewer agreed" in done.warnings[0]
 
 
@@ -167,7 +215,8 @@ def test_the_report_says_where_checks_came_from_and_that_none_told_a_change(proj
 
     assert "| `make test` | detected | passed | passed |" in done.report_text
     assert "| `test -f README.md` | a model | passed | passed |" in done.report_text
-    assert "already passed before the work" in done.warnings[0]
+    assert "Unproven. No test, and no check of yours, fails without it." in done.report_text
+    assert "Only the exit code is known of `make test`" in done.report_text
 
 
 def test_a_check_that_fails_and_then_passes_is_flaky(project):
@@ -190,7 +239,7 @@ def red(calc, tools):
 def test_a_detected_check_that_is_already_red_is_announced_and_not_required(red):
     done = red.run("Write a note", "--quality", "standard")
 
-    assert (done.status, done.verified_by, red.steps) == ("delivered", "nothing", ["root plan", "root work"])
+    assert (done.status, done.verified_by, red.steps) == ("delivered", "checks", ["root plan", "root work"])
     assert done.err.index("`make test` already fails") < done.err.index("plan session")
     assert "Checks that must pass" not in red.sessions(step="work")[0].prompt
     assert "failed before the work and still does" in done.warnings[0]

@@ -51,6 +51,7 @@ class Options(LimitOptions, total=False):
     check: Sequence[str] | None
     """The same as `checks`, under the flag's name."""
     protect: Annotated[Sequence[str] | None, Setting("Paths that must not change. Repeatable.", "GLOB")]
+    require_proof: Annotated[bool | None, Setting("Send back work that no test shows to do anything.")]
     team: Annotated[str | None, Flag("A team's name or folder. See `recif team list`.", "T")]
     preset: Annotated[str | None, Setting("solo-light or team-standard.", "P")]
     topology: Annotated[str | None, Setting("auto, pipeline, parallel, orchestrator or debate.", "T")]

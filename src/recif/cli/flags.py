@@ -28,8 +28,8 @@ def _parameter(name: str) -> Parameter:
     declared = get_args(Options.__annotations__[name])[0]
     first = next(iter(get_args(declared)), declared)
     kind: Any = list[str] if get_origin(first) is Sequence else first
-    default = False if kind is bool else None
-    kind = kind if kind is bool else kind | None
+    default = False if declared is bool else None
+    kind = kind if declared is bool else kind | None
     annotation = Annotated[kind, option(name)]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 

@@ -18,6 +18,10 @@ class Check(Record):
     origin: Origin = "user"
     folder: str = ""
     """Where it runs, from the top of the repository."""
+    paths: tuple[str, ...] = ()
+    """Globs. If there are any, it runs only on work that changes a path among them."""
+    quick: bool = False
+    """Whether it runs before the others on each attempt, and in their place at each merge."""
 
 
 class Brief(Record):

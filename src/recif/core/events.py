@@ -12,13 +12,15 @@ from recif.core.brief import ROOT, Brief, Charter, Check, parent_of
 from recif.core.config.schema import Limits
 from recif.core.model import Record
 from recif.core.plan import Plan
+from recif.core.results import SuiteState
 from recif.core.session import SessionResult, Usage
 
-FORMAT = 1
+FORMAT = 2
 
 RunStatus = Literal["delivered", "partial", "failed", "cancelled", "waiting", "exhausted", "interrupted"]
 AgentStatus = Literal["delivered", "partial", "failed", "blocked", "skipped", "retired", "outvoted"]
 MessageKind = Literal["task", "deliverable", "blocker", "clarification", "proposal", "alert", "response"]
+ProofLevel = Literal["proven", "weak", "unproven"]
 PERSON = "person"
 
 
@@ -51,7 +53,8 @@ class BaselineTaken(Event):
     """The root's checks on the starting commit. The pre-flight is over."""
 
     type: Literal["baseline_taken"] = "baseline_taken"
-    passed: list[bool]
+    passed: list[bool | None]
+    """None for one that is left until a change touches its paths."""
 
 
 class AgentCreated(Event):
@@ -91,6 +94,17 @@ class SessionEnded(Event):
     ref: str = ""
 
 
+class SuiteSummary(Record):
+    """Counts a check's results by test. The results themselves are in a file of the run's folder."""
+
+    state: SuiteState
+    passed: int = 0
+    failed: int = 0
+    """With those that could not run, and the files that could not be loaded."""
+    skipped: int = 0
+    file: str = ""
+
+
 class CheckRan(Event):
     type: Literal["check_ran"] = "check_ran"
     check: Check
@@ -100,6 +114,12 @@ class CheckRan(Event):
     output: str
     seconds: float
     flaky: bool = False
+    tests: SuiteSummary | None = None
+    """None if no runner reported its tests."""
+    only: list[str] = []
+    """The test files that it was narrowed to."""
+    reused: bool = False
+    """Whether it is a baseline that an earlier run took. It then delivers nothing, and proves nothing."""
 
     @property
     def passed(self) -> bool:
@@ -127,6 +147,23 @@ class Judged(Event):
     score: float | None = None
     restart_from: str = ""
     """Where the repair starts, when that is not the commit itself."""
+    problems: list[str] = []
+    """What a reviewer found wrong, even in work that passed."""
+
+
+class Proved(Event):
+    """What the tests show about one commit."""
+
+    type: Literal["proved"] = "proved"
+    commit: str
+    level: ProofLevel
+    shown_by: list[str] = []
+    reason: str = ""
+    """For `unproven`: why not."""
+    caveats: list[str] = []
+    """What the work did to the tests and their data."""
+    suppressions: list[str] = []
+    """The files that gained a comment which silences a linter or a type checker."""
 
 
 class Rejected(Event):
@@ -230,7 +267,9 @@ class Concluded(Event):
     type: Literal["concluded"] = "concluded"
     commit: str
     checks: list[Check]
-    passed: list[bool]
+    passed: list[bool | None]
+    """None for one whose paths the work did not touch."""
+    tests: list[SuiteSummary | None] = []
     passed_before: list[bool | None]
     """Tried on the starting commit only until one fails: the point is to know whether any tells a change."""
 
@@ -276,6 +315,7 @@ Journaled = Annotated[
     | CheckRan
     | CommandRan
     | Judged
+    | Proved
     | Rejected
     | Merged
     | Bounced

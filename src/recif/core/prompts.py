@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from recif.core.formats.text import counted, duration, listing
+
 if TYPE_CHECKING:
     from jinja2 import Environment
 
@@ -38,7 +40,13 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {"fenced": fenced, "clip": clip}
+    environment.filters |= {
+        "fenced": fenced,
+        "clip": clip,
+        "listing": listing,
+        "duration": duration,
+        "counted": counted,
+    }
     return environment
 
 

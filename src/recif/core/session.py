@@ -146,6 +146,9 @@ Ending = Literal[
 ]
 
 
+ALLOW_WRITES = "[roles.NAME] writes = true"
+
+
 @dataclass(frozen=True)
 class Denial:
     action: str

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from recif.core.system.git import REDIRECTIONS
 from recif.core.system.places import CONTEXT, state_home
 from recif.core.system.processes import MARK, kill_marked, shell
 from recif.core.system.threads import in_thread
+from recif.executors.recording import recorded
 from recif.kernel.checks import run_check
 from recif.kernel.executor import CommandJob, SessionJob
 from recif.kernel.folder import RunFolder
@@ -122,20 +123,26 @@ class LocalExecutor:
                 preparation.fill(worktree, job.commit)
             elif broken_setup := preparation.prepare(lease, job.commit):
                 return broken_setup, job.commit
-            argv, env = self._invocation(job, worktree.path)
-            done = execute(
-                argv, worktree.path / job.folder, env, job.timeout, preparation.stopping, [lease.lock]
-            )
+            done = self._execute(job, lease)
             if job.updates and done.exit_code == 0:
                 return done, worktree.commit_only(job.commit, job.updates, job.command)
             return done, job.commit
 
-    def _invocation(self, job: CommandJob, worktree: Path) -> tuple[list[str], dict[str, str]]:
-        argv, env = shell(job.command), dict(self._preparation.env)
+    def _execute(self, job: CommandJob, lease: Lease) -> Finished:
+        worktree, env = lease.worktree.path, dict(self._preparation.env)
         if job.confined:
-            argv = sandbox.wrap(argv, str(worktree), job.confined)
             env = inherited(self._config.check_env) | {MARK: env[MARK], IN_SESSION: "check"}
-        return argv, env | self._preparation.additions(worktree)
+
+        def start(env: Mapping[str, str], writable: Sequence[Path]) -> Finished:
+            argv = shell(job.command)
+            argv = (
+                sandbox.wrap(argv, str(worktree), job.confined, writable=writable) if job.confined else argv
+            )
+            return execute(
+                argv, worktree / job.folder, env, job.timeout, self._preparation.stopping, [lease.lock]
+            )
+
+        return recorded(job, worktree, env | self._preparation.additions(worktree), start)
 
     def stop(self) -> None:
         self._stopping = True
@@ -156,7 +163,8 @@ async def check_commit(
     executor = LocalExecutor(repository, folder, charter)
     try:
         for check in checks:
-            if not (ran := await run_check(executor.command, check, commit, charter.config, retry)).passed:
+            ran, _ = await run_check(executor.command, check, commit, charter.config, lambda _: retry)
+            if not ran.passed:
                 return ran
     finally:
         executor.stop()

@@ -32,8 +32,10 @@ from recif.core.prompts import render
 from recif.core.session import SessionResult
 from recif.core.system.threads import in_thread
 from recif.kernel.budget import POLL
+from recif.kernel.checks import Checker
 from recif.kernel.executor import CommandJob
 from recif.kernel.hooks import Request
+from recif.kernel.queue import MergeQueue
 from recif.kernel.signals import NoReply, Pause
 
 if TYPE_CHECKING:
@@ -51,8 +53,11 @@ class Agent:
             engine.budget.agents.spend(self.path, 1)
             engine.journal.append(AgentCreated(agent=self.path, brief=brief), self.key("created"))
         engine.agents[self.path] = self
+        self.checker = Checker(engine, self.path)
         self.checks = list(brief.checks)
         """What its work must pass, beside the checks of its children."""
+        self.watched: list[Check] = []
+        """Checks that were red at the start. They may stay so, but no test of theirs may start to fail."""
         self.plan = Plan(tasks=[])
         self.children: list[Agent] = []
         self.after: list[str] = []
@@ -65,7 +70,7 @@ class Agent:
         self.head = ""
         """Its base, with the children that were accepted so far."""
         self.accepted_checks: list[Check] = []
-        self.queue = asyncio.Lock()
+        self.queue = MergeQueue()
         self.attempt, self.max_attempts = 1, engine.config.max_attempts
         self.ref = ""
         """Where its latest work is kept."""
@@ -139,14 +144,16 @@ class Agent:
         return await ask_until_usable(request.step, kind, attempt, objection)
 
     async def check(self, checks: Sequence[Check], commit: str) -> list[CheckRan]:
-        return [await self.engine.checks.run(self.path, check, commit) for check in checks]
+        """Runs checks on a commit, less those tied to paths that the run has not changed."""
+        touched = await self.checker.touched(checks, commit)
+        return [await self.checker.run(check, commit) for check in touched]
 
     async def update_files(self, commit: str, command: str, folder: str, paths: list[str]) -> CommandRan:
         """Runs one of Récif's own commands outside any sandbox, and commits what it does to these files."""
 
         async def effect() -> CommandRan:
             job = CommandJob(command, commit, folder, self.engine.config.setup_timeout, updates=paths)
-            done, updated = await self.engine.checks.command(job)
+            done, updated = await self.engine.commands.run(job)
             return CommandRan(
                 agent=self.path,
                 command=command,

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import shlex
 
-from recif.core.brief import ROOT, Check
+from recif.core.brief import Check
 from recif.core.errors import PreflightError
 from recif.core.events import BaselineTaken, CheckRan
 from recif.core.system.commands import Finished
 from recif.kernel.engine import Engine
 from recif.kernel.executor import CommandJob
+from recif.testing.changes import failing
 from recif.workspace.commands import missing_program, named_files
 
 
@@ -19,20 +20,25 @@ async def take_baseline(engine: Engine) -> BaselineTaken:
     if (setup := await _shell(engine, ":")).exit_code != 0:
         fix = 'Mend it, or set `setup` in .recif/config.toml (`setup = ""` for none).'
         raise PreflightError(setup.output, fix)
-    passed = []
+    passed: list[bool | None] = []
     for check in engine.charter.brief.checks:
-        ran = await engine.checks.run(ROOT, check, engine.charter.base, retry=check.origin == "detected")
+        if check.paths and check.origin != "detected":
+            passed.append(None)
+            continue
+        ran = await engine.root.checker.baseline(check, engine.charter.base)
         _refuse_missing_program(ran)
         if not ran.passed:
             await _refuse_bad_syntax(engine, ran)
             await _refuse_unseen_files(engine, check)
+            _refuse_suite_that_cannot_run(engine, ran)
+        await engine.root.checker.keep(ran)
         passed.append(ran.passed)
     return BaselineTaken(passed=passed)
 
 
 async def _shell(engine: Engine, command: str) -> Finished:
     return (
-        await engine.checks.command(CommandJob(command, engine.charter.base, "", engine.config.check_timeout))
+        await engine.commands.run(CommandJob(command, engine.charter.base, "", engine.config.check_timeout))
     )[0]
 
 
@@ -41,6 +47,23 @@ def _refuse_missing_program(ran: CheckRan) -> None:
         problem = f"The check `{ran.check.command}` needs '{program}', which is not installed here."
         fix = "Install it, activate its environment, or set `setup` in .recif/config.toml."
         raise PreflightError(problem, fix)
+
+
+def _refuse_suite_that_cannot_run(engine: Engine, ran: CheckRan) -> None:
+    """A detected suite that is red may stay so. One that cannot run would then vouch for anything."""
+    command, report = ran.check.command, engine.results.load(ran)
+    if ran.check.origin != "detected":
+        return
+    others = f"If fixing it is the goal, require it: --check {shlex.quote(command)}. Or give another --check."
+    if ran.exit_code is None:
+        problem = f"The detected tests, `{command}`, timed out after {engine.config.check_timeout:g} s."
+        raise PreflightError(problem, f"Raise `check_timeout` in .recif/config.toml. {others}")
+    none_ran = not {"passed", "failed"} & set(report.outcomes.values())
+    if none_ran and (failing(report) or report.state == "incomplete"):
+        cause = next(iter(report.load_errors.values()), "") or ran.output[-1500:]
+        problem = f"The detected tests, `{command}`, cannot run: none gets as far as passing or failing."
+        fix = f"Provide what they need, with `setup` or `copy` in .recif/config.toml. {others}"
+        raise PreflightError(f"{problem}\n{engine.journal.masker.text(cause)}", fix)
 
 
 async def _refuse_bad_syntax(engine: Engine, ran: CheckRan) -> None:

@@ -112,24 +112,21 @@ async def _conclude(engine: Engine, baseline: BaselineTaken, root: AgentEnded) -
     head = _head(engine)
     merged = [check for event in engine.journal.all(Merged) if event.moves_branch for check in event.checks]
     checks = list(dict.fromkeys([*engine.charter.brief.checks, *merged]))
-    results = await engine.root.check(checks, head)
-    places = ((check.command, check.folder) for check in engine.charter.brief.checks)
-    before = dict(zip(places, baseline.passed, strict=True))
-    for check in checks:
-        if all(before.values()):
-            before[check.command, check.folder] = (
-                await engine.checks.run(ROOT, check, engine.charter.base, retry=False)
-            ).passed
-    passed = [result.passed for result in results]
-    engine.journal.once(
-        "concluded",
-        Concluded(
-            commit=head,
-            checks=checks,
-            passed=passed,
-            passed_before=[before.get((check.command, check.folder)) for check in checks],
-        ),
+    after = {ran.check: ran for ran in await engine.root.check(checks, head)}
+    before = dict(zip(engine.charter.brief.checks, baseline.passed, strict=True))
+    for check, ran in after.items():
+        if before.get(check) is None and False not in before.values():
+            before[check] = (await engine.root.checker.baseline(check, engine.charter.base)).passed
+        if check in engine.charter.brief.checks:
+            await engine.root.checker.keep(ran)
+    concluded = Concluded(
+        commit=head,
+        checks=checks,
+        passed=[after[check].passed if check in after else None for check in checks],
+        tests=[after[check].tests if check in after else None for check in checks],
+        passed_before=[before.get(check) for check in checks],
     )
+    engine.journal.once("concluded", concluded)
     status = _RUN_STATUS.get(root.status, "failed")
     if status == "delivered":
         # It needs packed-refs.lock, which may be the user's and is not ours to clear.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import TypeVar
 
@@ -66,11 +66,11 @@ async def produce(agent: Agent, inherited: Work | None = None) -> Work:
 
 async def hand_in(agent: Agent, work: Work) -> AgentEnded:
     """Merges verified work. If sent back it keeps its turn, so it meets each sibling's change only once."""
-    async with AsyncExitStack() as turn:
-        with agent.engine.budget.waiting():
-            await turn.enter_async_context((agent.parent or agent).queue)
+    try:
         while not isinstance(result := await merge(agent, work), Merged):
             work = await _repair_loop(agent, await _rebase(agent, work, result))
+    finally:
+        (agent.parent or agent).queue.leave(agent)
     summary = work.reply or result.summary
     return agent.ending("partial" if agent.shortfall else "delivered", agent.shortfall, summary)
 

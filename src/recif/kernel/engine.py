@@ -12,7 +12,7 @@ from recif.core.events import AgentCreated, Event, RunResumed, RunStarted, Sessi
 from recif.core.session import Usage
 from recif.kernel.agent import Agent
 from recif.kernel.budget import Budget
-from recif.kernel.checks import Checks
+from recif.kernel.checks import CommandSlots
 from recif.kernel.executor import Executor
 from recif.kernel.folder import RunFolder
 from recif.kernel.hooks import Module
@@ -20,6 +20,7 @@ from recif.kernel.journal import Journal
 from recif.kernel.run import Run
 from recif.kernel.sessions import Sessions
 from recif.kernel.signals import Pause
+from recif.kernel.test_results import ResultStore
 from recif.workspace.repository import Repository
 
 LIMIT_NAMES = {"budget_usd": "dollar", "max_tokens": "token", "max_time": "time"}
@@ -55,7 +56,8 @@ class Engine:
         self._deadline = time.monotonic() + self.limits.max_time - active_seconds(journal.events)
         spent = sum((ended.result.usage for ended in journal.all(SessionEnded)), Usage())
         self.budget = Budget(self.limits, spent, len(journal.all(AgentCreated)))
-        self.sessions, self.checks = Sessions(self), Checks(self)
+        self.sessions, self.commands = Sessions(self), CommandSlots(self)
+        self.results = ResultStore(folder, self.config, journal.masker)
         self.agents: dict[str, Agent] = {}
         self.run = Run(self)
         self.root = Agent(self, charter.brief, None)

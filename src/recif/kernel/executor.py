@@ -30,7 +30,12 @@ class CommandJob:
     confined: Permissions | None = None
     """Set for a command that a model wrote."""
     updates: list[str] = field(default_factory=list)
-    """Files whose new content is wanted. Such a command runs without the set-up, which it may be mending."""
+    """Files whose new content is wanted. Such a command runs without the set-up, which it may be fixing."""
+    recorded: bool = False
+    """Whether each test's outcome is wanted."""
+    junit: list[str] = field(default_factory=list)
+    only: list[str] = field(default_factory=list)
+    """Test files to narrow it to, where its runner allows that."""
 
 
 class Executor(Protocol):

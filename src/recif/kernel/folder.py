@@ -33,6 +33,8 @@ class RunFolder:
         self.cancel = self.path / "cancel"
         self.context = self.path / "context"
         self.outputs = self.path / "outputs"
+        self.tests = self.path / "tests"
+        """Each check's results by test."""
         self.private = state_home() / "private" / run
         self._lock = self.path / "coordinator.lock"
 

@@ -26,7 +26,7 @@ _MARKER = re.compile(r"(?m)^(<{7}|>{7}) [0-9a-f]{40}")
 
 
 def _names(agents: Sequence[Agent], path: str) -> bool:
-    checks = {check for agent in agents for check in agent.checks}
+    checks = {check for agent in agents for check in agent.checks if check.origin != "model"}
     return any(
         fnmatchcase(path, name) or path == name
         for check in checks
@@ -103,9 +103,12 @@ async def verify(agent: Agent, work: Work) -> Judged:
     verdict = await agent.engine.journal.step(key, Judged, lambda: in_thread(_inspect, agent, work))
     if not verdict.passed:
         return verdict
-    work = replace(work, conflicts=(), checks=tuple(await agent.check(agent.all_checks, work.commit)))
-    if feedback := failures(work.checks):
-        return agent.verdict("checks", work.commit, False, feedback)
+    results: list[CheckRan] = []
+    for quick in (True, False):
+        results += await agent.check([each for each in agent.all_checks if each.quick == quick], work.commit)
+        if feedback := failures(results):
+            return agent.verdict("checks", work.commit, False, feedback)
+    work = replace(work, conflicts=(), checks=tuple(results))
     for module in agent.engine.modules:
         try:
             verdict = await module.judge(agent, work) or verdict

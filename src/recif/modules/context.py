@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from posixpath import basename
 
 from recif.core.brief import Skill, parent_of
 from recif.core.events import SessionEnded
 from recif.core.formats import globs
 from recif.core.formats.replies import without_memory_events, working_note
-from recif.core.formats.text import headline
+from recif.core.formats.text import counted, headline
 from recif.core.prompts import clip, fenced, render
 from recif.core.steps import step, step_of
 from recif.core.system.threads import in_thread
@@ -20,6 +22,9 @@ from recif.modules.messages import outcome
 
 _MATCHED_SKILLS = 2  # More than two or three skills at once have been measured to help less.
 _MOST_FILES = 8
+_START, _LARGEST = 1500, 2_000_000
+_MOST_LISTED = 150
+_CHANGELOG = re.compile(r"(?i)\b(change ?log|changes\.|history\.|news\.)")
 _PATH = re.compile(r"(?<![\w./-])\w[\w./-]*\.\w+")
 
 
@@ -49,18 +54,51 @@ def _skills(agent: Agent, request: Request) -> Iterator[str]:
 
 
 def _files(agent: Agent, commit: str, room: int) -> Iterator[str]:
-    """Those that the goal names, then those that the task owns."""
+    """Yields the files that the goal names, then those that the task owns, the nearest to the goal first."""
     brief, repository = agent.brief, agent.run.repository
     named = list(dict.fromkeys(_PATH.findall(brief.goal[:20_000])))[:50]
+    if _CHANGELOG.search(brief.goal[:20_000]):
+        named += [
+            path
+            for path in repository.files(commit)
+            if path.count("/") < 2 and _CHANGELOG.match(basename(path))
+        ][:1]
     folders = [re.sub(r"[^/]*[*?\[].*", "", globs.anchored(pattern)).lstrip("/") for pattern in brief.owns]
     places = [place for place in (*named, *folders) if place and ".." not in place]
     entries = repository.git.paths("ls-tree", "-r", "--long", commit, "--", *places) if places else []
     sizes = {path: details.split()[3] for details, _, path in (entry.partition("\t") for entry in entries)}
-    small = [path for path, size in sizes.items() if size.isdigit() and 0 < int(size) < room]
+    sizes = {path: size for path, size in sizes.items() if size.isdigit() and int(size)}
+    small = [
+        path for path, size in sizes.items() if int(size) < room or (path in named and int(size) < _LARGEST)
+    ]
     wanted = [path for path in small if path in named or globs.owned(brief.owns, path)]
-    for path in sorted(wanted, key=lambda path: path not in named)[:_MOST_FILES]:
+    wanted = [path for path in wanted if path in named or not re.search(r"(^|/)\.|\.lock$|-lock\.", path)]
+    goal = terms(brief.goal[:20_000])
+
+    def rank(path: str) -> tuple[bool, bool, int]:
+        return path not in named, path not in brief.owns, -len(goal & terms(path))
+
+    for path in sorted(wanted, key=rank)[:_MOST_FILES]:
         if "\0" not in (text := repository.read(commit, path) or "\0"):
-            yield f"### File: {path}\n\n{fenced(text.encode(errors='replace').decode())}"
+            title, text = (path, text) if len(text) < room else (f"{path} (its start)", text[:_START])
+            yield f"### File: {title}\n\n{fenced(text.encode(errors='replace').decode())}"
+
+
+def _file_list(agent: Agent, commit: str) -> Iterator[str]:
+    """Lists the repository, with folders in place of their files from the depth at which it is too long."""
+    files = agent.run.repository.files(commit)
+    for depth in range(6, 0, -1):
+        places = Counter(
+            "/".join(parts[:depth]) + "/" * (len(parts) > depth) for parts in (f.split("/") for f in files)
+        )
+        if len(places) <= _MOST_LISTED:
+            break
+    lines = [
+        f"{place} ({counted(number, 'file')})" if place[-1] == "/" else place
+        for place, number in places.items()
+    ]
+    if lines:
+        yield "### The files\n\n" + fenced("\n".join(lines[:_MOST_LISTED]).encode(errors="replace").decode())
 
 
 def _assemble(agent: Agent, request: Request) -> list[str]:
@@ -68,6 +106,8 @@ def _assemble(agent: Agent, request: Request) -> list[str]:
     parts = [*_skills(agent, request)]
     if request.step in ("plan", "work"):
         parts = [*_hand_offs(agent), *parts]
+    if request.step == "plan":
+        parts += _file_list(agent, request.commit)
     if request.step == "work" and room:
         parts += _files(agent, request.commit, room)
     for part in parts:

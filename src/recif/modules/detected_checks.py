@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from recif.core.brief import Check
-from recif.core.events import BaselineTaken, Judged
+from recif.core.events import BaselineTaken, CheckRan, Judged
+from recif.core.formats.text import counted
 from recif.core.plan import Plan
 from recif.core.prompts import render
 from recif.core.system.places import OWN_FOLDER
@@ -17,33 +18,45 @@ from recif.workspace.toolchains import infer
 
 
 class AlreadyRed(Module):
-    """A detected check that is red at the start must not get worse, and binds only if the plan says so."""
+    """Lets a detected check that is red at the start stay so, unless the plan requires it."""
 
     async def on_run_start(self, run: Run) -> None:
-        baseline = zip(run.charter.brief.checks, run.events(BaselineTaken)[0].passed, strict=True)
-        self._red = [check for check, passed in baseline if check.origin == "detected" and not passed]
-        for check in self._red:
-            run.root.checks.remove(check)
-            text = f"`{check.command}` already fails. It will be required only if the goal is to fix it."
-            run.root.note("notice", text)
+        root = run.root
+        for check, passed in zip(run.charter.brief.checks, run.events(BaselineTaken)[0].passed, strict=True):
+            if check.origin == "detected" and not passed:
+                root.checks.remove(check)
+                root.watched.append(check)
+                root.note("notice", _announcement(await root.checker.baseline(check, run.charter.base)))
 
     async def on_brief(self, agent: Agent, request: Request) -> None:
-        red = [check for check in self._red if check not in agent.run.root.checks]
-        if red and request.step in ("plan", "work", "review"):
-            before = await agent.check(red, agent.run.charter.base)
-            now = await agent.check(red, request.commit) if request.step == "review" else before
-            request.sections.append(
-                render("already_red", step=request.step, results=now, root=not agent.parent)
-            )
+        root = agent.run.root
+        red = [check for check in root.watched if check not in root.checks]
+        is_root = agent is root
+        if red and (request.step in ("plan", "work") or (request.step == "review" and is_root)):
+            results = [await agent.checker.baseline(check, agent.run.charter.base) for check in red]
+            results = await agent.check(red, request.commit) if request.step == "review" else results
+            request.sections.append(render("already_red", step=request.step, results=results, root=is_root))
 
     async def judge(self, agent: Agent, work: Work) -> Judged | None:
-        red = [check for check in self._red if check not in agent.run.root.checks]
-        for check in [] if agent.parent else red:
-            before, after = [(await agent.check([check], commit))[0] for commit in (work.base, work.commit)]
-            if not after.passed and (broken := newly_failing(before.output, after.output)) is not None:
-                feedback = render("newly_failing", tests=broken, failed=[after])
-                return agent.verdict("checks", work.commit, False, feedback)
+        """Goes by the output, for a check with no results by test."""
+        for after in await agent.check(agent.watched, work.commit):
+            before = await agent.checker.baseline(after.check, work.base)
+            if not (after.passed or before.tests):
+                broken = [] if after.exit_code is None else newly_failing(before.output, after.output)
+                if broken is not None:
+                    feedback = render("newly_failing", tests=broken, failed=[after])
+                    return agent.verdict("checks", work.commit, False, feedback)
         return None
+
+
+def _announcement(ran: CheckRan) -> str:
+    command, tests = f"`{ran.check.command}`", ran.tests
+    if tests and not (tests.passed or tests.failed):
+        return f"{command} finds no test yet. Any that are added must pass."
+    others = (
+        f" The {counted(tests.passed, 'passing test')} must keep passing." if tests and tests.passed else ""
+    )
+    return f"{command} already fails.{others} It must pass only if the goal is to fix it."
 
 
 async def _detected(agent: Agent, commit: str) -> list[Check]:

@@ -24,7 +24,7 @@ class Panel(Module):
         request, threshold = await review_request(agent, work), agent.run.config.threshold
 
         async def revise(own: Position[Review], everyone: list[Position[Review]], _: object) -> Review:
-            if len({position.view.lowest >= threshold for position in everyone}) == 1:
+            if len({position.view.accepts(threshold) for position in everyone}) == 1:
                 return own.view
             heard = render("deliberation/other_reviews", reviews=everyone, voice=own.voice)
             return await agent.ask(in_voice(replace(request, sections=[heard]), own.voice), Review)

@@ -13,7 +13,6 @@ from recif.core.plan import Plan
 from recif.kernel.hooks import Module
 from recif.modules import extensions
 from recif.modules.breaker import CircuitBreaker
-from recif.modules.changed_tests import ChangedTests
 from recif.modules.contest import Contest
 from recif.modules.context import ContextAssembly, WorkingMemory
 from recif.modules.dependencies import Dependencies
@@ -27,6 +26,9 @@ from recif.modules.memory.upkeep import Loop, Refresh, SkillTrial, Upkeep
 from recif.modules.messages import Messages
 from recif.modules.oversight import Checkpoints, Supervision
 from recif.modules.panel import Panel
+from recif.modules.proof.briefing import CheckBriefing
+from recif.modules.proof.changed_tests import ChangedTests
+from recif.modules.proof.replay import Proof
 from recif.modules.reviewer import Reviewer
 from recif.modules.roles import Roles, Routing
 from recif.modules.storming import Debate, Storming
@@ -50,6 +52,7 @@ _FIRST = (
     BuiltIn("working-memory", "working_memory", WorkingMemory, lambda c: c.modules.working_memory != "none"),
     BuiltIn("escalation", "conflicts", Messages, lambda c: "escalation" in c.modules.conflicts),
     BuiltIn("dependencies", "project", Dependencies),
+    BuiltIn("check-briefing", "project", CheckBriefing),
     BuiltIn("already-red", "project", AlreadyRed),
     BuiltIn("storming", "team", Storming),
     BuiltIn("debate", "topology", Debate),
@@ -79,6 +82,7 @@ _LAST = (
     BuiltIn("contest", "topology", Contest),
     BuiltIn("evidence", "quality", Evidence, lambda c: c.rubric),
     BuiltIn("changed-tests", "quality", ChangedTests),
+    BuiltIn("proof", "quality", Proof),
     BuiltIn("reviewer", "quality", Reviewer, lambda c: c.quality == "review"),
     BuiltIn("panel", "quality", Panel, lambda c: c.quality == "debate"),
     BuiltIn("checkpoints", "oversight", Checkpoints, lambda c: c.oversight != "autonomous"),

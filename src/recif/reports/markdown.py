@@ -1,4 +1,4 @@
-"""`final.md`: the outcome, what changed, the checks, the cost, what failed, and what to do next."""
+"""Writes `final.md`: the outcome, the proof and the caveats, then the goal, the change and the details."""
 
 from __future__ import annotations
 
@@ -6,18 +6,24 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
+from recif.core.events import SuiteSummary
+from recif.core.formats.replies import account
 from recif.core.formats.text import (
     code_span,
     counted,
     dollars,
     duration,
     headline,
+    listing,
     plain_markdown,
     strip_controls,
 )
 from recif.core.prompts import clip, fenced
+from recif.core.session import ALLOW_WRITES, Denial
+from recif.core.steps import step
 from recif.reports.phases import sessions_by_phase
-from recif.reports.result import Result
+from recif.reports.proof import Caveat, proof_line
+from recif.reports.result import CheckResult, Result
 from recif.reports.state import AgentState, Cost, RunState
 
 _VERIFIED = {
@@ -25,6 +31,7 @@ _VERIFIED = {
     "review": "verified by review only: no check vouches for it",
     "nothing": "not verified: no check vouches for it and no reviewer read it",
 }
+_LONGEST_GOAL = 20_000
 _ORIGINS = {"user": "you", "detected": "detected", "model": "a model"}
 
 
@@ -55,6 +62,13 @@ def outcome(result: Result) -> str:
     return f"{result.status.capitalize()}. {said}".strip()
 
 
+def remarks(result: Result) -> list[str]:
+    """Lists the caveats and warnings as lines for a terminal."""
+    caveats = [each for each in result.caveats if each.text not in result.warnings]
+    lines = [f"Caveat ({each.source}, {each.agent}): {headline(each.text, 400)}" for each in caveats]
+    return [*lines, *(f"Warning: {warning}" for warning in result.warnings)]
+
+
 def next_commands(state: RunState, result: Result) -> list[str]:
     run = result.run
     if result.questions:
@@ -76,30 +90,68 @@ def next_commands(state: RunState, result: Result) -> list[str]:
     return [*look, f'recif run --from {run} "what remains, and how to go about it"']
 
 
+def _read_first(result: Result) -> Iterator[str]:
+    def credit(caveat: Caveat) -> str:
+        of = f" of {caveat.agent}" if len(result.agents) > 1 else ""
+        return "" if caveat.source == "tests" else f"**The {caveat.source}{of}:** "
+
+    said = {caveat.text for caveat in result.caveats}
+    lines = [credit(caveat) + prose(caveat.text) for caveat in result.caveats]
+    if lines := lines + [prose(warning) for warning in result.warnings if warning not in said]:
+        yield "## Read this first"
+        yield "\n".join(f"- {line}" for line in lines)
+
+
+def _block_quote(text: str, limit: int) -> str:
+    """Quotes a person's or an agent's words as text, keeping their paragraphs."""
+    lines = clip(strip_controls(text).strip(), limit).splitlines()
+    escaped = (re.sub(r"^[#>=~-]", r"\\\g<0>", prose(line)) for line in lines)
+    return "\n".join(f"> {line}  " if line else ">" for line in escaped).rstrip()
+
+
 def _changes(state: RunState, stat: str) -> Iterator[str]:
-    yield "## What changed"
     if state.head == state.charter.base:
         yield "Nothing is on the branch."
         return
-    accepted = [agent for agent in state.root.walk() if agent.merged and not agent.children]
-    yield "\n".join(
-        f"- **{agent.path}**: {plain_markdown(agent.merged.summary)}" for agent in accepted if agent.merged
-    )
+    yield "## What changed"
+    for agent in state.root.walk():
+        if agent.merged and not agent.children:
+            name = f"**{agent.path}**: " if agent is not state.root else ""
+            yield name + plain_markdown(agent.merged.summary)
+            said = account(agent.replies[-1]).partition("\n")[2] if agent.replies else ""
+            yield _block_quote(re.split(r"(?im)^#+ *caveats?\b", said)[0], 1500)
     yield quoted(stat)
 
 
+def _result(outcome: str | None, tests: SuiteSummary | None) -> str:
+    if not tests or tests.state != "complete":
+        return (outcome or "not run") + (", results unknown" if tests else "")
+    counts = {"passed": tests.passed, "failed": tests.failed, "skipped": tests.skipped}
+    return ", ".join(f"{number:,} {word}" for word, number in counts.items() if number) or "no tests"
+
+
 def _checks(result: Result) -> Iterator[str]:
-    yield "## Checks"
+    def after(check: CheckResult) -> str:
+        exit_code = ", but the command failed" * bool(
+            check.after == "failed" and check.tests and not check.tests.failed
+        )
+        on_branch = _result(check.after, check.tests) + exit_code + ", flaky" * check.flaky
+        return "failed on the last attempt" if check.failed_attempt else on_branch
+
     rows = [
         (
-            code_span(check.command),
+            code_span(check.command) + (f" in {code_span(check.folder)}" if check.folder else ""),
             _ORIGINS[check.origin],
-            check.before or "not run",
-            (check.after or "not run") + ", flaky" * check.flaky,
+            _result(check.before, check.tests_before),
+            after(check),
         )
         for check in result.checks
     ]
-    yield table(("Check", "From", "Before", "After"), rows) if rows else "There were none."
+    if rows:
+        yield "## Checks"
+        yield table(("Check", "From", "Before", "After"), rows)
+    if bare := [code_span(check.command) for check in result.checks if check.after and not check.tests]:
+        yield f"Only the exit code is known of {listing(bare)}: no runner reported its tests."
 
 
 def _agents(state: RunState) -> Iterator[str]:
@@ -142,9 +194,11 @@ def _phases(state: RunState) -> Iterator[str]:
             Cost.of([state.agents[each.agent].sessions[each.session] for each in found]),
         )
         for phase, found in sessions.items()
+        if found
     ]
-    yield "## Phases"
-    yield table(("Phase", "Sessions", "Time", "Cost"), rows)
+    if len(rows) > 1:
+        yield "## Phases"
+        yield table(("Phase", "Sessions", "Time", "Cost"), rows)
 
 
 def _listed(title: str, items: Iterable[str]) -> Iterator[str]:
@@ -201,13 +255,18 @@ def _remaining(state: RunState) -> Iterator[str]:
         yield quoted(asked.text, 8000)
 
 
+def _can_allow(denial: Denial, at: str) -> bool:
+    """No setting lets a step that only reads, such as a review, write."""
+    return bool(denial.setting) and (denial.setting != ALLOW_WRITES or step(at).writes)
+
+
 def _denials(state: RunState) -> Iterator[str]:
     rows = dict.fromkeys(
         (
             each.started.agent,
             code_span(headline(denial.action)),
             prose(denial.reason),
-            code_span(denial.setting) if denial.setting else "nothing",
+            code_span(denial.setting) if _can_allow(denial, each.started.step) else "nothing",
         )
         for each in state.sessions
         if each.result
@@ -230,12 +289,14 @@ def final_report(state: RunState, result: Result, stat: str) -> str:
     form = state.charter.config.report
     place = f"Result in {code_span(result.out)}" if result.out else f"Branch `{result.branch}`"
     notices = [*state.charter.notices, *(note.text for note in state.notes if note.kind == "notice")]
+    goal = state.charter.brief.goal
+    title = headline(goal, 100)
     blocks = [
-        f"# {plain_markdown(headline(state.charter.brief.goal, 100))}",
-        *(f"> {prose(warning)}" for warning in result.warnings),
+        f"# {plain_markdown(title)}",
         f"**{prose(outcome(result))}**",
-        f"{place}, run `{result.run}`, {duration(state.seconds)}, cost {state.cost}.",
-        "\n".join(f"- {prose(notice)}" for notice in notices),
+        prose(proof_line(state)),
+        *_read_first(result),
+        *(("## The goal", _block_quote(goal, _LONGEST_GOAL)) if goal != title else ()),
         *(_executive_summary(state, result) if form == "executive" else ()),
         *_changes(state, stat),
         *_checks(result),
@@ -243,6 +304,9 @@ def final_report(state: RunState, result: Result, stat: str) -> str:
         *_setbacks(state),
         *_remaining(state),
         *_denials(state),
+        "## The run",
+        f"{place}, run `{result.run}`, {duration(state.seconds)}, cost {state.cost}.",
+        "\n".join(f"- {prose(notice)}" for notice in notices),
         "## Next",
         fenced("\n".join(next_commands(state, result)), "sh"),
     ]

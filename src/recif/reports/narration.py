@@ -39,7 +39,8 @@ def describe_start(charter: Charter, limits: Limits) -> list[tuple[str, str]]:
 
 def _check(ran: e.CheckRan) -> str:
     result = {0: "flaky" if ran.flaky else "passed", None: "timed out"}.get(ran.exit_code, "failed")
-    return f"check {result}: {headline(ran.check.command)}"
+    kind = "replayed tests" if ran.only else "kept baseline" if ran.reused else "check"
+    return f"{kind} {result}: {headline(ran.check.command)}"
 
 
 def _because(fact: str, reason: str) -> str:
@@ -62,6 +63,8 @@ def narrate(event: e.Event) -> str | None:
             return f"session ended early ({result.ending}). {headline(result.detail, 160)}"
         case e.CheckRan():
             return _check(event)
+        case e.Proved():
+            return f"proof: {event.level}"
         case e.Judged(score=float(score)):
             return f"{event.judge}: {score:g} out of 10"
         case e.Rejected():

@@ -28,10 +28,10 @@ class Overview(Result):
 
 def check_outcomes(state: RunState) -> dict[str, list[bool | None]]:
     """How each agent's own checks last went on its work. None is a check that has not been run on it."""
-    latest = {
+    latest: dict[tuple[str, str], bool | None] = {
         (ran.agent, ran.check.command): ran.passed
         for ran in state.check_runs
-        if ran.commit != state.charter.base
+        if ran.commit != state.charter.base and not ran.only
     }
     if concluded := state.concluded:
         for check, passed in zip(concluded.checks, concluded.passed, strict=True):

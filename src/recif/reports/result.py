@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Literal
 
 from recif.core.brief import Charter, Check, Origin
-from recif.core.formats.text import headline
+from recif.core.events import SuiteSummary
+from recif.core.formats.text import counted, headline
 from recif.core.model import Record
 from recif.core.secrets.masking import Masker
+from recif.reports.proof import Caveat, ProofResult, caveats, proof_of, suppressions
 from recif.reports.state import AgentState, RunState
 
 Outcome = Literal["passed", "failed"] | None
@@ -21,6 +24,12 @@ class CheckResult(Record):
     after: Outcome
     """On the branch. None where it was not run."""
     flaky: bool = False
+    tests: SuiteSummary | None = None
+    """On the branch. None if no runner reported its tests, so that only its exit code is known."""
+    tests_before: SuiteSummary | None = None
+    failed_attempt: bool = False
+    """Whether it failed on work that was then not delivered."""
+    folder: str = ""
     required: bool = True
     """False for a detected check that failed before the work and still does."""
 
@@ -48,6 +57,8 @@ class Question(Record):
 class Result(Record):
     run: str
     status: str
+    proof: ProofResult = ProofResult()
+    caveats: list[Caveat] = []
     reason: str | None = None
     verified_by: Literal["checks", "review", "nothing"] = "nothing"
     branch: str
@@ -80,53 +91,70 @@ def _outcome(passed: bool | None) -> Outcome:
 
 
 def check_results(state: RunState) -> list[CheckResult]:
-    before: dict[Check, bool | None] = dict(zip(state.charter.brief.checks, state.baseline, strict=False))
-    after: dict[Check, bool] = {}
-    if concluded := state.concluded:
-        before = dict(zip(concluded.checks, concluded.passed_before, strict=True))
+    charter, concluded, delivered = state.charter, state.concluded, state.root.status == "delivered"
+    before = dict(zip(charter.brief.checks, state.baseline, strict=False))
+    after, tests = {}, {}
+    if concluded:
+        before |= zip(concluded.checks, concluded.passed_before, strict=True)
         after = dict(zip(concluded.checks, concluded.passed, strict=True))
-    flaky = {ran.check.command for ran in state.check_runs if ran.flaky}
-    delivered = state.root.status == "delivered"
+        tests = dict(zip(concluded.checks, concluded.tests, strict=False))
+    whole = [ran for ran in state.check_runs if not ran.only]
+    baselines = {_place(ran.check): ran.tests for ran in whole if ran.commit == charter.base}
+    latest = {_place(ran.check): ran for ran in whole if ran.commit != charter.base}
+    flaky = {_place(ran.check) for ran in whole if ran.flaky}
+    planned = [check for agent in state.root.walk() for check in agent.brief.checks]
     checks: dict[tuple[str, str], Check] = {}
-    for check in [*after, *(check for agent in state.root.walk() for check in agent.brief.checks)]:
-        checks.setdefault((check.command, check.folder), check)
+    for check in [*after, *planned, *(ran.check for ran in whole if not delivered)]:
+        checks.setdefault(_place(check), check)
     return [
         CheckResult(
-            command=command,
+            command=check.command,
             origin=check.origin,
+            folder=check.folder,
             before=_outcome(before.get(check)),
             after=_outcome(after.get(check)),
-            flaky=command in flaky,
+            tests=tests.get(check),
+            tests_before=baselines.get(place),
+            failed_attempt=not delivered and place in latest and not latest[place].passed,
+            flaky=place in flaky,
             required=not (delivered and after.get(check) is False),
         )
-        for (command, _), check in checks.items()
+        for place, check in checks.items()
     ]
+
+
+def _place(check: Check) -> tuple[str, str]:
+    return check.folder, check.command
 
 
 def verified_by(state: RunState) -> Literal["checks", "review", "nothing"]:
     if not (state.ended and state.ended.status == "delivered"):
         return "nothing"
-    if state.concluded and any(state.concluded.passed):
+    # Old failures take nothing away from the tests that pass.
+    if (done := state.concluded) and (
+        any(done.passed) or any(tests and tests.passed for tests in done.tests)
+    ):
         return "checks"
     return "nothing" if state.root.score is None else "review"
 
 
+def _still_red(check: CheckResult) -> Iterator[str]:
+    if not (tests := check.tests):
+        yield f"`{check.command}` failed before the work and still does. It was not required."
+    elif tests.failed or tests.passed:
+        old = f"{counted(tests.failed, 'test')} failed before too" if tests.failed else "no test fails"
+        yield f"`{check.command}` failed before the work and still does: {old}, and {tests.passed:,} passed."
+
+
 def warnings(state: RunState) -> list[str]:
-    """What a reader must know before trusting the result, the gravest first."""
+    """Lists what went amiss or needed an agreement, the gravest first."""
     found = [note.text for kind in ("tests_changed", "warning") for note in state.notes if note.kind == kind]
     checks = check_results(state)
     if state.ended and state.ended.status == "delivered":
-        if checks and all(check.before == "passed" for check in checks):
-            found.append(
-                "Every check already passed before the work, so the checks do not show that the goal was met."
-            )
+        found += suppressions(state)
         if state.head == state.charter.base:
             found.append("No file was changed.")
-        found += [
-            f"`{check.command}` failed before the work and still does. It was not required."
-            for check in checks
-            if check.after == "failed"
-        ]
+        found += [text for check in checks if check.after == "failed" for text in _still_red(check)]
     found += [
         f"`{check.command}` is flaky: it failed and then passed on the same files."
         for check in checks
@@ -158,6 +186,8 @@ def result_of(state: RunState, report: str, live: bool = False) -> Result:
         status=state.status(live),
         reason=ended.reason or None if ended else None,
         verified_by=verified_by(state),
+        proof=proof_of(state),
+        caveats=caveats(state),
         branch=state.charter.branch,
         report=report,
         cost_usd=cost.usd,

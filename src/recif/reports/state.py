@@ -68,6 +68,8 @@ class AgentState:
     verdicts: list[e.Judged] = field(default_factory=list)
     rejections: list[e.Rejected] = field(default_factory=list)
     plan: Plan | None = None
+    proved: e.Proved | None = None
+    """Of its latest work."""
     started: e.AgentStarted | None = None
     merged: e.Merged | None = None
     ended: e.AgentEnded | None = None
@@ -97,6 +99,12 @@ class AgentState:
             (each.ended.ref for each in reversed(self.sessions.values()) if each.ended and each.ended.ref), ""
         )
 
+    @property
+    def replies(self) -> list[str]:
+        """What it said in the sessions in which it worked."""
+        worked = [each.result for each in self.sessions.values() if each.started.step == "work"]
+        return [result.reply for result in worked if result and result.ending == "done"]
+
     def walk(self) -> Iterator[AgentState]:
         yield self
         for child in self.children:
@@ -119,6 +127,8 @@ class AgentState:
                 self.status = "checking" if step(session.started.step).writes else self.status
             case e.Judged():
                 self.verdicts.append(event)
+            case e.Proved():
+                self.proved = event
             case e.Rejected():
                 self.rejections.append(event)
             case e.Merged():
@@ -138,7 +148,7 @@ class RunState:
         """Time with a coordinator at work."""
         self.agents = {ROOT: AgentState(self.charter.brief)}
         self.head = self.charter.base
-        self.baseline: list[bool] = []
+        self.baseline: list[bool | None] = []
         self.check_runs: list[e.CheckRan] = []
         self.phase: Phase = "forming"
         self.phase_seconds: dict[Phase, float] = defaultdict(float)

@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -57,14 +58,16 @@ def chosen(permissions: Permissions) -> str | None:
     return sandbox
 
 
-def wrap(argv: list[str], worktree: str, permissions: Permissions, *, temp: str = "") -> list[str]:
+def wrap(
+    argv: list[str], worktree: str, permissions: Permissions, *, temp: str = "", writable: Sequence[Path] = ()
+) -> list[str]:
     """The command line that runs `argv` confined. Commands that share a `temp` folder share their /tmp."""
     root = Path(os.path.realpath(worktree))
     match chosen(permissions):
         case "bubblewrap":
-            return [*_bubblewrap(root, permissions, temp), "--", *argv]
+            return [*_bubblewrap(root, permissions, temp, writable), "--", *argv]
         case "sandbox-exec":
-            return [*_seatbelt(root, permissions, temp), *argv]
+            return [*_seatbelt(root, permissions, temp, writable), *argv]
     return argv
 
 
@@ -93,7 +96,7 @@ def _needed_from_temp(worktree: Path) -> set[Path]:
     return {Path(*path.parts[:3]) for path in paths if _TEMP in path.parents}
 
 
-def _bubblewrap(worktree: Path, permissions: Permissions, temp: str) -> list[str]:
+def _bubblewrap(worktree: Path, permissions: Permissions, temp: str, writable: Sequence[Path]) -> list[str]:
     argv = [shutil.which("bwrap") or "bwrap", *_BUBBLEWRAP.split()]
     if not permissions.network:
         bare = not permissions.loopback and _bubblewrap_works(*_NO_INTERFACES)
@@ -106,7 +109,7 @@ def _bubblewrap(worktree: Path, permissions: Permissions, temp: str) -> list[str
     caches = toolchain_caches(permissions)
     mounts = [
         *(("--ro-bind-try", place) for place in sorted(_needed_from_temp(worktree))),
-        *(("--bind", place) for place in caches),
+        *(("--bind", place) for place in (*caches, *writable)),
         ("--bind" if permissions.writes else "--ro-bind", worktree),
         ("--ro-bind-try", worktree / ".git"),
     ]
@@ -119,7 +122,7 @@ def _bubblewrap(worktree: Path, permissions: Permissions, temp: str) -> list[str
     return argv
 
 
-def _seatbelt(worktree: Path, permissions: Permissions, temp: str) -> list[str]:
+def _seatbelt(worktree: Path, permissions: Permissions, temp: str, writable: Sequence[Path]) -> list[str]:
     def under(place: Path | str) -> str:
         return f"(subpath {json.dumps(str(place), ensure_ascii=False)})"
 
@@ -128,7 +131,7 @@ def _seatbelt(worktree: Path, permissions: Permissions, temp: str) -> list[str]:
     caches = toolchain_caches(permissions)
     rules = [
         "(version 1)(allow default)(deny file-write*)",
-        f"(allow file-write* {under('/dev')} {under(temp)} {' '.join(map(under, caches))})",
+        f"(allow file-write* {under('/dev')} {under(temp)} {' '.join(map(under, (*caches, *writable)))})",
         f"({'allow' if permissions.writes else 'deny'} file-write* {under(worktree)})",
         f"(deny file-write* {under(worktree / '.git')})",
     ]

@@ -1,4 +1,4 @@
-"""Files that are partly tests or test settings. That part can be put back while the rest stays new."""
+"""Manifests that are partly the settings of checks. That part can be put back while the rest stays new."""
 
 from __future__ import annotations
 
@@ -10,11 +10,13 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from recif.workspace.commands import is_test_file
 from recif.workspace.listing import Listing, section
 
-_PYTEST_SECTION = re.compile(r"(?ms)^\[(?:tool:pytest|coverage:\w+)\].*?(?=^\[|\Z)")
-_RUST_TESTS = re.compile(r"(?ms)^#\[cfg\(test\)\]\s*mod \w+(?:;| \{.*?(?:^\}|\Z))")
+_INI_SECTION = re.compile(
+    r"(?ms)^\[(?:tool:pytest|coverage:\w+|flake8|pycodestyle|mypy.*?|pylint.*?)\].*?(?=^\[|\Z)"
+)
+_JVM_SWITCH = re.compile(r"(?i)skip|surefire|failsafe|exclude|include|enabled|onlyIf|ignore|filter|\btest\b")
+_LINTERS = "tool.ruff tool.mypy tool.pyright tool.pylint tool.black tool.isort tool.flake8 tool.ty"
 _HAS_TEST_SCRIPT = re.compile(r'"test"\s*:\s*"(?!echo \\"Error: no test)')
 
 
@@ -42,24 +44,31 @@ def _swap_toml(keys: str, old: str, new: str) -> str | None:
     return _swap_tables(tomlkit, keys, old, new)
 
 
+def _swap_build_file(old: str, new: str) -> str | None:
+    """Puts a whole build file back if a changed line may switch tests off, since it is a program."""
+    changed = set(old.splitlines()) ^ set(new.splitlines())
+    switches = [line for line in changed if _JVM_SWITCH.search(line) and "<scope>" not in line]
+    return old if old and switches else None
+
+
 _SWAPS: dict[str, Callable[[str, str], str | None]] = {
-    "package.json": partial(_swap_tables, json, "scripts jest mocha ava"),
-    "pyproject.toml": partial(_swap_toml, "tool.pytest tool.coverage tool.tox project.entry-points.pytest11"),
-    "Cargo.toml": partial(_swap_toml, "test package.autotests lib.test lib.doctest lib.harness"),
-    "setup.cfg": partial(_swap_blocks, _PYTEST_SECTION),
-    ".rs": partial(_swap_blocks, _RUST_TESTS),
+    "package.json": partial(_swap_tables, json, "scripts jest mocha ava eslintConfig eslintIgnore prettier"),
+    "pyproject.toml": partial(
+        _swap_toml, f"tool.pytest tool.coverage tool.tox project.entry-points.pytest11 {_LINTERS}"
+    ),
+    "Cargo.toml": partial(_swap_toml, "test package.autotests lib.test lib.doctest lib.harness lints"),
+    "setup.cfg": partial(_swap_blocks, _INI_SECTION),
+    **dict.fromkeys(("pom.xml", "build.gradle", "build.gradle.kts"), _swap_build_file),
 }
 
 
-def with_old_tests(base: Listing, commit: str, path: str) -> str | None:
-    """The file as in `commit`, with its test part as in `base`. None if that would change nothing."""
-    name = posixpath.basename(path)
-    if not (swap := _SWAPS.get(name) or _SWAPS.get(posixpath.splitext(name)[1])):
+def with_old_settings(base: Listing, commit: str, path: str, has_checks: bool) -> str | None:
+    """Returns the file as in `commit`, with those settings as in `base`. None if that changes nothing."""
+    if not (swap := _SWAPS.get(posixpath.basename(path))):
         return None
     old = base.text(path)
-    had_tests = _RUST_TESTS.search(old) or _HAS_TEST_SCRIPT.search(old)
-    # pytest obeys a settings file wherever it appears; the others only bind tests that they already had.
-    if not had_tests and (name.endswith((".rs", ".json")) or not any(map(is_test_file, base.files))):
+    # Python's tools obey a settings file wherever it appears; scripts bind only a package that had them.
+    if not (_HAS_TEST_SCRIPT.search(old) or '"lint' in old if path.endswith(".json") else has_checks):
         return None
     with suppress(ValueError, TypeError, AttributeError):
         return swap(old, Listing(base.repository, commit).text(path))

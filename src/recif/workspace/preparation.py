@@ -19,7 +19,7 @@ from recif.workspace.commands import named_files
 from recif.workspace.listing import Listing
 from recif.workspace.pool import Lease
 from recif.workspace.repository import Repository
-from recif.workspace.runners import MAKEFILES
+from recif.workspace.scripts import MAKEFILES
 from recif.workspace.toolchains import infer
 from recif.workspace.worktree import Worktree
 

@@ -12,7 +12,7 @@ from recif.core.brief import Check
 from recif.core.formats.manifests import MANIFESTS, declares_dependencies, is_unknown_manifest
 from recif.workspace import jvm, packages, python
 from recif.workspace.listing import Listing, section
-from recif.workspace.runners import MAKEFILES
+from recif.workspace.scripts import MAKEFILES
 
 _NODE_INSTALLS = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
@@ -48,8 +48,17 @@ class Inferred:
 
     def checks(self, folder: str) -> list[Check]:
         """`folder` is the one that was looked at."""
-        places = [(folder, self.tests), *((package.folder, package.tests) for package in self.packages)]
-        return [Check(command=test, origin="detected", folder=at) for at, tests in places for test in tests]
+        found = [Check(command=test, origin="detected", folder=folder) for test in self.tests]
+        every = {needed for package in self.packages for needed in package.needs}
+        for package in self.packages:
+            # Anything may bear on a package, but for the other packages that it does not need.
+            others = [f"!/{other}/**" for other in sorted(every - {*package.needs})]
+            paths = ("**", *others, *(f"/{needed}/**" for needed in package.needs)) if others else ()
+            found += [
+                Check(command=test, origin="detected", folder=package.folder, paths=paths)
+                for test in package.tests
+            ]
+        return found
 
 
 def _in_folder(command: str, place: Listing, start: Listing) -> str:

@@ -6,7 +6,9 @@ from recif.app.project import Project
 from recif.app.run.inputs import RunInputs
 from recif.core.brief import ROOT, Brief, Charter, Check, TeamBrief
 from recif.core.config.roles import WORKER
+from recif.core.config.schema import Config
 from recif.core.errors import InputError, PreflightError
+from recif.core.formats import globs
 from recif.core.formats.text import counted, headline
 from recif.core.plan import Plan
 from recif.core.system.places import CONTEXT, state_home
@@ -78,8 +80,23 @@ def _given_checks(inputs: RunInputs, folder: str) -> list[Check]:
     if inputs.checks:
         return [Check(command=command, folder=folder) for command in inputs.checks]
     earlier = inputs.earlier.charter.brief.checks if inputs.earlier else []
-    kept = [check for check in earlier if check.origin == "user"]
+    kept = [check for check in earlier if check.origin == "user" and not check.quick]
     return list(dict.fromkeys([*kept, *(Check(command=command) for command in inputs.config.checks)]))
+
+
+def _with_settings(checks: list[Check], config: Config) -> list[Check]:
+    """Adds the quick checks, and ties checks to their paths."""
+    full = {check.command for check in checks}
+    checks = [*(Check(command=each, quick=True) for each in config.quick_checks if each not in full), *checks]
+    for pattern in (each for paths in config.check_paths.values() for each in paths):
+        if not globs.is_valid(pattern):
+            raise InputError(
+                f"'check_paths' cannot hold '{pattern}': it is not a glob.", "Write it as in .gitignore."
+            )
+    return [
+        check.model_copy(update={"paths": tuple(config.check_paths.get(check.command, check.paths))})
+        for check in checks
+    ]
 
 
 def _package(inputs: RunInputs, repository: Repository, base: str) -> str:
@@ -111,6 +128,9 @@ def build_charter(inputs: RunInputs, project: Project) -> Charter:
     if detects and (unread := not_understood(listing, inferred)):
         names = headline(", ".join(unread), 200)
         notices.append(f"No set-up or test command was inferred from {names}. Set `setup` and `checks`.")
+    checks = _with_settings(checks, config)
+    for command in sorted(config.check_paths.keys() - {check.command for check in checks}):
+        notices.append(f"`check_paths` names `{command}`, which is not a check of this run.")
     plan = inputs.plan and Plan(**inputs.plan.model_dump(exclude={"version", "goal", "checks"}))
     decisions = _inherited_decisions(earlier) if earlier else []
     brief = Brief(

@@ -21,8 +21,9 @@ from recif.core.events import Answered, Asked
 from recif.core.formats.text import counted, duration
 from recif.core.plan import walk
 from recif.core.prompts import clip
-from recif.reports.markdown import next_commands, outcome
+from recif.reports.markdown import next_commands, outcome, remarks
 from recif.reports.narration import describe_start
+from recif.reports.proof import proof_line
 from recif.reports.result import EXIT_CODES, Result, preview_of
 from recif.reports.state import RunState
 
@@ -68,7 +69,7 @@ def _summarise(state: RunState, result: Result) -> None:
     if result.status == "running":
         say(f"Run {result.run} goes on in the background.")
     else:
-        say("\n".join([*(f"Warning: {warning}" for warning in result.warnings), outcome(result)]))
+        say("\n".join(filter(None, [proof_line(state), outcome(result), *remarks(result)])))
     for question in result.questions:
         say(f"\n{clip(question.text, 6000)}\n")
     if any(asked.plan for asked in state.questions.values()):

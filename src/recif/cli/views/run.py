@@ -12,7 +12,7 @@ from rich.text import Text
 from recif.app.monitor.follow import RunFollower
 from recif.cli.views.grid import Cell, Column, Grid
 from recif.cli.views.tree import draw, mark_of
-from recif.core.formats.text import headline, strip_controls
+from recif.core.formats.text import headline, listing, strip_controls
 from recif.reports.markdown import next_commands, outcome
 from recif.reports.result import Result, result_of
 from recif.reports.state import RunState
@@ -34,6 +34,13 @@ def console() -> Console:
 
 
 def _facts(result: Result) -> Iterator[list[Cell]]:
+    if result.status == "delivered":
+        yield [
+            ("Proof", "dim"),
+            ": ".join(filter(None, [result.proof.level, listing(result.proof.shown_by, 3)])),
+        ]
+    for caveat in [each for each in result.caveats if each.text not in result.warnings][:_MOST_LISTED]:
+        yield [("Caveat", "yellow"), caveat.text]
     failed_first = sorted(
         (check for check in result.checks if check.after), key=lambda check: str(check.after)
     )

@@ -78,6 +78,9 @@ class Rules(Limits):
     checks: Texts = Field(
         [], description="Commands that must pass on the result. Detected by default; `[]` for none."
     )
+    require_proof: bool = Field(
+        False, description="Send back work that no test or check shows to do anything."
+    )
     protect: Texts = Field([], description="Globs of paths that no agent may change.")
     setup: str | None = Field(None, description='Prepares a worktree. Inferred by default; `""` for none.')
     allow_commands: Texts = Field([], description="Command prefixes that agents may run beyond the defaults.")
@@ -114,6 +117,16 @@ class Config(Rules):
         "lean", description="`native` keeps an agent CLI's full set-up."
     )
     oversight: Oversight = Field("checkpoints", description="When a person is asked.")
+    quick_checks: Texts = Field(
+        [], description="Commands that each attempt and merge must pass, before `checks` is run for delivery."
+    )
+    check_paths: dict[str, Texts] = Field(
+        {},
+        description="Globs by a check's command. It then runs only on work that changes one of those paths.",
+    )
+    junit: Texts = Field(
+        [], description="Globs of the JUnit XML files that checks write, for any other runner."
+    )
     check_timeout: PositiveFloat = Field(600, description="Seconds that one check may take.")
     check_retries: NonNegativeInt = Field(
         1, description="Further runs of a failed check, to tell a flaky one."

@@ -29,6 +29,8 @@ class Finished:
     """None if it ran out of time."""
     output: str
     seconds: float
+    results: str = ""
+    """What its test runners reported, if that was asked for, as `SuiteReport.dumps` writes it."""
 
 
 class _Output:

@@ -23,10 +23,10 @@ from recif.core.formats.arguments import (
     wrapped,
 )
 from recif.core.formats.shell import UNKNOWN, Command, Script, ShellSyntaxError, parse
-from recif.core.session import Denial, Permissions
+from recif.core.session import ALLOW_WRITES, Denial, Permissions
 from recif.runtimes.guard import programs
 from recif.runtimes.guard.programs import git_action
-from recif.runtimes.guard.scope import ALLOW_WRITES, is_inside, resolved, write_refusal
+from recif.runtimes.guard.scope import is_inside, resolved, write_refusal
 
 _DEVICE = re.compile(r"/dev/(null|stdout|stderr|tty|fd/\d+)")
 _URL_ELSEWHERE = re.compile(r"\w+://(?!(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])([:/]|$))")

@@ -5,9 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from recif.core.session import Denial, Permissions
-
-ALLOW_WRITES = "[roles.NAME] writes = true"
+from recif.core.session import ALLOW_WRITES, Denial, Permissions
 
 
 def resolved(path: str, folder: str) -> Path:

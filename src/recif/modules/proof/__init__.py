@@ -1,0 +1,1 @@
+"""Judges work test by test: nothing regresses, nothing vanishes, and what is proven is said."""
