@@ -13,7 +13,8 @@ from recif.app.memory.skills import skills_of
 from recif.memory.records import digest, now
 from recif.memory.skills import Score, TrialRecord
 
-pytestmark = pytest.mark.slow
+# Playwright keeps an event loop running, so a run cannot be started in this process.
+pytestmark = [pytest.mark.slow, pytest.mark.end_to_end]
 
 MARKUP = "</script><img src=x onerror=alert(1)><b id=planted>bold</b> [link](javascript:alert(2))"
 
@@ -214,3 +215,72 @@ def test_history_and_metrics_in_light_and_dark(project, dashboard, page):
 
     dashboard.process.terminate()
     expect(page.get_by_role("alert")).to_contain_text("not answering")
+
+
+WATCH = """field => {
+    window.faults = [];
+    const sample = () => {
+        if (!field.isConnected || document.activeElement !== field) faults.push("focus");
+        if (Math.abs(field.getBoundingClientRect().top - top) > 2) faults.push("place");
+        for (const card of cards) if (!card.isConnected) faults.push("card");
+        document.querySelectorAll("article").forEach((card) => cards.add(card));
+        requestAnimationFrame(sample);
+    };
+    const [top, cards] = [field.getBoundingClientRect().top, new Set()];
+    sample();
+}"""
+
+
+def test_a_changing_page_keeps_focus_scroll_and_typed_text(project, dashboard, page):
+    """Looks at every frame, since Playwright's own waiting would hide a card that comes and goes."""
+    memory, words = Memory(project.root), "This is wrong: the tide tables have been in feet since May."
+    page.set_viewport_size({"width": 900, "height": 400})
+    page.goto(f"{dashboard.link}#/inbox")
+    expect(page.locator("main")).to_contain_text("Nothing needs you")
+    for name in ("Harbours", "Boats", "Buoys", "Tides"):
+        memory.propose({"text": f"{name} are measured in metres."}, "assistant")
+    field = page.locator("article", has_text="Tides").get_by_role("textbox")
+    field.click()
+    field.evaluate(WATCH)
+    starting = project.start("run", *project.plan(task("a")))  # Its question comes in above.
+
+    for number, letter in enumerate(words):
+        page.keyboard.type(letter)
+        page.wait_for_timeout(10_000 / len(words))
+        if number % 20 == 0:
+            memory.propose({"text": f"Quay {number} is closed to trawlers."}, "assistant")
+    starting.wait()
+    expect(page.locator("article")).to_have_count(8)
+
+    assert (field.input_value(), page.evaluate("[...new Set(faults)]")) == (words, [])
+
+
+def test_a_double_click_is_one_decision(project, dashboard, page):
+    memory = Memory(project.root)
+    for name in ("Harbours", "Boats"):
+        memory.propose({"text": f"{name} are measured in metres."}, "assistant")
+    page.goto(f"{dashboard.link}#/inbox")
+    button(page, "Approve").first.click()
+    expect(page.locator("article")).to_have_count(1)
+    expect(page.locator("body.sending")).to_have_count(0)
+
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+
+    assert page.locator("body.sending").count() == 0
+    assert page.locator("button:hover").text_content() == "Approve"
+    assert (len(memory.entries()), len(memory.queue())) == (1, 1)
+
+
+def test_a_page_stays_on_the_run_that_was_opened(project, dashboard, page):
+    first = crowd(project.root, 1, 2)
+    page.goto(dashboard.link)
+    expect(page.locator(".heading")).to_contain_text(first.run)
+    second = crowd(project.root, 2, 2)
+
+    with page.expect_request("**/api/runs/*") as refresh:
+        page.evaluate("dispatchEvent(new Event('redraw'))")
+
+    assert refresh.value.url.endswith(first.run)
+    page.get_by_role("link", name="Run", exact=True).click()
+    expect(page.locator(".heading")).to_contain_text(second.run)

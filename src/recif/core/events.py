@@ -36,7 +36,8 @@ class Event(Record):
     def needed_unmasked(self) -> bool:
         """Whether it holds a goal or a check, which a resumed run needs with any secret in it."""
         retired = isinstance(self, AgentEnded) and self.succession is not None
-        return retired or isinstance(self, RunStarted | Planned | Merged | Concluded)
+        edited = isinstance(self, Answered) and self.plan is not None
+        return retired or edited or isinstance(self, RunStarted | Planned | Merged | Concluded)
 
 
 class RunStarted(Event):

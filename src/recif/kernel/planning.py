@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import takewhile
 
-from recif.core.brief import Brief, Check, Origin
+from recif.core.brief import Brief, Check
 from recif.core.config.roles import PLANNER, WORKER
-from recif.core.events import Planned
+from recif.core.events import Answered, Asked, Planned
 from recif.core.plan import Plan, Task, problems, size, walk
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
@@ -28,7 +28,7 @@ def plan_problems(agent: Agent, plan: Plan) -> list[str]:
     config, (agents, levels) = agent.engine.config, room(agent)
     found = problems(plan, agent.brief.topology, agents=agents, levels=levels)
     given = {check.command for check in agent.engine.charter.brief.checks}
-    for command in [*plan.checks, *(command for task in walk(plan.tasks) for command in task.checks)]:
+    for command in _commands(plan):
         if command not in given and (
             denial := refusal(command, config.permissions(config.role(WORKER)), "/worktree")
         ):
@@ -83,13 +83,27 @@ async def organise(agent: Agent) -> None:
         await module.on_children_created(agent, agent.children)
 
 
+def _commands(plan: Plan | None) -> list[str]:
+    return [*plan.checks, *(each for task in walk(plan.tasks) for each in task.checks)] if plan else []
+
+
+def _typed_by_a_person(agent: Agent) -> set[str]:
+    """The checks that a person added to a plan as they approved it."""
+    journal, typed = agent.engine.journal, set[str]()
+    for answer in (answer for each in agent.lineage() for answer in journal.all(Answered, each.path)):
+        if asked := journal.find(answer.question, Asked):
+            typed |= set(_commands(answer.plan)) - set(_commands(asked.plan))
+    return typed
+
+
 def _checks(agent: Agent, commands: Sequence[str], from_user: bool) -> list[Check]:
     """A check that the run was given keeps its origin, whoever repeats it."""
     charter = agent.engine.charter
     given = {check.command: check for check in charter.brief.checks}
-    origin: Origin = "user" if from_user else "model"
+    typed = set(commands) if from_user else _typed_by_a_person(agent)
     return [
-        given.get(command) or Check(command=command, origin=origin, folder=charter.folder)
+        given.get(command)
+        or Check(command=command, origin="user" if command in typed else "model", folder=charter.folder)
         for command in commands
     ]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from recif.core.events import Judged
 from recif.core.plan import Plan
 from recif.core.prompts import render
+from recif.core.secrets.restoring import restored
 from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Work
@@ -28,7 +29,8 @@ class Checkpoints(Module):
             title = f"Go ahead with this team and plan{f' for {agent.path}' if agent.parent else ''}?"
             answer = await agent.ask_person("plan", title, render("checkpoint", plan=plan), plan=plan)
             if answer.approved:
-                return await shape_plan(agent, answer.plan, before=self) if answer.plan else plan
+                edited = answer.plan and restored(answer.plan, plan)
+                return await shape_plan(agent, edited, before=self) if edited else plan
             feedback = render(
                 "plan_rejected", plan=plan.model_dump_json(exclude_defaults=True), comment=answer.text
             )

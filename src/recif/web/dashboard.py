@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 from recif.app.modules import registry
 from recif.app.monitor.follow import RunFollower
@@ -18,26 +19,70 @@ from recif.app.monitor.history import History
 from recif.app.options import LimitOptions
 from recif.app.project import Project
 from recif.app.run import control, runs
-from recif.app.run.drafts import DRAFT, edited_plan
+from recif.app.run.drafts import DRAFT, draft_of, edited_plan
 from recif.app.run.driver import RunObserver
+from recif.core.brief import ROOT, parent_of
+from recif.core.config.schema import Limits
 from recif.core.errors import BusyError, InputError, RecifError
 from recif.core.events import Asked
+from recif.core.formats.documents import validate
+from recif.core.formats.text import counted, dollars, duration
 from recif.core.plan import Plan
 from recif.kernel.folder import RunFolder
-from recif.reports.state import RunState
 from recif.web import documents
+from recif.web.decisions import Answer, Instruction, NewLimits, Outcome, Seen
 from recif.web.documents import Document
 
 _WATCHES_KEPT = 16
 
 
-def _edited(plan: str, state: RunState, asked: Asked) -> Plan | None:
+def _edited(text: str, watch: RunFollower, asked: Asked) -> Plan | None:
+    """The plan to approve in place of the one proposed. Untouched, it is the draft, which is not masked."""
+    shown, draft = documents.plan_to_edit(watch, asked), draft_of(watch.folder, asked)
     with TemporaryDirectory() as folder:
-        (file := Path(folder, DRAFT)).write_text(plan, "utf-8")
+        (file := Path(folder, DRAFT)).write_text(text, "utf-8", "replace")
+        if draft and shown and text.splitlines() == shown["text"].splitlines():
+            file = draft
         try:
-            return edited_plan(file, state, asked)
+            return edited_plan(file, watch.state, asked)
         except InputError as error:
             raise InputError(str(error).replace(str(file), "The plan")) from None
+
+
+def _open_question(watch: RunFollower, answer: Answer) -> Asked:
+    if documents.is_called_off(watch):
+        how = "is over" if watch.state.ended and watch.state.ended.final else "was cancelled"
+        raise InputError(f"That question is no longer open: the run {how}.")
+    for each in documents.questions(watch):
+        if each["id"] == answer.question:
+            answer.refuse_unless(each["seen"], "The plan has changed")
+            return watch.state.questions[answer.question]
+    raise InputError("That question is no longer open.", "It may have been answered elsewhere.")
+
+
+def _reader_of_comment(asked: Asked, answer: Answer) -> str:
+    """The agent whose next sessions get a comment that comes with a yes. Accepted work has no next one."""
+    if not asked.question.startswith(f"{asked.agent}:ask:delivery-"):
+        return asked.agent
+    if asked.agent == ROOT and answer.seen is not None:
+        problem = "Approving this ends the work, so no agent would read your comment."
+        raise InputError(problem, "Reject it to have the agent act on your comment, or clear the comment.")
+    return parent_of(asked.agent) or ROOT
+
+
+def _refuse_used_up(watch: RunFollower, limits: dict[str, float]) -> None:
+    state = watch.state
+    usage, ran_out = state.cost.usage, state.ended and state.ended.limit
+    amounts = {
+        "budget_usd": (usage.cost_usd or 0, dollars(usage.cost_usd or 0)),
+        "max_tokens": (usage.tokens, counted(usage.tokens, "token")),
+        "max_time": (state.seconds, duration(state.seconds)),
+        "max_agents": (len(state.agents) - 1, counted(len(state.agents), "agent")),
+    }
+    for name, limit in limits.items():
+        used, words = amounts[name]
+        if limit <= used and (name == ran_out or limit != getattr(state.limits, name)):
+            raise InputError(f"This run has already used {words}.", "Give a limit above that.")
 
 
 class Dashboard:
@@ -66,23 +111,35 @@ class Dashboard:
                     found += documents.questions(watch)
         return found
 
-    def answer(self, run: str, question: str, approved: bool, text: str, plan: str | None) -> None:
+    def answer(self, run: str, answer: Answer) -> Outcome:
         with self.watching(run) as watch:
-            if not (asked := watch.state.questions.get(question)):
-                raise InputError("That question is no longer open.", "It may have been answered elsewhere.")
-            run, text = watch.folder.run, text.strip()
-            edited = (
-                _edited(plan, watch.state, asked) if approved and asked.plan and plan is not None else None
-            )
+            asked, approved, text = _open_question(watch, answer), answer.approved, answer.text.strip()
+            plan = None
+            if approved and asked.plan and answer.plan is not None:
+                plan = _edited(answer.plan, watch, asked)
+            said = ["Answered." if asked.wants_text else "Approved."] if approved else ["Rejected."]
+            said += ["Your edited plan is the one approved."] if plan else []
             if text and approved and not asked.wants_text:  # A plain yes has no room for a comment.
-                self.tell(run, asked.agent, text)
+                reader = _reader_of_comment(asked, answer)
+                said.append(self.tell(watch.folder.run, Instruction(agent=reader, text=text)).message)
                 text = ""
-            watch.folder.post(control.reply_to(asked, approved, text, edited))
-            if watch.folder.live:
-                threading.Thread(target=self._see_through, args=[watch.folder], daemon=True).start()
-            else:
-                with suppress(BusyError):
-                    self.resume(run, {})
+            if others := len(watch.state.questions) - 1:
+                said.append(f"The run has {counted(others, 'more question')}.")
+            if exhausted := watch.state.status(watch.live) == "exhausted":
+                said.append("The run has reached a limit, and cannot pass it until you raise it.")
+            watch.folder.post(control.reply_to(asked, approved, text, plan))
+            try:
+                self._go_on(watch.folder)
+            except RecifError as error:
+                raise RecifError(" ".join([*said, "But the run could not be resumed."]), str(error)) from None
+            return Outcome(" ".join(said), exhausted)
+
+    def _go_on(self, folder: RunFolder) -> None:
+        if folder.live:
+            threading.Thread(target=self._see_through, args=[folder], daemon=True).start()
+        else:
+            with suppress(BusyError):
+                self._resume(folder.run, {})
 
     def _see_through(self, folder: RunFolder) -> None:
         """A coordinator that was just leaving may have missed the answer."""
@@ -91,11 +148,11 @@ class Dashboard:
         with suppress(RecifError, OSError), self.watching(folder.run) as watch:
             ended, unread = watch.state.ended, any(folder.inbox.iterdir())
             for_a_person = ended and ended.status == "waiting" and not ended.reset_at
-            if for_a_person and (unread or not watch.state.questions):
-                self.resume(folder.run, {})
+            if for_a_person and not documents.is_called_off(watch) and (unread or not watch.state.questions):
+                self._resume(folder.run, {})
 
-    def resume(self, run: str, limits: LimitOptions) -> None:
-        """In a process of its own, which outlives the dashboard."""
+    def _resume(self, run: str, limits: LimitOptions) -> None:
+        """Resumes it in a process of its own, which outlives the dashboard."""
         with self.watching(run) as watch:  # Readers wait, or they would see it interrupted for a moment.
             asyncio.run(
                 runs.resume(
@@ -103,8 +160,27 @@ class Dashboard:
                 )
             )
 
-    def cancel(self, run: str) -> None:
-        asyncio.run(runs.cancel(run, self.project.root))
+    def resume(self, run: str, wanted: NewLimits) -> Outcome:
+        limits = wanted.model_dump(exclude={"seen"}, exclude_none=True)
+        validate(Limits, limits, "The limits")
+        with self.watching(run) as watch:
+            wanted.refuse_unless(documents.run_seen(watch), "The run has been resumed or cancelled")
+            if (ended := watch.state.ended) and ended.final:
+                return Outcome(f"The run is over ({ended.status}), so there was nothing to resume.", True)
+            _refuse_used_up(watch, limits)
+            self._resume(watch.folder.run, cast(LimitOptions, limits))
+        return Outcome("Resumed with the new limits." if limits else "Resumed.")
 
-    def tell(self, run: str, agent: str, text: str) -> None:
-        control.tell(text, run, agent=agent, project_dir=self.project.root)
+    def cancel(self, run: str, decision: Seen) -> Outcome:
+        with self.watching(run) as watch:
+            if not (watch.state.ended and watch.state.ended.final):
+                decision.refuse_unless(documents.run_seen(watch), "The run has been resumed or cancelled")
+            watch.folder.cancel.touch()  # From here on, no answer can resume it.
+        status = asyncio.run(runs.cancel(watch.folder.run, self.project.root)).status
+        if status == "cancelled":
+            return Outcome("Cancelled. The work so far is saved.")
+        return Outcome(f"The run had already ended ({status}), so nothing was cancelled.", True)
+
+    def tell(self, run: str, said: Instruction) -> Outcome:
+        control.tell(said.text, run, agent=said.agent, project_dir=self.project.root)
+        return Outcome(f"The next sessions of {said.agent}, and of any agent under it, will get your words.")

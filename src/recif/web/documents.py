@@ -21,6 +21,7 @@ from recif.core.errors import GitError, InputError, suggestion
 from recif.core.formats.text import headline, strip_controls
 from recif.core.prompts import clip
 from recif.core.secrets.masking import Masker
+from recif.memory.records import digest
 from recif.reports.markdown import next_commands, outcome
 from recif.reports.state import AgentState, Cost, SessionState
 from recif.reports.trail import message_of
@@ -55,8 +56,8 @@ def _clock(events: list[e.Event]) -> Callable[[float], float]:
     return lambda at: round(at - events[0].at - lost[bisect_right(moments, at)], 3)
 
 
-def _plan(watch: RunFollower, asked: e.Asked) -> Document | None:
-    """To edit. It starts from the run's draft, which someone may have changed already."""
+def plan_to_edit(watch: RunFollower, asked: e.Asked) -> Document | None:
+    """The text of a plan in question. It is the run's draft, which someone may have changed already."""
     if not asked.plan:
         return None
     proposed, draft = plan_text(asked.plan), draft_of(watch.folder, asked)
@@ -65,7 +66,19 @@ def _plan(watch: RunFollower, asked: e.Asked) -> Document | None:
     return {"text": text, "edited": lines != proposed.splitlines()}
 
 
+def is_called_off(watch: RunFollower) -> bool:
+    """Whether the run is over, cancelled or being cancelled, so that no answer may set it going."""
+    ended = watch.state.ended
+    return watch.folder.cancel.exists() or bool(ended and (ended.final or ended.status == "cancelled"))
+
+
+def run_seen(watch: RunFollower) -> str:
+    """Changes whenever the run is resumed, which outdates a decision to resume or to cancel it."""
+    return str(sum(isinstance(event, e.RunResumed) for event in watch.events))
+
+
 def questions(watch: RunFollower) -> list[Document]:
+    """The open questions. A decision on one gives back its `seen`."""
     state = watch.state
     return [
         {
@@ -76,10 +89,12 @@ def questions(watch: RunFollower) -> list[Document]:
             "title": asked.title,
             "text": asked.text,  # Not as Markdown: whoever approves a command must see every character.
             "wants_text": asked.wants_text,
-            "plan": _plan(watch, asked),
+            "plan": (plan := plan_to_edit(watch, asked)),
+            "seen": digest(asked.question, plan),
             "at": asked.at,
         }
         for asked in state.questions.values()
+        if not is_called_off(watch)
     ]
 
 
@@ -100,6 +115,8 @@ def run(watch: RunFollower) -> Document:
     ]
     return {
         **vars(overview),
+        "seen": run_seen(watch),
+        "limit": state.ended.limit if state.ended else "",
         "cost": str(state.cost),
         "outcome": "" if overview.status == "running" else outcome(overview),
         "next": next_commands(state, overview),
@@ -182,7 +199,7 @@ def _session(watch: RunFollower, session: SessionState) -> Document:
 
 
 def _messages(watch: RunFollower, path: str) -> Iterator[Document]:
-    for event in watch.events:
+    for event in [*watch.events, *watch.posted]:
         match event:
             case e.Told() if f"{path}/".startswith(f"{event.agent}/"):
                 yield {"from": e.PERSON, "to": event.agent, "kind": "instruction", "text": event.text}
@@ -201,6 +218,7 @@ def agent(watch: RunFollower, path: str, repository: Repository) -> Document:
     if not (found := state.agents.get(path)):
         raise InputError(f"Run {state.charter.run} has no agent '{path}'.", suggestion(path, state.agents))
     return {
+        "run": state.charter.run,
         "path": path,
         "status": state.status_of(found, watch.live),
         "live": watch.live,

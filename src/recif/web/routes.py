@@ -2,44 +2,29 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
-from pydantic import ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from recif.app.options import LimitOptions
-from recif.core.errors import RecifError
+from recif.core.errors import InputError, RecifError
+from recif.core.formats.documents import validate
 from recif.core.model import Document
 from recif.web import documents
 from recif.web.dashboard import Dashboard
+from recif.web.decisions import Answer, Choice, Instruction, NewLimits, Seen
 from recif.web.learning import Learning
 
 
-class _Decision(Document):
-    approved: bool
-    text: str = ""
-
-
-class _Answer(_Decision):
-    question: str
-    plan: str | None = None
-    """As TOML, in place of the one proposed."""
-
-
-class _Message(Document):
-    agent: str
-    text: str
-
-
-class _Limits(Document):
-    budget_usd: float | None = None
-    max_tokens: int | None = None
-    max_time: float | None = None
-    max_agents: int | None = None
+def _read(kind: type[Document], content: bytes) -> Document:
+    try:
+        return validate(kind, json.loads(content or b"{}"), "The request")
+    except (ValueError, RecursionError):
+        raise InputError("The request is not JSON.") from None
 
 
 def _route(path: str, handler: Callable[..., object], body: type[Document] | None = None) -> Route:
@@ -47,12 +32,8 @@ def _route(path: str, handler: Callable[..., object], body: type[Document] | Non
 
     def respond(arguments: list[Any], content: bytes) -> tuple[str, int]:
         try:
-            given = [body.model_validate_json(content or b"{}")] if body else []
-        except ValidationError as error:
-            wrong = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-            return documents.encode({"error": f"The request cannot be used. {wrong}"}), 400
-        try:
-            return documents.encode(handler(*arguments, *given) or {}), 200
+            given = [_read(body, content)] if body else []
+            return documents.encode(handler(*arguments, *given)), 200
         except (RecifError, OSError) as error:
             return documents.encode({"error": str(error)}), 400
 
@@ -74,9 +55,6 @@ def routes(dashboard: Dashboard) -> list[Route]:
 
         return handler
 
-    def resume(run: str, limits: _Limits) -> None:
-        dashboard.resume(run, cast(LimitOptions, limits.model_dump()))
-
     def inbox() -> object:
         return {
             "project": dashboard.project.root.name,
@@ -92,15 +70,13 @@ def routes(dashboard: Dashboard) -> list[Route]:
         _route("/runs/{run}/graveyard", of_run(documents.graveyard)),
         _route("/runs/{run}/report", of_run(documents.report, repository)),
         _route("/runs/{run}/agents/{path:path}", of_run(documents.agent, repository)),
-        _route("/runs/{run}/answer", lambda run, said: dashboard.answer(run, **vars(said)), _Answer),
-        _route("/runs/{run}/tell", lambda run, said: dashboard.tell(run, **vars(said)), _Message),
-        _route("/runs/{run}/resume", resume, _Limits),
-        _route("/runs/{run}/cancel", lambda run, _: dashboard.cancel(run), Document),
+        _route("/runs/{run}/answer", dashboard.answer, Answer),
+        _route("/runs/{run}/tell", dashboard.tell, Instruction),
+        _route("/runs/{run}/resume", dashboard.resume, NewLimits),
+        _route("/runs/{run}/cancel", dashboard.cancel, Seen),
         _route("/memory/soul", learning.soul),
         _route("/memory/search/{query:path}", learning.search),
         _route("/memory/entries/{id}", learning.provenance),
-        _route(
-            "/tickets/{id}", lambda ticket, said: learning.rule_on_ticket(ticket, **vars(said)), _Decision
-        ),
-        _route("/skills/{id}", lambda skill, said: learning.rule_on_skill(skill, **vars(said)), _Decision),
+        _route("/tickets/{id}", learning.rule_on_ticket, Choice),
+        _route("/skills/{id}", learning.rule_on_skill, Choice),
     ]

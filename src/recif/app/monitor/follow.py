@@ -23,6 +23,8 @@ class RunFollower:
     def __init__(self, folder: RunFolder) -> None:
         self.folder, self.live = folder, False
         self.events: list[Event] = []
+        self.posted: list[Event] = []
+        """What people have said that no coordinator has taken in yet."""
         self._reader = journal.JournalReader(folder.journal)
         self.refresh()
 
@@ -57,7 +59,8 @@ class RunFollower:
     def _not_journaled(self) -> Iterator[Event]:
         """Answers that no coordinator has taken in yet, and what unfinished sessions have spent."""
         with suppress(FileNotFoundError):
-            yield from journal.inbox(self.folder.inbox)
+            self.posted = list(journal.inbox(self.folder.inbox))
+        yield from self.posted
         for started in [session.started for session in self.state.sessions if not session.ended]:
             agent, name = started.agent, started.session
             if progress := SessionFolder(self.folder.session(agent, name)).progress():

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from recif.core.errors import InputError
+from recif.core.brief import lineage
+from recif.core.config.roles import DUTIES
+from recif.core.errors import InputError, suggestion
 from recif.core.events import Asked
 from recif.core.formats import documents
-from recif.core.plan import Plan, PlanFile, problems
+from recif.core.plan import Plan, PlanFile, problems, walk
+from recif.core.secrets.restoring import restored
 from recif.core.system.files import read_text, write_atomic
 from recif.kernel.folder import RunFolder
 from recif.reports.state import RunState
@@ -39,10 +42,20 @@ def draft_of(folder: RunFolder, asked: Asked) -> Path | None:
 
 
 def edited_plan(file: Path, state: RunState, asked: Asked) -> Plan | None:
-    """None if it is the plan that was proposed."""
-    plan = Plan(**documents.load(PlanFile, file).model_dump(exclude={"version", "goal"}))
+    """Reads and checks a plan that a person has edited. None if it is the plan that was proposed."""
+    written, proposed = documents.load(PlanFile, file), asked.plan or Plan(tasks=[])
+    if not written.model_fields_set:
+        raise InputError(f"{file}: it is empty.", "Write its tasks, or `tasks = []` for one agent alone.")
+    plan = Plan(**written.model_dump(exclude={"version", "goal"}))
     if plan == asked.plan:
         return None
+    restored(plan, proposed)  # Only the coordinator has the secrets, but it is too late to refuse there.
+    above = [state.agents[path].plan for path in lineage(asked.agent)]
+    roles = {*DUTIES, *state.charter.config.roles, *(task.role for task in walk(proposed.tasks))}
+    roles |= {specialist.name for each in (plan, *above) if each for specialist in each.specialists}
+    for task in walk(plan.tasks):
+        if task.role and task.role not in roles:
+            raise InputError(f"{file}: there is no role '{task.role}'.", suggestion(task.role, roles - {""}))
     agents = state.limits.max_agents - len(state.agents)
     levels = state.limits.max_depth - asked.agent.count("/") - 1
     if found := problems(plan, state.agents[asked.agent].brief.topology, agents=agents, levels=levels):

@@ -7,58 +7,63 @@ import { firstLine, moment } from "./format.js";
 import { agentLink, byline, pill, runLink } from "./parts.js";
 
 const toasts = document.body.appendChild(h(".toasts", { role: "status" }));
-const sending = new Set();
+const SETTLING = 700;
+let sending = false;
 
 function toast(kind, message) {
   const shown = toasts.appendChild(h(`.notice.${kind}`, message));
   setTimeout(() => shown.remove(), kind === "ok" ? 4000 : 12000);
 }
 
-/** `request` takes the form's fields and the value of the button pressed, and gives [body, what to say]. */
-export function form(key, path, request, ...content) {
-  if (snapshot) return null;
-  async function onsubmit(event) {
-    event.preventDefault();
-    if (sending.has(key)) return;
-    const element = event.target;
-    const [body, done] = request(Object.fromEntries(new FormData(element)), event.submitter?.value);
-    sending.add(key);
-    element.setAttribute("aria-busy", "true");
-    try {
-      await post(path, body);
-      element.reset();
-      toast("ok", done);
-    } catch (error) {
-      toast("bad", error.message);
-    }
-    sending.delete(key);
-    dispatchEvent(new Event("changed"));
+/** No button takes a click until the outcome has been on the screen for a moment: cards move as they go. */
+async function send(element, path, body) {
+  sending = true;
+  document.body.classList.add("sending");
+  try {
+    const { message, caution } = await post(path, body);
+    element.reset();
+    toast(caution ? "warn" : "ok", message);
+  } catch (error) {
+    toast("bad", error.message);
   }
-  return h("form", { "data-key": key, "aria-busy": sending.has(key) && "true", onsubmit }, content);
+  await new Promise((detail) => dispatchEvent(new CustomEvent("changed", { detail })));
+  sending = false;
+  setTimeout(() => sending || document.body.classList.remove("sending"), SETTLING);
 }
 
-/** `done` is what to say after a yes, and `fields` are sent along with the choice and the comment. */
-export function ruling(key, path, { hint, yes = "Approve", done, barred }, ...fields) {
-  const request = (given, choice) => {
-    const approved = choice === "yes";
-    return [{ ...given, approved }, approved ? done : "Rejected."];
-  };
-  // A text area, in which Enter does not submit: a reason for refusing must never approve.
-  return form(
+/** Posts its fields with `known`, which says what is being decided and on what the person saw. */
+export function form(key, path, known, ...content) {
+  if (snapshot) return null;
+  function onsubmit(event) {
+    event.preventDefault();
+    const choice = event.submitter?.value;
+    const fields = Object.fromEntries(new FormData(event.target));
+    if (choice) fields.approved = choice === "yes";
+    if (!sending) send(event.target, path, { ...fields, ...known });
+  }
+  function onclick(event) {
+    if (event.detail > 1 && event.target.closest("button")) event.preventDefault(); // Half of a double click.
+  }
+  return h("form", { "data-key": key, onsubmit, onclick }, content);
+}
+
+/** A yes or a no, with a comment. `fields` are sent along. */
+export const ruling = (key, path, known, { hint, yes = "Approve", barred }, ...fields) =>
+  form(
     key,
     path,
-    request,
+    known,
     fields,
+    // A text area, in which Enter does not submit: a reason for refusing must never approve.
     h("textarea", { name: "text", rows: 1, placeholder: hint, "aria-label": hint }),
     h("button.primary", { value: "yes", disabled: barred }, yes),
     h("button", { value: "no" }, "Reject"),
   );
-}
 
 const planEditor = ({ text, edited }) =>
   h(
     "details.editor",
-    { open: edited, "data-key": `edited ${edited}` },
+    { open: edited },
     h("summary", edited ? "This edited plan will be approved in its place" : "Edit the plan"),
     h("textarea", { name: "plan", "aria-label": "The plan", spellcheck: "false" }, text),
   );
@@ -66,8 +71,8 @@ const planEditor = ({ text, edited }) =>
 export function question(asked, withRun) {
   const key = `${asked.run}:${asked.id}`;
   const terms = asked.wants_text
-    ? { hint: "Your answer", yes: "Answer", done: "Answered. The run goes on." }
-    : { hint: "A comment for the agent (optional)", done: "Approved. The run goes on." };
+    ? { hint: "Your answer", yes: "Answer" }
+    : { hint: "A comment for the agent (optional)" };
   return h(
     "article.card.item.asking",
     { "data-key": key },
@@ -81,8 +86,8 @@ export function question(asked, withRun) {
     ruling(
       key,
       `/runs/${asked.run}/answer`,
+      { question: asked.id, seen: asked.seen },
       terms,
-      h("input", { type: "hidden", name: "question", value: asked.id }),
       asked.plan && planEditor(asked.plan),
     ),
   );

@@ -10,7 +10,8 @@ import { memoryPage } from "./pages/memory.js";
 import { metricsPage } from "./pages/metrics.js";
 import { runPage } from "./pages/run.js";
 
-// A page gives {title, body}, and `live: true` if it should be fetched again soon.
+// A page gives {title, body}, `live: true` if it should be fetched again soon, and an `address` if it was
+// opened under one that may come to mean another, as "latest" does.
 const ROUTES = [
   [/^\/runs\/([^/]+)\/agent\/(\w+)\/(.+)$/, "Run", agentPage],
   [/^\/runs\/([^/]+)(?:\/(\w+))?$/, "Run", runPage],
@@ -85,9 +86,10 @@ async function open(address) {
   const [pattern, section, show] = ROUTES.find(([each]) => each.test(address)) ?? [];
   if (!show) return { title: "Not found", body: empty("There is no such page.") };
   try {
-    return { section, ...(await show(...address.match(pattern).slice(1))) };
+    return { section, address, ...(await show(...address.match(pattern).slice(1))) };
   } catch (error) {
-    if (error instanceof Unreachable) throw error;
+    // A page that is being read, or typed in, outlasts a refresh that fails.
+    if (error instanceof Unreachable || address === page.address) throw error;
     const [problem, ...fix] = error.message.split("\n");
     return { section, title: section, body: empty(problem, fix.join(" ")) };
   }
@@ -97,12 +99,12 @@ async function refresh() {
   const turn = ++latest;
   clearTimeout(timer);
   const home = runLink(snapshot ? snapshot.run : "latest");
-  const found = await open((location.hash.length > 2 ? location.hash : home).slice(1)).catch(
-    (error) => error,
-  );
-  if (turn !== latest) return;
+  const { hash } = location;
+  const found = await open((hash.length > 2 ? hash : home).slice(1)).catch((error) => error);
+  if (turn !== latest || hash !== location.hash) return;
   outage = found instanceof Error ? found.message : null;
   if (!outage) page = found;
+  if (!outage && !snapshot && page.address) history.replaceState(null, "", `#${page.address}`);
   paint();
   if (!snapshot && !document.hidden) timer = setTimeout(refresh, page.live ? SOON : LATER);
 }
@@ -126,7 +128,7 @@ addEventListener("hashchange", async () => {
   document.querySelector("main").focus({ preventScroll: true });
 });
 addEventListener("redraw", refresh);
-addEventListener("changed", () => refresh().then(countInbox));
+addEventListener("changed", ({ detail: drawn }) => refresh().finally(drawn).then(countInbox));
 document.addEventListener("visibilitychange", redraw);
 if (!snapshot && localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
 refresh().then(() => snapshot || keepCounting());

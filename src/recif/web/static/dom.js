@@ -21,14 +21,38 @@ export function h(selector, ...rest) {
   return element;
 }
 
-/** Makes `shown` like `wanted` in place, so that focus, scrolling, typing and open folds survive. */
+const key = (node) => node.getAttribute?.("data-key") ?? "";
+const kind = (node) => `${node.nodeName} ${key(node) || node.getAttribute?.("class")}`;
+
+/**
+ * Makes `shown` like `wanted` in place, so that focus, scrolling, typing and open folds survive.
+ * `wanted` is only read, so it can be drawn again. A node stands for the next wanted one of its tag and
+ * class, or of its `data-key`, which whatever holds a field among others of its class must have.
+ */
 export function morph(shown, wanted) {
-  const key = (node) => node.getAttribute?.("data-key");
-  if (shown.nodeName !== wanted.nodeName || key(shown) !== key(wanted)) return shown.replaceWith(wanted);
   if (shown.nodeType === Node.TEXT_NODE) {
     if (shown.data !== wanted.data) shown.data = wanted.data;
-    return;
+    return shown;
   }
+  copyAttributes(shown, wanted);
+  const spare = Map.groupBy([...shown.childNodes].reverse(), kind);
+  const pairs = [...wanted.childNodes].map((node) => [spare.get(kind(node))?.pop(), node]);
+  for (const node of [...spare.values()].flat()) node.remove();
+  let place = shown.firstChild;
+  for (const [match, node] of pairs) {
+    // Moving a node takes its focus, so the others go round it.
+    while (match && match !== place && match.contains(document.activeElement)) {
+      place = place.nextSibling;
+      shown.append(place.previousSibling);
+    }
+    const drawn = morph(match ?? node.cloneNode(), node);
+    if (drawn === place) place = place.nextSibling;
+    else shown.insertBefore(drawn, place);
+  }
+  return shown;
+}
+
+function copyAttributes(shown, wanted) {
   for (const name of new Set([...shown.getAttributeNames(), ...wanted.getAttributeNames()])) {
     const value = wanted.getAttribute(name);
     if (name === "open" || value === shown.getAttribute(name)) continue;
@@ -36,20 +60,9 @@ export function morph(shown, wanted) {
     else if (value === null) shown.removeAttribute(name);
     else shown.setAttribute(name, value);
   }
-  for (const name of HANDLERS) shown[name] = wanted[name];
-  const [before, after] = [[...shown.childNodes], [...wanted.childNodes]];
-  const kept = new Map(before.filter(key).map((node) => [key(node), node]));
-  const stillWanted = new Set(after.map(key));
-  const others = before.filter((node) => !key(node));
-  for (const [name, node] of kept) if (!stillWanted.has(name)) node.remove();
-  for (const node of others.splice(after.filter((each) => !key(each)).length)) node.remove();
-  let place = shown.firstChild;
-  for (const node of after) {
-    const match = key(node) ? kept.get(key(node)) : others.shift();
-    if (match === place) place = place.nextSibling;
-    else shown.insertBefore(match ?? node, place);
-    if (match) morph(match, node);
-  }
+  for (const name of HANDLERS) if (shown[name] !== wanted[name]) shown[name] = wanted[name];
+  // A fold is the reader's. It is opened for them once, when there comes to be a reason.
+  if (wanted.open && !shown.wasOpened) shown.open = shown.wasOpened = true;
 }
 
 export const redraw = () => dispatchEvent(new Event("redraw"));

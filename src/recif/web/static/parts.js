@@ -92,6 +92,7 @@ export function table(columns, rows) {
         rows.map((row) =>
           h(
             "tr",
+            { "data-key": row.run ?? row.path },
             columns.map(([, content, kind]) => h(cell("td", kind), content(row))),
           ),
         ),

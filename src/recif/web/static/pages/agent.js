@@ -80,7 +80,7 @@ function messages(agent, run) {
   const tell = form(
     "tell",
     `/runs/${run}/tell`,
-    ({ text }) => [{ agent: agent.path, text }, "Its next sessions will be told."],
+    { agent: agent.path },
     h("input.grow", { name: "text", placeholder: hint, "aria-label": hint, required: true }),
     h("button.primary", "Send"),
   );
@@ -107,8 +107,9 @@ const TABS = {
   messages,
 };
 
-export async function agentPage(run, tab, path) {
-  const agent = await get(`/runs/${run}/agents/${path}`);
+export async function agentPage(id, tab, path) {
+  const agent = await get(`/runs/${id}/agents/${path}`);
+  const { run } = agent;
   const counts = {
     transcript: agent.sessions,
     checks: agent.checks,
@@ -122,6 +123,8 @@ export async function agentPage(run, tab, path) {
   ];
   const about = ui.byline(agent.brief.role, agent.cost, counted(agent.tokens, "token"), agent.action);
   return {
+    key: `${run} ${agent.path}`,
+    address: ui.agentLink(run, path, tab).slice(1),
     title: agent.path,
     live: agent.live && !agent.ended,
     body: [

@@ -48,11 +48,12 @@ export async function historyPage() {
     ? ui.capped("history", found, (shown) => ui.table(COLUMNS, shown))
     : ui.empty("No run matches.");
   const content = [
-    h(
-      ".pair",
-      chart("Cost of each run", found, "cost_usd", dollars),
-      chart("Time of each run", found, "seconds", duration),
-    ),
+    found.length > 0 &&
+      h(
+        ".pair",
+        chart("Cost of each run", found, "cost_usd", dollars),
+        chart("Time of each run", found, "seconds", duration),
+      ),
     ui.card("Runs", search, listing),
   ];
   const about = ui.byline(

@@ -7,6 +7,8 @@ import { h } from "../dom.js";
 import * as ui from "../parts.js";
 import { evidence, proposer } from "./memory.js";
 
+const HINT = "Why you reject it (optional)";
+
 export const waitingIn = ({ questions, tickets, skills }) =>
   questions.length + tickets.length + skills.length;
 
@@ -21,10 +23,7 @@ function ticket(each) {
       "Why it waits": each.reason || "The curator has not seen it yet.",
       "Would replace": each.replaces.map((entry) => entry.text),
     }),
-    ruling(each.id, `/tickets/${each.id}`, {
-      hint: "Why you reject it (optional)",
-      done: "Approved. It is now in memory.",
-    }),
+    ruling(each.id, `/tickets/${each.id}`, { seen: each.seen }, { hint: HINT }),
   );
 }
 
@@ -38,7 +37,7 @@ function trial({ verdict, scores }, index) {
 }
 
 function skill(each) {
-  const terms = { hint: "Why you reject it (optional)", yes: "Promote", done: "Agents will be given it." };
+  const terms = { hint: HINT, yes: "Promote", barred: each.obstacles.length > 0 };
   return h(
     "article.card.item",
     { "data-key": each.id },
@@ -47,7 +46,7 @@ function skill(each) {
     each.diff && diff(each.diff),
     each.trials.map(trial),
     ui.facts({ Review: each.review?.reason, "In its way": each.obstacles }),
-    ruling(each.id, `/skills/${each.id}`, { ...terms, barred: each.obstacles.length > 0 }),
+    ruling(each.id, `/skills/${each.id}`, { seen: each.seen }, terms),
   );
 }
 

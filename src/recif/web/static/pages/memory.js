@@ -17,6 +17,7 @@ export const evidence = (each) =>
 function summary(entry) {
   return h(
     "article.card.item",
+    { "data-key": entry.id },
     h(
       "header",
       h("h3.written", h("a.plain", { href: `#/memory/entry/${entry.id}` }, entry.text)),

@@ -15,32 +15,27 @@ const lastName = (path) => path.split("/").at(-1);
 const depth = (agent) => agent.path.split("/").length - 1;
 
 function controls(run) {
-  const path = `/runs/${run.run}`;
-  const cancel = () => [{}, "Cancelled. The work so far is saved."];
+  const [path, known] = [`/runs/${run.run}`, { seen: run.seen }];
   const idle = run.resumable && run.status !== "exhausted" && !run.questions.length;
   const cancellable = run.live || (run.resumable && run.status !== "cancelled");
   return [
-    idle && form("resume", `${path}/resume`, () => [{}, "Resumed."], h("button.primary", "Resume")),
-    cancellable && form("cancel", `${path}/cancel`, cancel, h("button", "Cancel run")),
+    idle && form("resume", `${path}/resume`, known, h("button.primary", "Resume")),
+    cancellable && form("cancel", `${path}/cancel`, known, h("button", "Cancel run")),
   ];
 }
 
 function largerBudget(run) {
-  const field = (name, label) => {
-    const value = run.limits[name] * (run.reason?.includes(name.replace("_", "-")) ? 2 : 1);
-    return h(
-      "label",
-      label,
-      h("input", { name, value, type: "number", min: 0, step: "any", required: true }),
-    );
+  const field = (name, label, step = 1) => {
+    const value = run.limits[name] * (run.limit === name ? 2 : 1);
+    return h("label", label, h("input", { name, value, type: "number", min: 0, step, required: true }));
   };
   return form(
     "budget",
     `/runs/${run.run}/resume`,
-    (limits) => [limits, "Resumed with the new limits."],
-    field("budget_usd", "Dollars in all"),
+    { seen: run.seen },
+    field("budget_usd", "Dollars in all", "any"),
     field("max_tokens", "Tokens in all"),
-    field("max_time", "Seconds in all"),
+    field("max_time", "Seconds in all", "any"),
     field("max_agents", "Agents in all"),
     h("button.primary", "Resume"),
   );
@@ -48,14 +43,14 @@ function largerBudget(run) {
 
 function standing(run) {
   const commands = !snapshot && !run.resumable && run.next.map((command) => h("code", command));
-  const outcome = run.outcome && !run.questions.length;
+  const outcome = run.outcome && (run.status === "exhausted" || !run.questions.length);
   return h(
     ".stack",
     run.questions.map((asked) => question(asked, false)),
     run.warnings.slice(0, 5).map((warning) => ui.notice("warn", warning)),
     outcome &&
       ui.notice(
-        ui.tone(run.status),
+        `${ui.tone(run.status)}.outcome`,
         h("strong", run.outcome),
         commands,
         run.status === "exhausted" && largerBudget(run),
@@ -223,6 +218,7 @@ export async function runPage(id, tab = "") {
   ];
   return {
     key: run.run,
+    address: ui.runLink(run.run, tab).slice(1),
     title: firstLine(run.goal),
     live: run.live,
     body: [
