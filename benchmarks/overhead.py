@@ -6,21 +6,23 @@ from statistics import median
 from rig import RECIF, report, rig, tasks
 
 PLANS = {"1 task": tasks(1), "8 independent tasks": tasks(8), "a chain of 4": tasks(4, chain=True)}
+WIDE = {"a team of 32": tasks(32)}
 ROUNDS = 7
 
 
 def main():
-    samples = {(name, tool): [] for name in PLANS for tool in ("recif", "plain_git")}
+    plans = PLANS | WIDE
+    samples = {(name, tool): [] for name in plans for tool in ("recif", "plain_git")}
     for _ in range(ROUNDS):  # Interleaved, so that a change in load falls on both alike.
         for name, tool in samples:
             with rig() as fresh:
-                samples[name, tool].append(getattr(fresh, tool)(PLANS[name]).seconds)
-    ours, plain = ({name: median(samples[name, tool]) for name in PLANS} for tool in ("recif", "plain_git"))
+                samples[name, tool].append(getattr(fresh, tool)(plans[name]).seconds)
+    ours, plain = ({name: median(samples[name, tool]) for name in plans} for tool in ("recif", "plain_git"))
     print(f"Medians of {ROUNDS}, each in a new repository. Load: {os.getloadavg()[0]:.1f}")
-    for name in PLANS:
+    for name in plans:
         print(f"{name:22} Récif {ours[name]:.3f} s   plain git {plain[name]:.3f} s")
     report("8 tasks, against plain git", ours["8 independent tasks"] / plain["8 independent tasks"], "x", 8)
-    for name in ("8 independent tasks", "a chain of 4"):
+    for name in ("8 independent tasks", "a chain of 4", *WIDE):
         further = (ours[name] - ours["1 task"]) / (plain[name] - plain["1 task"])
         report(f"Each further task in {name}, against plain git", further, "x", 3)
     with rig() as fresh:

@@ -106,7 +106,17 @@ class Rig:
     def command(self, plan, *flags):
         (self.folder / "plan.json").write_text(json.dumps({"goal": "Write the files", "tasks": plan}))
         files = ["--plan", str(self.folder / "plan.json"), "--config", str(self.folder / "config.toml")]
-        return [RECIF, "run", *files, "--quality", "standard", "--yes", *map(str, flags)]
+        return [
+            RECIF,
+            "run",
+            *files,
+            "--quality",
+            "standard",
+            "--yes",
+            "--max-agents",
+            "40",
+            *map(str, flags),
+        ]
 
     def recif(self, plan, *flags, memory=False):
         return self.time(self.command(plan, *flags), memory)

@@ -17,12 +17,19 @@ from recif.cluster.sweeper import TOKEN
 from recif.core.brief import ROOT, Brief, Charter
 from recif.core.config.schema import Config
 from recif.core.errors import describe
-from recif.core.secrets.masking import Masker
+from recif.core.secrets.masking import Masker, masked
 from recif.core.session import Runtime
 from recif.core.system.commands import Stopped
 from recif.core.system.threads import in_thread
 from recif.executors.local import LocalExecutor
-from recif.executors.temporal.messages import ORDER_FILE, RESULT_FILE, JobHandle, JobRequest, JobResult
+from recif.executors.temporal.messages import (
+    ORDER_FILE,
+    RESULT_FILE,
+    JobHandle,
+    JobRequest,
+    JobResult,
+    packed,
+)
 from recif.executors.temporal.remote import Remote, files_under, unpack
 from recif.kernel.executor import CommandJob, SessionJob
 from recif.kernel.folder import RunFolder
@@ -141,8 +148,11 @@ class JobAttempt:
         finished, commit = await executor.command(job)
         # Only this machine knows its own secrets.
         masker = Masker(path for pattern in copied for path in self._shop.repository.root.glob(pattern))
+        results = masked(finished.results, masker.variables_in(finished.results))
         parcel = await self._send(commit, {}, {}) if commit != job.commit else ""
-        return JobResult("done", parcel, replace(finished, output=masker.text(finished.output)))
+        return JobResult(
+            "done", parcel, packed(replace(finished, output=masker.text(finished.output), results=results))
+        )
 
     async def _send(self, commit: str, files: dict[str, Path], texts: dict[str, str]) -> str:
         """Gives the parcel, or nothing if it came too late and was taken back."""

@@ -112,13 +112,15 @@ async def _conclude(engine: Engine, baseline: BaselineTaken, root: AgentEnded) -
     head = _head(engine)
     merged = [check for event in engine.journal.all(Merged) if event.moves_branch for check in event.checks]
     checks = list(dict.fromkeys([*engine.charter.brief.checks, *merged]))
-    after = {ran.check: ran for ran in await engine.root.check(checks, head)}
+    checker, is_empty = engine.root.checker, head == engine.charter.base and root.status != "delivered"
+    result = checker.baseline if is_empty else checker.run
+    after = {check: await result(check, head) for check in await checker.touched(checks, head)}
     before = dict(zip(engine.charter.brief.checks, baseline.passed, strict=True))
     for check, ran in after.items():
         if before.get(check) is None and False not in before.values():
-            before[check] = (await engine.root.checker.baseline(check, engine.charter.base)).passed
+            before[check] = (await checker.baseline(check, engine.charter.base)).passed
         if check in engine.charter.brief.checks:
-            await engine.root.checker.keep(ran)
+            await checker.keep(ran)
     concluded = Concluded(
         commit=head,
         checks=checks,

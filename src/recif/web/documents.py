@@ -23,6 +23,7 @@ from recif.core.prompts import clip
 from recif.core.secrets.masking import Masker
 from recif.memory.records import digest
 from recif.reports.markdown import next_commands, outcome
+from recif.reports.proof import proof_line
 from recif.reports.state import AgentState, Cost, SessionState
 from recif.reports.trail import message_of
 from recif.web import markup
@@ -118,6 +119,7 @@ def run(watch: RunFollower) -> Document:
         "seen": run_seen(watch),
         "limit": state.ended.limit if state.ended else "",
         "cost": str(state.cost),
+        "proof_line": proof_line(state),
         "outcome": "" if overview.status == "running" else outcome(overview),
         "next": next_commands(state, overview),
         "questions": questions(watch),

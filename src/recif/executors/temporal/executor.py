@@ -15,7 +15,15 @@ from recif.core.session import Allowance, Ending, Runtime, SessionResult
 from recif.core.system.commands import Finished, Stopped
 from recif.core.system.threads import in_thread
 from recif.executors.temporal.dispatcher import Dispatcher, Handle
-from recif.executors.temporal.messages import NAME, ORDER_FILE, RESULT_FILE, JobHandle, JobRequest, JobResult
+from recif.executors.temporal.messages import (
+    NAME,
+    ORDER_FILE,
+    RESULT_FILE,
+    JobHandle,
+    JobRequest,
+    JobResult,
+    unpacked,
+)
 from recif.executors.temporal.remote import Remote, files_under, unpack
 from recif.executors.temporal.server import CHECKS, Server
 from recif.kernel.executor import CommandJob, SessionJob
@@ -153,7 +161,7 @@ class ClusterExecutor:
         if receipt.finished and receipt.parcel:
             return receipt.finished, (await in_thread(self._remote.receive, receipt.parcel))[0]
         if receipt.finished:
-            return receipt.finished, job.commit
+            return unpacked(receipt.finished), job.commit
         if self._stopping:
             raise Stopped
         raise RecifError(f"A check could not be run. {receipt.problem or _FORGOTTEN}")

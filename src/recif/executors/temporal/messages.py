@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import base64
 import json
-from dataclasses import asdict, dataclass
+import zlib
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, TypeVar, cast
 
 from temporalio.converter import value_to_type
 
+from recif.core.results import SuiteReport
 from recif.core.session import Allowance
 from recif.core.system.commands import Finished
 from recif.kernel.executor import CommandJob, SessionJob
 from recif.runtimes.folder import Progress
 
 T = TypeVar("T")
+_LARGEST_RESULTS = 1_500_000  # Temporal takes 2 MB in a message.
 
 PROTOCOL = 1
 """Part of every queue's name, so that versions that cannot understand each other never meet."""
@@ -69,6 +73,20 @@ class JobResult:
     progress: Progress | None = None
     """For a session that has no result, the last that was heard of it."""
     problem: str = ""
+
+
+def packed(finished: Finished) -> Finished:
+    """Compresses a check's results by test, to fit in a message. Those that do not fit are unknown."""
+    text = base64.b85encode(zlib.compress(finished.results.encode())).decode()
+    if len(text) > _LARGEST_RESULTS:
+        report = SuiteReport("unknown", detail="The test results are too large to send between machines.")
+        return packed(replace(finished, results=report.dumps()))
+    return replace(finished, results=finished.results and text)
+
+
+def unpacked(finished: Finished) -> Finished:
+    text = finished.results and zlib.decompress(base64.b85decode(finished.results)).decode()
+    return replace(finished, results=text)
 
 
 def typed(kind: type[T], data: object) -> T:
