@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -12,9 +13,13 @@ from recif.core.formats.text import strip_controls
 
 
 def say(text: str = "", *, error: bool = False) -> None:
-    # A closed pipe or terminal must not take the run down with it.
-    with suppress(OSError):
-        print(strip_controls(text), file=sys.stderr if error else sys.stdout, flush=True)
+    stream = sys.stderr if error else sys.stdout
+    try:
+        print(strip_controls(text), file=stream, flush=True)
+    except OSError:
+        # A closed pipe or terminal must not stop the run, nor change its exit code when Python flushes.
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def say_json(data: Any) -> None:
