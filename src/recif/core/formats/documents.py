@@ -22,6 +22,7 @@ M = TypeVar("M", bound=BaseModel)
 Location = Sequence[int | str]
 
 MOST_VALUES = 200_000
+MOST_CHARACTERS = 5_000_000
 MOST_LEVELS = 64
 _LAYOUT = re.compile(r'(?m)^[ \u00a0-]*+(?:"?\w++"?[ \u00a0]*+[=:][ \u00a0]*+)?')
 _USUAL_SLIPS = (
@@ -93,6 +94,8 @@ def _as_pasted(text: str) -> str:
 
 
 def parse(text: str, source: str, suffix: str = "") -> dict[str, Any]:
+    if len(text) > MOST_CHARACTERS:  # Before parsing, which would take seconds and gigabytes.
+        raise InputError(f"{source}: too large.", f"Keep it within {MOST_CHARACTERS // 10**6} MB.")
     text = _as_pasted(text)
     name = _SUFFIXES.get(suffix.lower()) or _guess_format(text)
     try:
