@@ -9,17 +9,23 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from recif.core.secrets.masking import Masker
 from recif.core.system.processes import kill_marked, signal_group
 
+if TYPE_CHECKING:
+    import psutil
+
 _LINE_LIMIT = 8_000_000
 _LOG_LIMIT = 20_000_000
 _TAIL_LIMIT = 4000
+_ROUNDS = 50
+_LOOK_EVERY = 0.5
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -81,6 +87,8 @@ class Program:
         self, argv: list[str], cwd: str, env: dict[str, str], stdin: Path, output: Stream, errors: Stream
     ) -> None:
         self._adopts = _adopt_orphans()
+        self._descendants: list[psutil.Process] = []
+        self._looked = time.monotonic()
         with stdin.open("rb") as source:
             pipe = subprocess.PIPE
             self._process = subprocess.Popen(
@@ -96,6 +104,9 @@ class Program:
 
     def pump(self, timeout: float) -> bool:
         """Passes on the output that arrives within `timeout`, and says whether any did."""
+        if not self._adopts and time.monotonic() - self._looked > _LOOK_EVERY:
+            self.note_descendants()
+            self._looked = time.monotonic()
         if not self._streams:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(timeout)
@@ -128,11 +139,52 @@ class Program:
     def signal(self, number: int) -> None:
         signal_group(self._process.pid, number)
 
+    def note_descendants(self) -> list[psutil.Process]:
+        """All that the program has started, parents first, in whatever process group or session.
+
+        Without Linux's adoption of orphans, one that loses its parent is known only if it was seen before.
+        """
+        import psutil
+
+        known = [process for process in self._descendants if process.is_running()]
+        found = dict.fromkeys(known)
+        for ancestor in [psutil.Process(), *([] if self._adopts else known)]:
+            with suppress(psutil.Error):
+                found |= dict.fromkeys(ancestor.children(recursive=True))
+        self._descendants = list(found)
+        return self._descendants
+
+    def _signal_each(self, processes: Iterable[psutil.Process], number: int) -> None:
+        import psutil
+
+        for process in processes:
+            with suppress(psutil.Error):
+                process.send_signal(number)
+
+    def freeze(self) -> None:
+        """Stops the program and every descendant, and reads what they had already written."""
+        self.signal(signal.SIGSTOP)
+        frozen: set[psutil.Process] = set()
+        for _ in range(_ROUNDS):  # A process may fork between being listed and being stopped.
+            if not (new := [process for process in self.note_descendants() if process not in frozen]):
+                break
+            self._signal_each(new, signal.SIGSTOP)
+            frozen.update(new)
+        for _ in range(_ROUNDS):
+            if not self.pump(0):
+                break
+
+    def thaw(self) -> None:
+        self._signal_each(reversed(self._descendants), signal.SIGCONT)
+        self.signal(signal.SIGCONT)
+
     def end(self, mark: str) -> int:
         """Kills the program and all that it started, reads what is left, and gives the exit code."""
+        orphans_to_be = [] if self._adopts else self.note_descendants()
         self.signal(signal.SIGKILL)
         code = self._process.wait()
-        if not self._adopts:
+        if not self._adopts:  # macOS hides the environment of its own programs, and with it their mark.
+            self._signal_each(orphans_to_be, signal.SIGKILL)
             kill_marked(mark)
         while self._adopts and _has_children():
             import psutil

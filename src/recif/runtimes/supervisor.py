@@ -14,6 +14,7 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 
 from recif.core.errors import RecifError
@@ -59,6 +60,7 @@ class Supervisor:
         try:
             stop = self._watch(program)
             if stop and stop[0] in ("stopped", "timeout", "idle"):
+                program.note_descendants()
                 program.signal(signal.SIGINT)
                 program.wait(1)
         finally:
@@ -136,13 +138,18 @@ class Supervisor:
     def _wait_for_funds(self, program: Program) -> Stop | None:
         """Freezes the program rather than killing it, so that what it has read is not paid for twice."""
         frozen = time.monotonic()
-        program.signal(signal.SIGSTOP)
-        while not (allowance := self.folder.allowance()).covers(self.adapter.usage):
-            self._publish(Progress(self.adapter.usage, "waiting for budget", allowance))
+        program.freeze()
+        self.adapter.poll()
+        spent = self.adapter.usage
+        while not (allowance := self.folder.allowance()).covers(spent):
+            self._publish(Progress(spent, "waiting for budget", allowance))
             if self.signalled or self.folder.stop.exists() or not is_locked(self.folder.watcher_lock):
                 return "budget", "It used all that the budget allowed."
-            time.sleep(0.01)
-        program.signal(signal.SIGCONT)
+            program.pump(0.01)
+            self.adapter.poll()
+            if self.adapter.usage != spent:  # Something that is not its descendant pays for it.
+                return "budget", "It went on spending while it was paused for budget."
+        program.thaw()
         self.heard = time.monotonic()
         self.began += self.heard - frozen
         return None
@@ -173,7 +180,8 @@ class Supervisor:
 
 def supervise() -> None:
     """Starts in the session's folder, with the specification on standard input."""
-    folder, spec = SessionFolder(Path.cwd()), SessionSpec.load(json.load(sys.stdin))
+    # By a relative path, which still holds if the project is moved meanwhile.
+    folder, spec = SessionFolder(Path()), SessionSpec.load(json.load(sys.stdin))
     scratch = Path(os.environ.get("TMPDIR") or "/tmp", f"recif-{os.urandom(8).hex()}")
     scratch.mkdir(0o700)
     os.set_blocking(1, False)
@@ -188,6 +196,7 @@ def supervise() -> None:
 
 if __name__ == "__main__":
     # Done once here, each supervisor inherits it.
+    import_module("psutil")
     Masker()
     adapter_for("command")
     c_library()
