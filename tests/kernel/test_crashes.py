@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import psutil
 import pytest
@@ -89,8 +90,9 @@ def test_a_torn_record_and_stale_locks_need_no_hand(project):
     journal = next(project.root.glob(".recif/runs/*/journal.jsonl"))
     with journal.open("a") as file:
         file.write('{"v": 1, "type": "sess')
-    for folder in project.root.glob(".git/worktrees/*"):
-        (folder / "index.lock").touch()
+    for index in Path(os.environ["RECIF_HOME"]).glob("worktrees/*/*.index"):
+        index.with_suffix(".index.lock").touch()
+        index.with_suffix(".index.draft.lock").touch()
     (project.root / f".git/refs/heads/recif/{journal.parent.name}.lock").touch()
     project.mark("go")
 

@@ -15,7 +15,9 @@ def test_a_simple_goal_costs_one_plan_one_worker_and_one_review(project):
     assert project.files(done.branch) == {"README.md", "root.txt"}
     assert project.subjects(done.branch) == ["[root] Add a file"]
     assert project.git("status", "--porcelain") == ""
-    assert project.git("for-each-ref", "refs/recif") == ""
+    assert (
+        project.git("for-each-ref", "--format=%(refname)", "refs/recif") == f"refs/recif/{done.run}/history"
+    )
 
 
 def test_a_fixed_plan_costs_one_session_a_task_and_none_for_the_root(project):

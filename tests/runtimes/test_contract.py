@@ -202,6 +202,16 @@ def test_the_sandbox_holds_what_the_guard_cannot_see(agent, tmp_path, network):
     assert ("GET /from-the-agent" in agent.server.others) == network
 
 
+def test_git_can_add_move_restore_and_stash(agent, worktree):
+    steps = "echo a > a.txt && git add a.txt && git mv README.md READ.md && git stash -q && git stash pop -q"
+    agent.play(agent.shell(f"{steps} && echo b > a.txt && git restore a.txt"), agent.say("Done."))
+
+    result = run_session(spec_for(worktree, agent.runtime))
+
+    assert (result.ending, result.denials) == ("done", []), result
+    assert ((worktree / "a.txt").read_text(), (worktree / "READ.md").exists()) == ("a\n", True)
+
+
 def test_a_read_only_role_reads_cannot_write_and_answers_to_a_schema(agent, worktree):
     plan = {"tasks": [{"name": "api", "tasks": [{"name": "auth", "needs": ["db"]}]}]}
     agent.play(

@@ -1,7 +1,10 @@
+import os
+import shutil
 import socket
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from support.sessions import make_worktree
@@ -35,9 +38,36 @@ def succeeds(worktree):
 def test_only_the_worktree_is_writable(succeeds, worktree):
     assert succeeds("touch", "inside")
     assert (worktree / "inside").exists()
-    for path in (worktree / ".git", worktree.parent / "beside", Path.home() / ".profile"):
+    for path in (
+        worktree.parent / "beside",
+        worktree.parent / "tree-origin/.git/a",
+        Path.home() / ".profile",
+    ):
         assert not succeeds("touch", path)
-    assert not succeeds("git", "branch", "stray")
+
+
+def test_git_can_stage_and_cannot_be_configured(succeeds, worktree):
+    assert succeeds("git", "mv", "test_a.py", "test_b.py")
+    assert not succeeds("git", "config", "core.fsmonitor", "true")
+    assert not succeeds("touch", ".git/hooks/post-index-change")
+    assert not succeeds("mv", ".git", "elsewhere")
+    assert not succeeds("touch", ".git/commondir", sandbox="required")
+
+
+@pytest.mark.parametrize("linked", [True, False])
+def test_programs_on_path_stay_when_the_login_sessions_folder_is_hidden(succeeds, monkeypatch, linked):
+    """fnm makes a link there for each shell."""
+    with TemporaryDirectory(dir="/var/tmp") as name:
+        monkeypatch.setattr(sandbox, "_SESSIONS", Path(name, "user"))
+        (session := Path(name, "user", str(os.getuid()))).mkdir(parents=True)
+        (programs := Path(name, "node/bin") if linked else session / "shell/bin").mkdir(parents=True)
+        (programs / "node-22").symlink_to(shutil.which("true"))
+        if linked:
+            (session / "shell").symlink_to(programs.parent)
+        (session / "bus").touch()
+        monkeypatch.setenv("PATH", str(session / "shell/bin"), prepend=os.pathsep)
+
+        assert succeeds("sh", "-c", f"node-22 && test ! -e {session}/bus")
 
 
 def test_a_read_only_role_cannot_write_there_either(succeeds):

@@ -12,6 +12,8 @@ import psutil
 from recif.core.session import Allowance, SessionSpec, Usage
 from recif.runtimes.folder import SessionFolder
 from recif.runtimes.watch import watch
+from recif.workspace.checkout import Checkout
+from recif.workspace.repository import Repository
 
 AMPLE = Allowance(usd=1000, tokens=1e9)
 
@@ -46,14 +48,16 @@ class Purse:
 
 
 def make_worktree(path, files=None):
-    """A linked git worktree at `path`, as agents get, with `files` committed."""
+    """A worktree at `path`, as agents get, with `files` committed."""
     origin = path.with_name(f"{path.name}-origin")
     for name, text in {"README.md": "A sample project.\n", **(files or {})}.items():
         (origin / name).parent.mkdir(parents=True, exist_ok=True)
         (origin / name).write_text(text)
     git = ["git", "-C", origin, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    for command in (["init"], ["add", "."], ["commit", "-m", "Start"], ["worktree", "add", "--detach", path]):
+    for command in (["init"], ["add", "."], ["commit", "-m", "Start"]):
         subprocess.run([*git, *command], check=True, capture_output=True)
+    repository = Repository.find(origin)
+    Checkout(repository, path, path.with_name(f"{path.name}.index")).reset(repository.resolve("HEAD"))
     return path
 
 

@@ -23,6 +23,7 @@ HOW_TO_GET = {
     "cargo": "install Rust",
     "go": "install Go",
     "git-lfs": "install git-lfs",
+    "git-crypt": "install git-crypt",
     "make": "install make",
 }
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from recif.app.options import StrPath
+from recif.core.brief import Charter
 from recif.core.errors import InputError, NoRepositoryError
 from recif.core.system.places import DRAFTS
 from recif.kernel import journal
@@ -15,6 +16,7 @@ from recif.kernel.folder import RunFolder
 from recif.reports.state import RunState
 from recif.runtimes.environment import IN_SESSION
 from recif.runtimes.launcher import SUPERVISOR
+from recif.workspace.branch import RunBranch
 from recif.workspace.repository import Repository
 
 """A repository of Récif's own, for documents written in a folder that has none."""
@@ -40,6 +42,9 @@ class Project:
     @property
     def has_checkout(self) -> bool:
         return self.root == self.repository.root
+
+    def branch(self, charter: Charter) -> RunBranch:
+        return RunBranch(self.repository, charter.branch, charter.refs)
 
     def run(self, prefix: str | None = None) -> RunFolder:
         return RunFolder.find(self.root, prefix)

@@ -12,7 +12,7 @@ from pathlib import Path
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from recif.cluster.heartbeat import BEAT, Heartbeat
+from recif.cluster.heartbeat import POLL, Heartbeat
 from recif.cluster.sweeper import TOKEN
 from recif.core.brief import ROOT, Brief, Charter
 from recif.core.config.schema import Config
@@ -20,6 +20,7 @@ from recif.core.errors import describe
 from recif.core.secrets.masking import Masker, masked
 from recif.core.session import Runtime
 from recif.core.system.commands import Stopped
+from recif.core.system.files import remove_tree
 from recif.core.system.threads import in_thread
 from recif.executors.local import LocalExecutor
 from recif.executors.temporal.messages import (
@@ -34,8 +35,8 @@ from recif.executors.temporal.remote import Remote, files_under, unpack
 from recif.kernel.executor import CommandJob, SessionJob
 from recif.kernel.folder import RunFolder
 from recif.runtimes.folder import Progress, SessionFolder
+from recif.workspace import copies
 from recif.workspace.repository import Repository
-from recif.workspace.worktree import remove_tree
 
 _TRANSCRIPTS = (".log", ".md", ".patch")
 _LATEST = "refs/recif-worker/latest"
@@ -69,7 +70,7 @@ class JobAttempt:
         while not work.done():
             self._line.beat()
             try:
-                await asyncio.wait([work], timeout=BEAT)
+                await asyncio.wait([work], timeout=POLL)
             except asyncio.CancelledError:
                 self._line.stopping = True
             if self._line.stopping and self._executor:
@@ -103,10 +104,12 @@ class JobAttempt:
         repository.git.attempt("update-ref", _LATEST, commit)
         order = JobRequest.load(files.pop(ORDER_FILE))
         unpack(files, self._folder.path)
+        # A run may ask for the sandbox, but not lift this machine's.
+        sandboxed = self._shop.config.sandbox_checks or order.settings.get("sandbox_checks", False)
         charter = Charter(
             run=self._mark,  # It marks the attempt's processes, so that ending them spares the run's others.
             brief=Brief(path=ROOT, goal="", role=""),
-            config=self._shop.config.model_copy(update=order.settings),
+            config=self._shop.config.model_copy(update=order.settings | {"sandbox_checks": sandboxed}),
             base=commit,
             origin=commit,
             folder=order.folder,
@@ -127,7 +130,7 @@ class JobAttempt:
         self._line.connect(session := SessionFolder(folder.session(job.spec.agent, job.name)))
         (session.path / TOKEN).write_bytes(activity.info().task_token)
         while shop.sessions.locked() and not self._line.stopping:  # Taken by those of another runtime.
-            await asyncio.sleep(BEAT)
+            await asyncio.sleep(POLL)
         if self._line.stopping:
             raise Stopped
         async with shop.sessions:
@@ -139,7 +142,9 @@ class JobAttempt:
         made = files_under(folder.path / "logs", folder.path)
         made |= files_under(folder.path / "submodules", folder.path)
         transcripts = {name: file for name, file in made.items() if name.endswith(_TRANSCRIPTS)}
-        if parcel := await self._send(commit, transcripts, {RESULT_FILE: json.dumps(asdict(result))}):
+        if parcel := await self._send(
+            commit, transcripts, {RESULT_FILE: json.dumps(asdict(result))}, result.left_out_commit
+        ):
             await in_thread(shop.repository.git.attempt, "update-ref", "-d", ref)
         shop.say(f"{title}: {result.ending if parcel else 'too late, so its result is ignored'}")
         return JobResult("done", parcel)
@@ -147,16 +152,16 @@ class JobAttempt:
     async def _command(self, executor: LocalExecutor, job: CommandJob, copied: list[str]) -> JobResult:
         finished, commit = await executor.command(job)
         # Only this machine knows its own secrets.
-        masker = Masker(path for pattern in copied for path in self._shop.repository.root.glob(pattern))
+        masker = Masker(copies.find(self._shop.repository, copied).values())
         results = masked(finished.results, masker.variables_in(finished.results))
         parcel = await self._send(commit, {}, {}) if commit != job.commit else ""
         return JobResult(
             "done", parcel, packed(replace(finished, output=masker.text(finished.output), results=results))
         )
 
-    async def _send(self, commit: str, files: dict[str, Path], texts: dict[str, str]) -> str:
+    async def _send(self, commit: str, files: dict[str, Path], texts: dict[str, str], also: str = "") -> str:
         """Gives the parcel, or nothing if it came too late and was taken back."""
-        parcel = await in_thread(lambda: self._remote.send(commit, self._remote.store(files), texts))
+        parcel = await in_thread(lambda: self._remote.send(commit, self._remote.store(files), texts, also))
         if await self._line.written_off():
             await in_thread(self._remote.discard, [parcel])
             return ""

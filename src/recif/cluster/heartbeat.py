@@ -14,7 +14,11 @@ from recif.core.session import Allowance, Usage
 from recif.executors.temporal.messages import ALLOW
 from recif.runtimes.folder import Progress, SessionFolder
 
-BEAT = 0.2
+POLL = 0.2
+_NEWS_EVERY = 2.0
+"""Seconds between heartbeats that only report progress. Temporal Cloud bills each one."""
+_QUIET_AT_MOST = 10.0
+"""Seconds. A worker hears that its job is cancelled only in answer to a heartbeat."""
 _FROZEN_AT_MOST = 30
 """Seconds. A frozen session holds a place, which those who could give funds back may be waiting for."""
 
@@ -27,6 +31,8 @@ class Heartbeat:
         self._info = activity.info()
         self._listening: asyncio.Task[None] | None = None
         self._folder: SessionFolder | None = None
+        self._sent: Progress | None = None
+        self._sent_at = time.monotonic()
         self.stopping = False
 
     def connect(self, folder: SessionFolder) -> None:
@@ -42,7 +48,14 @@ class Heartbeat:
         return self._folder.progress() if self._folder else None
 
     def beat(self) -> None:
-        activity.heartbeat(self.progress)
+        """Sends a heartbeat if one is due: thrice within the takeover time, and sooner if there is news."""
+        progress, since = self.progress, time.monotonic() - self._sent_at
+        timeout = self._info.heartbeat_timeout
+        urgent = progress and progress.short_of and progress != self._sent
+        alive = since >= min(timeout.total_seconds() / 3 if timeout else _QUIET_AT_MOST, _QUIET_AT_MOST)
+        if urgent or alive or (since >= _NEWS_EVERY and progress != self._sent):
+            activity.heartbeat(progress)
+            self._sent, self._sent_at = progress, time.monotonic()
 
     def record(self, usage: Usage, action: str) -> None:
         self.beat()
@@ -64,6 +77,8 @@ class Heartbeat:
         while True:
             with suppress(RPCError):
                 async for event in job.fetch_history_events(wait_new_event=True):
+                    if event.HasField("workflow_execution_cancel_requested_event_attributes"):
+                        self.stopping = True  # Sooner than the next heartbeat would tell.
                     signal = event.workflow_execution_signaled_event_attributes
                     if signal.signal_name == ALLOW and event.event_id > heard:
                         [self._allowance] = await client.data_converter.decode(

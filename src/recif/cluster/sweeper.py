@@ -14,13 +14,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from recif.core.errors import GitError, RecifError
+from recif.core.system.files import remove_tree
 from recif.core.system.locks import is_locked, locked, try_lock
 from recif.core.system.places import RUNS, state_home
 from recif.core.system.processes import kill_marked
 from recif.runtimes.folder import Progress, SessionFolder
 from recif.workspace.pool import Pool
 from recif.workspace.repository import Repository
-from recif.workspace.worktree import remove_tree
 
 TOKEN = "task.token"
 """In a session's folder: what Temporal knows its attempt by."""
@@ -30,7 +30,7 @@ _LOCK = "worker.lock"
 @contextmanager
 def swept_desk(repository: Repository, temporal: str) -> Iterator[Path]:
     """A folder for one worker's attempts. It is swept however the worker ends."""
-    pool = Pool(repository, state_home())
+    pool = Pool(repository)
     desk = state_home() / "workers" / pool.folder.name / os.urandom(6).hex()
     desk.parent.mkdir(parents=True, exist_ok=True)
     with locked(desk.parent / _LOCK):
@@ -57,7 +57,7 @@ def sweep(desk: Path, pool: Pool) -> dict[bytes, Progress]:
     for session in sessions:
         if (ended := try_lock(session.supervisor_lock, timeout=30)) is not None:
             os.close(ended)
-        if lease := pool.reclaim(str(session.path)):
+        if lease := pool.reclaim(lambda claim: claim.owner == str(session.path)):  # noqa: B023
             with lease, suppress(GitError):  # Then the claim stays, and with it the worktree.
                 lease.salvage()
         last = session.result() or session.progress() or Progress()
@@ -83,7 +83,7 @@ async def _report(spent: dict[bytes, Progress], temporal: str) -> None:
 
 
 def main(desk: str, clone: str, temporal: str) -> None:
-    pool = Pool(Repository.find(Path(clone)), state_home())
+    pool = Pool(Repository.find(Path(clone)))
     sys.stdin.read()
     if spent := sweep(Path(desk), pool):
         asyncio.run(_report(spent, temporal))

@@ -19,7 +19,7 @@ from recif.app.project import project_root, refuse_agents
 from recif.app.runtimes import candidates, why_unusable
 from recif.app.settings import load_config
 from recif.cluster.attempt import JobAttempt, WorkerContext
-from recif.cluster.heartbeat import BEAT
+from recif.cluster.heartbeat import POLL
 from recif.cluster.sweeper import swept_desk
 from recif.core.config.schema import Config
 from recif.core.errors import NoRepositoryError
@@ -100,7 +100,7 @@ async def _take_jobs(server: Server, shop: WorkerContext, runtimes: list[str]) -
             workflows=[RollCall],
             activities=[perform, introduce],
             max_concurrent_activities=shop.config.jobs,
-            max_heartbeat_throttle_interval=timedelta(seconds=BEAT / 2),
+            max_heartbeat_throttle_interval=timedelta(seconds=POLL / 2),  # `Heartbeat` sets the pace.
         )
         for runtime in (CHECKS, *runtimes)
     ]

@@ -113,6 +113,11 @@ class Charter(Record):
     def refs(self) -> str:
         return f"refs/recif/{self.run}"
 
+    @property
+    def kept(self) -> str:
+        """Holds a ref for each commit that has no other, until the run ends."""
+        return f"{self.refs}/kept"
+
     def ref(self, agent: str, name: str) -> str:
         return f"{self.refs}/{flat(agent)}/{name}"
 

@@ -27,6 +27,8 @@ PERSON = "person"
 class Event(Record):
     v: int = FORMAT
     at: float = 0
+    clock: float | None = None
+    """The run's seconds of work so far. Earlier versions recorded none."""
     type: str
     agent: str = ROOT
     key: str = ""
@@ -188,6 +190,15 @@ class Merged(Event):
         return ROOT in (self.agent, parent_of(self.agent))
 
 
+class TakenIn(Event):
+    """A person's commit on the run's branch is now part of the root's line."""
+
+    type: Literal["taken_in"] = "taken_in"
+    tip: str
+    commit: str
+    """The person's commit, or its merge with the line."""
+
+
 class Bounced(Event):
     """The merge queue sent work back, now combined with the parent's newer commit."""
 
@@ -319,6 +330,7 @@ Journaled = Annotated[
     | Proved
     | Rejected
     | Merged
+    | TakenIn
     | Bounced
     | AgentEnded
     | Asked
@@ -334,5 +346,16 @@ Journaled = Annotated[
 
 def branch_head(start: str, events: Iterable[Event]) -> str:
     """Returns the commit that the run's branch is at after these events."""
-    moves = [event.commit for event in events if isinstance(event, Merged) and event.moves_branch]
+    moves = [
+        event.commit
+        for event in events
+        if isinstance(event, TakenIn) or (isinstance(event, Merged) and event.moves_branch)
+    ]
     return moves[-1] if moves else start
+
+
+def seconds_worked(before: float, last_at: float, event: Event) -> float:
+    """Returns the run's seconds of work at an event, from those at the one before and that one's date."""
+    if event.clock is not None:
+        return event.clock
+    return before if isinstance(event, RunStarted | RunResumed) else before + event.at - last_at

@@ -171,6 +171,10 @@ class SessionResult:
     """When a usage limit lifts, in seconds since the epoch, if the provider said."""
     denials: list[Denial] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """New files and folders that are not in the session's commit, each with the reason."""
+    left_out_commit: str = ""
+    """That commit, plus those of them that may be source."""
 
     @classmethod
     def load(cls, data: dict[str, Any]) -> SessionResult:

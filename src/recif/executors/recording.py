@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from recif.core.system.commands import Finished
+from recif.core.system.files import remove_tree
 from recif.kernel.executor import CommandJob
 from recif.testing import Recorder
-from recif.workspace.worktree import remove_tree
 
 Start = Callable[[Mapping[str, str], Sequence[Path]], Finished]
 """Runs the command with this environment, able to write in these folders too."""

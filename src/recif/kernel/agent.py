@@ -74,6 +74,8 @@ class Agent:
         self.attempt, self.max_attempts = 1, engine.config.max_attempts
         self.ref = ""
         """Where its latest work is kept."""
+        self.last_written: SessionResult | None = None
+        """The result of its latest session that could change files."""
         self._counts: Counter[str] = Counter()
 
     @property
@@ -154,6 +156,8 @@ class Agent:
         async def effect() -> CommandRan:
             job = CommandJob(command, commit, folder, self.engine.config.setup_timeout, updates=paths)
             done, updated = await self.engine.commands.run(job)
+            if updated != commit:
+                await in_thread(self.engine.repository.keep, updated)
             return CommandRan(
                 agent=self.path,
                 command=command,

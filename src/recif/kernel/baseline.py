@@ -16,6 +16,8 @@ from recif.workspace.commands import missing_program, named_files
 
 
 async def take_baseline(engine: Engine) -> BaselineTaken:
+    if engine.charter.snapshot:  # No branch of the user's has it.
+        engine.repository.keep(engine.charter.base)
     # A command that cannot fail, so this tries the checkout and the set-up alone.
     if (setup := await _shell(engine, ":")).exit_code != 0:
         fix = 'Mend it, or set `setup` in .recif/config.toml (`setup = ""` for none).'

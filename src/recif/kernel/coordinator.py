@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-from contextlib import suppress
 
 from recif.core.brief import ROOT
-from recif.core.errors import GitError, PreflightError, RecifError, describe, is_disk_full
+from recif.core.errors import PreflightError, RecifError, describe, is_disk_full
 from recif.core.events import (
     AgentEnded,
     BaselineTaken,
     Concluded,
     Merged,
     Noted,
-    Rejected,
     RunEnded,
     RunResumed,
     RunStatus,
@@ -23,6 +21,7 @@ from recif.core.events import (
 from recif.core.system.processes import kill_marked
 from recif.core.system.threads import in_thread
 from recif.kernel.baseline import take_baseline
+from recif.kernel.branch import tidy_refs
 from recif.kernel.delivery import deliver
 from recif.kernel.engine import Engine
 from recif.kernel.signals import Declined, Failure, Pause
@@ -67,8 +66,10 @@ async def _outcome(engine: Engine) -> RunEnded:
         baseline = await engine.journal.step("baseline", BaselineTaken, lambda: take_baseline(engine))
         for module in engine.modules:
             await module.on_run_start(engine.run)
-        await _restore_branch(engine)
-        return await _conclude(engine, baseline, await deliver(engine.root))
+        await engine.move_line(ROOT, _head(engine))  # The journal is written before a ref moves.
+        ended = await _conclude(engine, baseline, await deliver(engine.root))
+        await _leave_refs(engine, ended)
+        return ended
     except Failure as failure:
         return RunEnded(status="failed", reason=failure.reason, final=True)
     except Pause as paused:
@@ -103,11 +104,6 @@ def _head(engine: Engine) -> str:
     return branch_head(engine.charter.base, engine.journal.events)
 
 
-async def _restore_branch(engine: Engine) -> None:
-    """Moves the branch to where the journal says, since that is written before a ref moves."""
-    await in_thread(engine.repository.set_ref, engine.line_ref(ROOT), _head(engine))
-
-
 async def _conclude(engine: Engine, baseline: BaselineTaken, root: AgentEnded) -> RunEnded:
     head = _head(engine)
     merged = [check for event in engine.journal.all(Merged) if event.moves_branch for check in event.checks]
@@ -130,16 +126,16 @@ async def _conclude(engine: Engine, baseline: BaselineTaken, root: AgentEnded) -
     )
     engine.journal.once("concluded", concluded)
     status = _RUN_STATUS.get(root.status, "failed")
-    if status == "delivered":
-        # It needs packed-refs.lock, which may be the user's and is not ours to clear.
-        with suppress(GitError):
-            await in_thread(engine.repository.delete_refs, _spent_refs(engine))
     return RunEnded(status=status, reason=root.reason, final=True)
 
 
-def _spent_refs(engine: Engine) -> list[str]:
-    """Refs to work that is now on the branch."""
-    delivered = [ended for ended in engine.journal.all(AgentEnded) if ended.status == "delivered"]
-    refs = {ref for ended in delivered for ref in (ended.ref, engine.line_ref(ended.agent))}
-    refs -= {rejected.ref for rejected in engine.journal.all(Rejected)}
-    return sorted(refs & engine.repository.refs(engine.charter.refs).keys())
+async def _leave_refs(engine: Engine, ended: RunEnded) -> None:
+    """Puts the refs of a run that is over in order, and warns if its branch is behind."""
+    head, branch = _head(engine), engine.branch
+    if obstacle := await in_thread(branch.advance, head):
+        text = (
+            f"{branch.name} lacks the run's latest work, because {obstacle}. That work is on "
+            f"{branch.pending_ref}, and `recif apply` takes it from there."
+        )
+        engine.journal.once("branch-behind", Noted(kind="warning", text=text))
+    await in_thread(tidy_refs, engine, head, ended.status == "delivered")

@@ -11,6 +11,7 @@ from typing import TypeVar
 from recif.core.errors import describe
 from recif.core.events import AgentEnded, AgentStarted, Bounced, Judged, Merged, Rejected
 from recif.kernel.agent import Agent
+from recif.kernel.branch import take_in_before_children
 from recif.kernel.hooks import Request, Setback, Work
 from recif.kernel.merging import merge, restore_line
 from recif.kernel.planning import organise
@@ -105,6 +106,9 @@ def _precedence(error: BaseException) -> int:
 async def schedule(agent: Agent) -> list[AgentEnded]:
     """Starts each child the moment those it needs are merged."""
 
+    if not agent.parent:
+        await take_in_before_children(agent)
+
     async def start(child: Agent) -> AgentEnded:
         with agent.engine.budget.waiting():
             for name in child.after:
@@ -182,7 +186,7 @@ async def _amend(agent: Agent, work: Work) -> Work:
 
 async def _rebase(agent: Agent, work: Work, bounced: Bounced) -> Work:
     work = Work(bounced.base, bounced.commit, work.reply, tuple(bounced.conflicts), due=True)
-    if not bounced.conflicts:
+    if bounced.feedback and not bounced.conflicts:
         return await _reject(agent, work, agent.verdict("merge", work.commit, False, bounced.feedback))
     work = await _amend(agent, work)
     return replace(work, due=bool(work.conflicts))

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
-from itertools import pairwise
 
 from recif.core.brief import ROOT, Charter
 from recif.core.config.schema import Limits
-from recif.core.events import AgentCreated, Event, RunResumed, RunStarted, SessionEnded
+from recif.core.events import AgentCreated, RunResumed, RunStarted, SessionEnded
 from recif.core.session import Usage
+from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.budget import Budget
 from recif.kernel.checks import CommandSlots
@@ -21,16 +20,10 @@ from recif.kernel.run import Run
 from recif.kernel.sessions import Sessions
 from recif.kernel.signals import Pause
 from recif.kernel.test_results import ResultStore
+from recif.workspace.branch import RunBranch
 from recif.workspace.repository import Repository
 
 LIMIT_NAMES = {"budget_usd": "dollar", "max_tokens": "token", "max_time": "time"}
-
-
-def active_seconds(events: Sequence[Event]) -> float:
-    """Time with a coordinator at work. A crash ends a stretch at its last record."""
-    return sum(
-        later.at - earlier.at for earlier, later in pairwise(events) if not isinstance(later, RunResumed)
-    )
 
 
 def current_limits(journal: Journal) -> Limits:
@@ -49,11 +42,11 @@ class Engine:
         modules: Sequence[Module],
     ) -> None:
         self.charter, self.config = charter, charter.config
-        self.repository, self.folder, self.journal = repository, folder, journal
+        self.repository, self.folder, self.journal = repository.keeping(charter.kept), folder, journal
+        self.branch = RunBranch(repository, charter.branch, charter.refs)
         self.executor, self.modules = executor, modules
         self.limits = current_limits(journal)
         self.halted: Pause | None = None
-        self._deadline = time.monotonic() + self.limits.max_time - active_seconds(journal.events)
         spent = sum((ended.result.usage for ended in journal.all(SessionEnded)), Usage())
         self.budget = Budget(self.limits, spent, len(journal.all(AgentCreated)))
         self.sessions, self.commands = Sessions(self), CommandSlots(self)
@@ -64,7 +57,7 @@ class Engine:
 
     @property
     def seconds_left(self) -> float:
-        return self._deadline - time.monotonic()
+        return self.limits.max_time - self.journal.clock.seconds
 
     def halt(self, pause: Pause) -> None:
         """Stops every session and check, saving their work. The first reason stands."""
@@ -82,6 +75,7 @@ class Engine:
 
     def poll(self) -> None:
         """Takes in what other processes have posted, and halts on a cancel or at the time limit."""
+        self.journal.clock.save()
         self.journal.collect(self.folder.inbox)
         if self.folder.cancel.exists():
             self.halt(Pause("cancelled", "It was cancelled."))
@@ -91,3 +85,10 @@ class Engine:
     def line_ref(self, path: str) -> str:
         """The ref that an agent's children are merged into."""
         return f"refs/heads/{self.charter.branch}" if path == ROOT else self.charter.ref(path, "team")
+
+    async def move_line(self, path: str, commit: str) -> None:
+        """Moves that ref. The run's branch stays where it is if a person has it, and catches up later."""
+        if path == ROOT:
+            await in_thread(self.branch.advance, commit)
+        else:
+            await in_thread(self.repository.set_ref, self.line_ref(path), commit)

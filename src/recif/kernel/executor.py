@@ -19,6 +19,8 @@ class SessionJob:
     """Where to keep what it writes. Empty if it may not write."""
     spec: SessionSpec
     fresh_setup: bool = False
+    left_out_commit: str = ""
+    """From the agent's previous session. The files that it adds are put back, uncommitted."""
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from recif.core.brief import flat
 from recif.core.errors import InputError
-from recif.core.events import FORMAT, Event, Journaled, RunStarted
+from recif.core.events import FORMAT, Event, Journaled, RunEnded, RunResumed, RunStarted, seconds_worked
 from recif.core.formats.documents import refuse_newer
 from recif.core.secrets.masking import Masker
 from recif.core.system.files import write_atomic
+from recif.kernel.clock import Clock
 
 E = TypeVar("E", bound=Event)
 Listener = Callable[[Event], None]
@@ -111,8 +112,11 @@ class Journal:
         self._by_key: dict[str, Event] = {}
         self._by_type: dict[object, list[Event]] = defaultdict(list)
         self._size = reader.size
+        worked = last_at = 0.0
         for event in self.stored:
             self._index(unmasked(event, private))
+            worked, last_at = seconds_worked(worked, last_at, event), event.at
+        self.clock = Clock(worked, path.with_name("clock.json"))
 
     def _index(self, event: Event) -> None:
         self.events.append(event)
@@ -152,7 +156,12 @@ class Journal:
         self._size += len(line)
 
     def append(self, event: E, key: str = "") -> E:
-        event = event.model_copy(update={"at": round(time.time(), 3), "key": key or event.key})
+        if isinstance(event, RunStarted | RunResumed):
+            self.clock.start()
+        elif isinstance(event, RunEnded):
+            self.clock.stop()
+        times = {"at": round(time.time(), 3), "clock": round(self.clock.seconds, 3)}
+        event = event.model_copy(update=times | {"key": key or event.key})
         data = event.model_dump(mode="json")
         masked = self.masker.data(data) | {"key": event.key}
         if masked != data and (original := _original(event, self._private)):

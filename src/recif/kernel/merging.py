@@ -7,12 +7,13 @@ import time
 from collections.abc import Sequence
 
 from recif.core.brief import ROOT, Check, parent_of
-from recif.core.events import Bounced, CheckRan, Event, Merged
+from recif.core.events import Bounced, CheckRan, Event, Merged, TakenIn
 from recif.core.formats.replies import account
 from recif.core.formats.text import headline, strip_controls
 from recif.core.prompts import clip, render
 from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
+from recif.kernel.branch import final_parents, take_in_at_the_end
 from recif.kernel.budget import POLL
 from recif.kernel.hooks import Work
 from recif.kernel.queue import Waiting
@@ -44,11 +45,13 @@ async def merge(agent: Agent, work: Work) -> Merged | Bounced:
 async def restore_line(agent: Agent) -> None:
     """Brings an agent's head, and its ref, to where the journal says they are."""
     engine = agent.engine
-    for merged in engine.journal.all(Merged):
-        if parent_of(merged.agent) == agent.path:
-            _accept(agent, merged)
+    for event in engine.journal.all(Merged) if agent.parent else engine.journal.events:
+        if isinstance(event, TakenIn):
+            agent.head = event.commit
+        elif isinstance(event, Merged) and parent_of(event.agent) == agent.path:
+            _accept(agent, event)
     if agent.parent and agent.head != agent.base:
-        await in_thread(engine.repository.set_ref, engine.line_ref(agent.path), agent.head)
+        await engine.move_line(agent.path, agent.head)
 
 
 def _accept(target: Agent, merged: Merged) -> None:
@@ -102,7 +105,7 @@ async def _merge_waiting(target: Agent) -> None:
         agent, summary = entry.agent, _message(entry)[0]
         merged = Merged(agent=agent.path, commit=commit, checks=agent.all_checks, summary=summary)
         _accept(target, engine.journal.append(merged, entry.key))
-    await in_thread(engine.repository.set_ref, engine.line_ref(target.path), target.head)
+    await engine.move_line(target.path, target.head)
     for entry in batch[1:good]:
         target.queue.leave(entry.agent)
     for entry in batch[good : good + 1]:
@@ -123,6 +126,8 @@ def _message(entry: Waiting) -> tuple[str, str]:
 def _combine(entry: Waiting, target: Agent, head: str, first: bool) -> str | Bounced | None:
     """Makes the commit that puts work on a head. A conflict behind the first in line waits for its turn."""
     agent, work, repository = entry.agent, entry.work, target.engine.repository
+    if agent is target and (bounced := take_in_at_the_end(agent, work)):
+        return bounced
     if agent is target or head == work.base:
         tree = repository.tree(work.commit)
     else:
@@ -135,8 +140,9 @@ def _combine(entry: Waiting, target: Agent, head: str, first: bool) -> str | Bou
             return Bounced(agent=agent.path, base=head, commit=commit, conflicts=merged.conflicts)
     # One commit for each delivery: rejected attempts stay out of the history, and accepted children stay in.
     team = [agent.head] if agent is not target and agent.head != agent.base else []
-    unchanged = tree == repository.tree(head)
-    return head if unchanged else repository.commit(tree, [head, *team], _message(entry)[1])
+    parents = final_parents(agent, work) if agent is target else [head]
+    unchanged = len(parents) == 1 and tree == repository.tree(parents[0])
+    return parents[0] if unchanged else repository.commit(tree, [*parents, *team], _message(entry)[1])
 
 
 def _gates(parent: Agent) -> list[Check]:

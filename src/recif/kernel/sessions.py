@@ -13,10 +13,12 @@ from recif.core.events import SessionEnded, SessionStarted, Told
 from recif.core.prompts import render
 from recif.core.session import Runtime, SessionResult, SessionSpec
 from recif.core.system.commands import Stopped
+from recif.core.system.locks import is_locked
 from recif.kernel.executor import SessionJob
 from recif.kernel.hooks import Request
 from recif.kernel.meter import BudgetMeter
 from recif.kernel.signals import Pause
+from recif.runtimes.folder import SessionFolder
 
 if TYPE_CHECKING:
     from recif.kernel.agent import Agent
@@ -62,8 +64,11 @@ class Sessions:
             engine.budget.working(),
             BudgetMeter(engine, self._slots, agent, name).running(started.writes) as meter,
         ):
+            if is_locked(SessionFolder(engine.folder.session(agent, name)).supervisor_lock):
+                engine.journal.clock.count_downtime()
             await meter.take_slot()
             if outcome := await engine.executor.adopt(job, meter):
+                engine.journal.clock.advance_to((started.clock or 0) + outcome[0].seconds)
                 self._record(key, job, *outcome)
         self._earlier.add(key)
 
@@ -74,6 +79,8 @@ class Sessions:
             name = f"{label}-{attempt}" + (f".{part}" if part > 1 else "")
             ended = await self._session(agent, request, name, attempt)
             agent.ref = ended.ref or agent.ref
+            if request.writes and ended.result.ending != "lost":
+                agent.last_written = ended.result
             if ended.commit != request.commit:
                 streaks.seen["lost"] = streaks.seen["handover"] = 0
             following = await self._following(agent, replace(original, commit=ended.commit), ended, streaks)
@@ -204,7 +211,8 @@ class Sessions:
             caps=replace(config.session, max_time=min(config.session.max_time, engine.seconds_left + 2)),
         )
         ref = engine.charter.ref(agent.path, name) if permissions.writes else ""
-        return SessionJob(name, request.commit, ref, spec, request.fresh_setup)
+        left_out = agent.last_written.left_out_commit if agent.last_written and ref else ""
+        return SessionJob(name, request.commit, ref, spec, request.fresh_setup, left_out)
 
     def _record(self, key: str, job: SessionJob, result: SessionResult, commit: str) -> SessionEnded:
         ref = job.ref if commit != job.commit else ""

@@ -18,6 +18,7 @@ from recif.modules.context import ContextAssembly, WorkingMemory
 from recif.modules.dependencies import Dependencies
 from recif.modules.detected_checks import AlreadyRed, NewProject
 from recif.modules.evidence import Evidence
+from recif.modules.left_out import LeftOutFiles
 from recif.modules.lifecycle import Lifecycle
 from recif.modules.memory.capture import Capture
 from recif.modules.memory.recall import Recall
@@ -53,6 +54,7 @@ _FIRST = (
     BuiltIn("escalation", "conflicts", Messages, lambda c: "escalation" in c.modules.conflicts),
     BuiltIn("dependencies", "project", Dependencies),
     BuiltIn("check-briefing", "project", CheckBriefing),
+    BuiltIn("left-out-files", "project", LeftOutFiles),
     BuiltIn("already-red", "project", AlreadyRed),
     BuiltIn("storming", "team", Storming),
     BuiltIn("debate", "topology", Debate),

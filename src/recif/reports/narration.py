@@ -71,6 +71,8 @@ def narrate(event: e.Event) -> str | None:
             return f"sent back: {headline(event.reason, 160)}"
         case e.Bounced(conflicts=[_, *_]):
             return f"conflict in {headline(', '.join(event.conflicts))}"
+        case e.TakenIn():
+            return f"goes on from your commit {event.tip[:12]}"
         case e.AgentEnded():
             return _because(event.status, event.reason)
     return _words(event)

@@ -146,6 +146,16 @@ def _still_red(check: CheckResult) -> Iterator[str]:
         yield f"`{check.command}` failed before the work and still does: {old}, and {tests.passed:,} passed."
 
 
+def _left_out(agent: AgentState) -> str:
+    named = [f"{path} ({why})" for path, why in agent.left_out.items()]
+    more = f", and {len(named) - 10} more" if len(named) > 10 else ""
+    saved = [
+        each.result.left_out_commit for each in agent.sessions.values() if each.result and each.started.writes
+    ]
+    where = f" What may be source is in commit {saved[-1][:12]}." if saved[-1] else ""
+    return f"Left out of the work of {agent.path}: {', '.join(named[:10])}{more}.{where}"
+
+
 def warnings(state: RunState) -> list[str]:
     """Lists what went amiss or needed an agreement, the gravest first."""
     found = [note.text for kind in ("tests_changed", "warning") for note in state.notes if note.kind == kind]
@@ -160,6 +170,7 @@ def warnings(state: RunState) -> list[str]:
         for check in checks
         if check.flaky
     ]
+    found += [_left_out(agent) for agent in state.agents.values() if agent.left_out]
     found += [warning for session in state.sessions if session.result for warning in session.result.warnings]
     return list(dict.fromkeys(found))
 

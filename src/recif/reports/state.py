@@ -105,6 +105,12 @@ class AgentState:
         worked = [each.result for each in self.sessions.values() if each.started.step == "work"]
         return [result.reply for result in worked if result and result.ending == "done"]
 
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The new files that its latest work lacks, each with the reason."""
+        results = [each.result for each in self.sessions.values() if each.started.writes and each.result]
+        return next((result.left_out for result in reversed(results) if result.ending != "lost"), {})
+
     def walk(self) -> Iterator[AgentState]:
         yield self
         for child in self.children:
@@ -182,7 +188,7 @@ class RunState:
 
     def apply(self, event: e.Event) -> None:
         if event.at:
-            elapsed = 0 if isinstance(event, e.RunResumed) else event.at - self.updated
+            elapsed = e.seconds_worked(self.seconds, self.updated, event) - self.seconds
             self.seconds, self.updated = self.seconds + elapsed, event.at
             self.phase_seconds[self.phase] += elapsed
         self.phase, self.head = next_phase(self.phase, event), e.branch_head(self.head, [event])

@@ -16,7 +16,9 @@ from recif.core.errors import PreflightError
 from recif.core.session import Permissions
 
 _TEMP = Path("/tmp")
+_SESSIONS = Path("/run/user")
 _PRIVATE_TEMP = "/tmp/recif-private"
+_CS_DARWIN_USER_TEMP_DIR = 65537
 _CACHES = ".cache Library/Caches .npm .cargo/registry .cargo/git go/pkg .m2/repository .gradle"
 _BUBBLEWRAP = (
     "--ro-bind / / --dev /dev --proc /proc --unshare-pid --unshare-ipc --cap-drop ALL --die-with-parent"
@@ -59,16 +61,35 @@ def chosen(permissions: Permissions) -> str | None:
 
 
 def wrap(
-    argv: list[str], worktree: str, permissions: Permissions, *, temp: str = "", writable: Sequence[Path] = ()
+    argv: list[str],
+    worktree: str,
+    permissions: Permissions,
+    *,
+    temp: str = "",
+    writable: Sequence[Path] = (),
+    guard_git: bool = True,
 ) -> list[str]:
-    """The command line that runs `argv` confined. Commands that share a `temp` folder share their /tmp."""
+    """The command line that runs `argv` confined. Commands that share a `temp` folder share their /tmp.
+
+    `guard_git` keeps git's configuration and hooks read-only, for when a program outside will run git there.
+    """
     root = Path(os.path.realpath(worktree))
+    guarded = git_controls(root, permissions) if guard_git else []
     match chosen(permissions):
         case "bubblewrap":
-            return [*_bubblewrap(root, permissions, temp, writable), "--", *argv]
+            return [*_bubblewrap(root, permissions, temp, writable, guarded), "--", *argv]
         case "sandbox-exec":
-            return [*_seatbelt(root, permissions, temp, writable), *argv]
+            return [*_seatbelt(root, permissions, temp, writable, guarded), *argv]
     return argv
+
+
+def git_controls(worktree: Path, permissions: Permissions) -> list[Path]:
+    """What an agent may not write of its `.git`, since its CLI runs git there outside the sandbox.
+
+    Where the sandbox is required, that is all of it: git can be sent to another configuration.
+    """
+    git = worktree / ".git"
+    return [git / "config", git / "hooks"] if git.is_dir() and permissions.sandbox != "required" else [git]
 
 
 def toolchain_caches(permissions: Permissions) -> list[Path]:
@@ -91,12 +112,22 @@ def _needed_from_temp(worktree: Path) -> set[Path]:
     """The folders of the real /tmp that hold the worktree, its repository or the programs."""
     places = [str(worktree), sys.prefix, str(Path.home()), *os.get_exec_path()]
     with suppress(OSError, ValueError):
-        places.append(str(worktree / (worktree / ".git").read_text().removeprefix("gitdir:").strip()))
+        places += (worktree / ".git/objects/info/alternates").read_text().splitlines()
     paths = [Path(os.path.realpath(place)) for place in places]
     return {Path(*path.parts[:3]) for path in paths if _TEMP in path.parents}
 
 
-def _bubblewrap(worktree: Path, permissions: Permissions, temp: str, writable: Sequence[Path]) -> list[str]:
+def _shown(folder: Path) -> list[str]:
+    """Options that bring back a hidden folder. A link stays one, as its programs look beside themselves."""
+    real = folder.resolve()
+    if _SESSIONS in real.parents:
+        return ["--ro-bind", str(real), str(folder)]
+    return ["--symlink", str(real), str(folder)]
+
+
+def _bubblewrap(
+    worktree: Path, permissions: Permissions, temp: str, writable: Sequence[Path], guarded: list[Path]
+) -> list[str]:
     argv = [shutil.which("bwrap") or "bwrap", *_BUBBLEWRAP.split()]
     if not permissions.network:
         bare = not permissions.loopback and _bubblewrap_works(*_NO_INTERFACES)
@@ -104,14 +135,19 @@ def _bubblewrap(worktree: Path, permissions: Permissions, temp: str, writable: S
     argv += ["--bind", temp, str(_TEMP)] if temp else ["--tmpfs", str(_TEMP)]
     argv += ["--dir", _PRIVATE_TEMP]
     # A read-only mount does not stop a connection to a socket, and these lead out of the sandbox.
-    if (session := Path(f"/run/user/{os.getuid()}")).is_dir():
+    if (session := _SESSIONS / str(os.getuid())).is_dir():
         argv += ["--tmpfs", str(session)]
+        for folder in dict.fromkeys(os.get_exec_path()):  # fnm puts Node on PATH through a link in there.
+            if session in Path(folder).parents and os.path.isdir(folder):
+                argv += _shown(Path(folder))
     caches = toolchain_caches(permissions)
     mounts = [
         *(("--ro-bind-try", place) for place in sorted(_needed_from_temp(worktree))),
         *(("--bind", place) for place in (*caches, *writable)),
         ("--bind" if permissions.writes else "--ro-bind", worktree),
-        ("--ro-bind-try", worktree / ".git"),
+        # As a mount point, it cannot be replaced by another.
+        ("--bind-try" if permissions.writes else "--ro-bind-try", worktree / ".git"),
+        *(("--ro-bind-try", place) for place in guarded),
     ]
     for option, place in mounts:
         argv += [option, str(place), str(place)]
@@ -122,18 +158,28 @@ def _bubblewrap(worktree: Path, permissions: Permissions, temp: str, writable: S
     return argv
 
 
-def _seatbelt(worktree: Path, permissions: Permissions, temp: str, writable: Sequence[Path]) -> list[str]:
+def _system_temp() -> list[str]:
+    """Where `mktemp` writes on macOS, whatever TMPDIR says."""
+    with suppress(ValueError, OSError):
+        return [os.path.realpath(folder)] if (folder := os.confstr(_CS_DARWIN_USER_TEMP_DIR)) else []
+    return []
+
+
+def _seatbelt(
+    worktree: Path, permissions: Permissions, temp: str, writable: Sequence[Path], guarded: list[Path]
+) -> list[str]:
     def under(place: Path | str) -> str:
         return f"(subpath {json.dumps(str(place), ensure_ascii=False)})"
 
     # With no mounts there is no private /tmp: the user's own temporary folder stands in.
     temp = os.path.realpath(temp or os.getenv("TMPDIR") or _TEMP)
     caches = toolchain_caches(permissions)
+    allowed: list[Path | str] = ["/dev", temp, *_system_temp(), *caches, *writable]
     rules = [
         "(version 1)(allow default)(deny file-write*)",
-        f"(allow file-write* {under('/dev')} {under(temp)} {' '.join(map(under, (*caches, *writable)))})",
+        f"(allow file-write* {' '.join(map(under, allowed))})",
         f"({'allow' if permissions.writes else 'deny'} file-write* {under(worktree)})",
-        f"(deny file-write* {under(worktree / '.git')})",
+        *(f"(deny file-write* {under(place)})" for place in guarded),
     ]
     if not permissions.network:
         rules.append("(deny network*)")

@@ -6,7 +6,7 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any
 
 from pydantic_core import to_json
@@ -50,11 +50,10 @@ def encode(document: object) -> str:
 
 def _clock(events: list[e.Event]) -> Callable[[float], float]:
     """Turns a moment into seconds of work, so that a night spent waiting does not flatten the charts."""
-    pauses = [
-        (later.at, later.at - last.at) for last, later in pairwise(events) if later.type == "run_resumed"
-    ]
-    moments, lost = [at for at, _ in pauses], [0, *accumulate(length for _, length in pauses)]
-    return lambda at: round(at - events[0].at - lost[bisect_right(moments, at)], 3)
+    moments, seconds = [event.at for event in events if event.at], [0.0]
+    for last, later in pairwise(event for event in events if event.at):
+        seconds.append(e.seconds_worked(seconds[-1], last.at, later))
+    return lambda at: round(seconds[max(0, bisect_right(moments, at) - 1)], 3)
 
 
 def plan_to_edit(watch: RunFollower, asked: e.Asked) -> Document | None:

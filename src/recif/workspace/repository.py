@@ -7,6 +7,7 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from tempfile import TemporaryDirectory
 
 from recif.core.errors import GitError, InputError, NoRepositoryError, PreflightError
 from recif.core.system.git import Git
+from recif.core.system.git_errors import explain
 from recif.core.system.places import OWN_FOLDER
 
 _OLDEST_GIT = (2, 38)
@@ -37,8 +39,11 @@ class Merge:
 
 
 class Repository:
-    def __init__(self, root: Path, git_folder: Path) -> None:
+    def __init__(self, root: Path, git_folder: Path, checkout_git_folder: Path | None = None) -> None:
         self.root, self.git_folder = root, git_folder
+        self.checkout_git_folder = checkout_git_folder or git_folder
+        """Differs from `git_folder` in a linked worktree."""
+        self._keep_under = ""
         self.git = Git(root)
         self._trees: dict[str, str] = {}
         self._answers: dict[tuple[str, ...], list[str]] = {}
@@ -46,16 +51,16 @@ class Repository:
     @classmethod
     def find(cls, folder: Path) -> Repository:
         found = Git(folder).attempt(
-            "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"
+            "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-dir"
         )
         if "not a git repository" in found.stderr:
             raise NoRepositoryError(folder)
         if found.returncode and Git(folder).maybe("rev-parse", "--is-bare-repository") == "true":
             raise InputError(f"{folder} is a bare repository.", "Clone it, and run Récif in the clone.")
         if found.returncode:
-            raise InputError(f"{folder} is not a usable git checkout: {found.stderr.strip()}")
-        root, git_folder = found.stdout.splitlines()[-2:]
-        return cls(Path(root), Path(git_folder))
+            error = explain("rev-parse", folder, found.stderr)
+            raise InputError(f"{folder} is not a usable git checkout. {error.problem}", error.fix)
+        return cls(*map(Path, found.stdout.splitlines()[-3:]))
 
     @classmethod
     def create(cls, folder: Path) -> Repository:
@@ -90,12 +95,27 @@ class Repository:
             self._trees[commit] = self.git("rev-parse", f"{commit}^{{tree}}")
         return self._trees[commit]
 
-    def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+    def commit(self, tree: str, parents: Sequence[str], message: str, ref: str = "") -> str:
+        """Makes a commit, and keeps it on `ref` or else as `keeping` says."""
         options = [part for parent in parents for part in ("-p", parent)]
         text = message.replace("\0", "").encode(errors="replace").decode()
         commit = self.committer("commit-tree", "--no-gpg-sign", tree, *options, stdin=f"{text}\n")
         self._trees[commit] = tree
+        if ref:
+            self.set_ref(ref, commit)
+        else:
+            self.keep(commit)
         return commit
+
+    def keeping(self, prefix: str) -> Repository:
+        """The same repository, where each new commit gets a ref under `prefix` so that `git gc` spares it."""
+        twin = copy(self)
+        twin.committer, twin._keep_under = self.committer, prefix
+        return twin
+
+    def keep(self, commit: str) -> None:
+        if self._keep_under:
+            self.set_ref(f"{self._keep_under}/{commit}", commit)
 
     def empty_commit(self) -> str:
         return self.commit(self.git("mktree"), [], "Start from nothing")
@@ -163,7 +183,7 @@ class Repository:
             "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs
         )
         if done.returncode not in (0, 1) or not done.stdout:
-            raise GitError(f"git could not merge {theirs} into {ours}: {done.stderr.strip()}")
+            raise explain("merge-tree", self.root, done.stderr)
         tree, *conflicts = filter(None, done.stdout.split("\0"))
         return Merge(tree, conflicts)
 
@@ -209,6 +229,14 @@ class Repository:
             real = self.root / self.git("rev-parse", "--git-path", "index")
             if real.exists():
                 shutil.copy2(real, index)
-            git("add", "--all")
+            # Git would refuse a nested repository that has no commit, and record a bare pointer to any other.
+            untracked = git.paths("ls-files", "--others", "--exclude-standard")
+            git(
+                "add",
+                "--all",
+                "--",
+                ".",
+                *(f":(exclude,literal){path}" for path in untracked if path[-1] == "/"),
+            )
             git("reset", "--quiet", head, "--", OWN_FOLDER)
             return self.commit(git("write-tree"), [head], message)

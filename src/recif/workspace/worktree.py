@@ -1,155 +1,180 @@
-"""One pooled worktree: resets it to a commit, and commits what was left in it."""
+"""One pooled worktree: resets it to a commit, and saves what was left in it."""
 
 from __future__ import annotations
 
 import json
-import os
-import re
-import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from recif.core.system.files import read_json, write_atomic
-from recif.core.system.git import Git
-from recif.core.system.locks import locked
+from recif.core.errors import GitError
+from recif.core.system.files import read_json, remove_tree, write_atomic
+from recif.workspace import submodules
+from recif.workspace.checkout import Checkout
+from recif.workspace.private_repository import PrivateRepository
 from recif.workspace.repository import Repository
+from recif.workspace.salvage import salvage
+from recif.workspace.selection import SizeLimits, select
 
-# What running tests leaves behind in a project whose .gitignore does not say so.
-_LITTER = """__pycache__/ *.py[co] .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .coverage .tox/
-*.egg-info/ .venv/ node_modules/ .DS_Store""".split()  # noqa: SIM905
 _FEW_FILES = 100
 
 
 @dataclass
-class _State:
-    git_folder: str = ""
+class WorktreeState:
+    project: str = ""
+    commit: str = ""
+    """What was last checked out."""
     setup: str = ""
     """A fingerprint of the set-up that was last completed here."""
     kept: list[str] = field(default_factory=list)
     """What that set-up made."""
     copied: list[str] = field(default_factory=list)
+    git_folder: str = ""
+    """Set if an earlier version made it, as a linked worktree of the user's repository."""
 
 
-def _pattern(path: str) -> str:
-    return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path)
-
-
-def remove_tree(path: Path) -> None:
-    """Also removes the read-only folders that some package managers make."""
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():
-        for folder, inner, _ in os.walk(path):
-            for place in (Path(folder), *(Path(folder, name) for name in inner)):
-                if not place.is_symlink():
-                    place.chmod(0o700)
-        shutil.rmtree(path)
+@dataclass(frozen=True)
+class SavedWork:
+    commit: str
+    left_out: dict[str, str] = field(default_factory=dict)
+    left_out_commit: str = ""
+    set_aside_ref: str = ""
+    """Holds the stashes and other branches that were left in the private repository."""
 
 
 class Worktree:
     def __init__(self, repository: Repository, path: Path) -> None:
         self.repository, self.path = repository, path
-        self._state_file = path.with_suffix(".json")
-        self.state = _State(**read_json(self._state_file) or {})
+        self.checkout = Checkout(repository, path, path.with_suffix(".index"))
+        self._state_file, self._saved_stamp = path.with_suffix(".json"), path.with_suffix(".saved")
+        self.state = WorktreeState(**read_json(self._state_file) or {})
+        if self.state.git_folder:
+            self.checkout.private = PrivateRepository(repository, self._registration)
 
     @property
-    def git(self) -> Git:
-        # Named outright, since whoever worked here may have removed or replaced `.git`.
-        places = [f"--git-dir={self.state.git_folder}", f"--work-tree={self.path}"]
-        return Git(self.path, [*places, "-c", "core.sparseCheckout=false", "-c", "submodule.recurse=false"])
+    def _registration(self) -> Path:
+        """The user's repository's record of a linked worktree, wherever that repository is now."""
+        return self.repository.git_folder / "worktrees" / Path(self.state.git_folder).name
 
     @property
-    def registered(self) -> bool:
-        link = Path(self.state.git_folder, "gitdir")
-        return (
-            link.is_absolute()
-            and link.is_file()
-            and (link.parent / link.read_text().strip()).resolve().parent == self.path
-        )
+    def is_linked(self) -> bool:
+        link = self._registration / "gitdir"
+        if not (self.state.git_folder and link.is_file()):
+            return False
+        return (link.parent / link.read_text().strip()).resolve().parent == self.path
 
-    def _create(self, commit: str) -> None:
-        self.remove()
-        with locked(self.path.parent / "admin.lock"):
-            self.repository.git(
-                "worktree", "add", "-f", "-f", "--detach", "--no-checkout", str(self.path), commit
-            )
-        link = (self.path / ".git").read_text().removeprefix("gitdir:").strip()
-        self.state = _State(str((self.path / link).resolve()))
-        self.save()
+    @property
+    def _private_paths(self) -> list[str]:
+        return [*self.state.kept, *self.state.copied]
 
-    def remove(self) -> None:
-        if self.registered:
-            with locked(self.path.parent / "admin.lock"):
-                shutil.rmtree(self.state.git_folder)
-        self._state_file.unlink(missing_ok=True)
-        remove_tree(self.path)
-
-    def save(self) -> None:
+    def save_state(self) -> None:
         write_atomic(self._state_file, json.dumps(asdict(self.state)))
 
-    def _clear_locks(self) -> None:
-        """We hold the lease, so any git lock in here was left by a process that is dead."""
-        for name in ("index.lock", "HEAD.lock"):
-            Path(self.state.git_folder, name).unlink(missing_ok=True)
+    def mark_saved(self) -> None:
+        """Records that nothing here needs saving. Whatever is written later is taken for a person's edit."""
+        with suppress(OSError):  # Without the stamp, more is saved than need be.
+            self._saved_stamp.touch()
+
+    @contextmanager
+    def scratch(self) -> Iterator[None]:
+        """For running a set-up or a check: whatever is written meanwhile need not be saved."""
+        try:
+            yield
+        finally:
+            self.mark_saved()
+
+    def remove(self) -> None:
+        if self.is_linked:
+            remove_tree(self._registration)
+        remove_tree(self.path)
+        for file in self.path.parent.glob(f"{self.path.name}.*"):
+            if file.name != f"{self.path.name}.lock":
+                remove_tree(file)
+        self.state = WorktreeState()
+        self.checkout = Checkout(self.repository, self.path, self.checkout.index)
 
     def reset(self, commit: str) -> None:
         """Leaves exactly this commit, plus what the set-up made."""
-        if not (self.registered and (self.path / ".git").is_file()):
-            self._create(commit)
-        self._clear_locks()
-        git = self.git
-        clean = ["clean", "-ffdxq", *(f"--exclude={_pattern(path)}" for path in self.state.kept)]
-        checkout = ["checkout", "--quiet", "--force", "--detach", commit]
-        if git.maybe(*checkout) is None or git.maybe(*clean) is None:  # Its last user left it beyond repair.
-            self._create(commit)
-            self.git(*checkout)
+        if self.state.git_folder or not self.state.commit:
+            self.remove()
+        elif self._attributes_change(commit):  # Files that stay the same may have to be written another way.
+            self.checkout.index.unlink(missing_ok=True)
+        if self.state.commit != commit:
+            self.state.project, self.state.commit = str(self.repository.root), commit
+            self.save_state()
+        try:
+            self.checkout.reset(commit, self.state.kept)
+        except (GitError, OSError):  # Its last user may have left it beyond repair.
+            self.remove()
+            self.state = WorktreeState(str(self.repository.root), commit)
+            self.save_state()
+            self.checkout.reset(commit)
+        submodules.fill(self.checkout, commit)
+
+    def _attributes_change(self, commit: str) -> bool:
+        try:
+            changes = (
+                self.repository.changes(self.state.commit, commit) if commit != self.state.commit else []
+            )
+        except GitError:
+            return True
+        return any(change.path.endswith(".gitattributes") for change in changes)
 
     def untracked(self) -> list[str]:
         """All that git does not track. A small folder is listed file by file, as agents may add to it."""
-        entries = []
-        for entry in self.git.paths("ls-files", "--others", "--directory"):
+        git, entries = self.checkout.git, []
+        for entry in git.paths("ls-files", "--others", "--directory"):
             inside = list(islice((self.path / entry).rglob("*"), _FEW_FILES))
-            if 0 < len(inside) < _FEW_FILES and self.git.maybe("check-ignore", "--quiet", entry) is None:
+            if 0 < len(inside) < _FEW_FILES and git.maybe("check-ignore", "--quiet", entry) is None:
                 files = (item for item in inside if item.is_symlink() or not item.is_dir())
                 entries += [str(file.relative_to(self.path)) for file in files]
             else:
                 entries.append(entry)
         return entries
 
-    def excludes(self) -> Path:
-        """Writes the patterns of what is never committed, whatever .gitignore says."""
-        file, private = self.path.with_suffix(".exclude"), [*self.state.kept, *self.state.copied]
-        file.write_text("\n".join([self.repository.global_ignores, *_LITTER, *map(_pattern, private)]))
-        return file
+    def save_work(self, parent: str, ref: str, message: str, limits: SizeLimits) -> SavedWork:
+        """Puts what an agent changed on `ref`, as one commit on `parent`; or `parent` itself if nothing."""
+        checkout, repository = self.checkout, self.repository
+        if not checkout.index.exists():
+            checkout.compare_with(parent)
+        chosen, left_out_commit, set_aside_ref = select(checkout, parent, self._private_paths, limits), "", ""
+        commit = self.commit_only(parent, chosen.work, message, ref)
+        if commit == parent:
+            repository.set_ref(ref, parent)
+        if chosen.maybe_source:
+            tree = checkout.tree_with([*chosen.work, *chosen.maybe_source])
+            left_out_commit = repository.commit(tree, [commit], "Files that were left out", f"{ref}-left-out")
+        if aside := checkout.private.unsaved(checkout.private.set_aside(), parent):
+            checkout.private.export(aside, parent)
+            set_aside_ref = f"{ref}-stash"
+            repository.commit(repository.tree(aside[0]), aside, "Stashes and branches", set_aside_ref)
+        return SavedWork(commit, chosen.left_out, left_out_commit, set_aside_ref)
 
-    def commit(self, parent: str, message: str) -> str:
-        """The files as they stand, as one commit on `parent`; or `parent` itself if they are the same."""
-        self._clear_locks()
-        git, private = self.git, [*self.state.kept, *self.state.copied]
-        options = ["-c", f"core.excludesFile={self.excludes()}", "-c", "core.safecrlf=false"]
-        added = git.attempt(*options, "add", "--all")
-        if added.returncode or "embedded git repository" in added.stderr:
-            # Generators run `git init`, and git would then record a pointer instead of the files.
-            git("read-tree", parent)
-            for path in git(*options, "ls-files", "-z", "--others", "--exclude-standard").split("\0"):
-                if path.endswith("/"):
-                    remove_tree(self.path / path / ".git")
-            git(*options, "add", "--all")
-        if private and (forced := self._added_among(parent, private)):
-            git.feed(forced, "update-index", "--force-remove", "--stdin")
-        return self._commit_index(parent, message)
+    def commit_only(self, parent: str, paths: Sequence[str], message: str, ref: str = "") -> str:
+        """A commit on `parent` with these paths as they are now; or `parent` itself if they are the same."""
+        if not paths or (tree := self.checkout.tree_with(paths)) == self.repository.tree(parent):
+            return parent
+        return self.repository.commit(tree, [parent], message, ref)
 
-    def commit_only(self, parent: str, paths: Sequence[str], message: str) -> str:
-        self.git.feed(paths, "update-index", "--add", "--remove", "--stdin")
-        return self._commit_index(parent, message)
+    def salvage(self) -> list[str]:
+        """Saves what was done here since `mark_saved`, and says where each part went."""
+        if not self.path.is_dir():
+            return []
+        since = self._saved_stamp.stat().st_ctime_ns if self._saved_stamp.exists() else 0
+        base = self.state.commit
+        if base and self.checkout.index.exists():
+            with suppress(GitError):  # Its commit may be gone from the repository.
+                return self._salvage(base, since)
+        base = self.repository.resolve(base or "HEAD") or self.repository.resolve("HEAD") or ""
+        self.checkout.compare_with(base := base or self.repository.empty_commit())
+        return self._salvage(base, since)
 
-    def _commit_index(self, parent: str, message: str) -> str:
-        tree = self.git("write-tree")
-        unchanged = tree == self.repository.tree(parent)
-        return parent if unchanged else self.repository.commit(tree, [parent], message)
-
-    def _added_among(self, commit: str, paths: Sequence[str]) -> list[str]:
-        added = self.git.paths("diff-index", "--cached", "--name-only", "--diff-filter=A", commit)
-        folders = tuple(f"{path.rstrip('/')}/" for path in paths)
-        return [path for path in added if f"{path}/".startswith(folders)]
+    def _salvage(self, base: str, since: int) -> list[str]:
+        ref = salvage(self.checkout, base, self._private_paths, since)
+        places = [ref] if ref else []
+        for child, pinned in submodules.walk(self.checkout, base):
+            if ref := salvage(child, pinned, (), since):
+                places.append(f"{ref} in the submodule {child.folder.relative_to(self.path)}")
+        return places

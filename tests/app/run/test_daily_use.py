@@ -155,7 +155,9 @@ def test_clean_shows_and_frees_the_disk_and_saves_what_was_edited_by_hand(projec
 
     assert worktrees() == []
     assert len(project.git("worktree", "list").splitlines()) == 1
-    assert "by-hand.txt" in project.files(project.git("for-each-ref", "--format=%(refname)", "refs/recif"))
+    assert "by-hand.txt" in project.files(
+        project.git("for-each-ref", "--format=%(refname)", "refs/recif/salvaged")
+    )
     assert [item["removed"] for item in cleaned(project)] == [True]
     assert "nothing to clean" in project.recif("clean").out
     assert Path(delivered.report).exists()

@@ -11,12 +11,14 @@ from recif.core.errors import InputError, PreflightError
 from recif.core.formats import globs
 from recif.core.formats.text import counted, headline
 from recif.core.plan import Plan
-from recif.core.system.places import CONTEXT, state_home
+from recif.core.system.places import CONTEXT, worktrees_home
 from recif.kernel.folder import RunFolder, new_run_id
 from recif.modules.lifecycle import preflight
 from recif.modules.memory.skills import read_learned
 from recif.reports.state import RunState
+from recif.runtimes import sandbox
 from recif.teams.folder import Team
+from recif.workspace import copies
 from recif.workspace.listing import Listing
 from recif.workspace.repository import Repository
 from recif.workspace.toolchains import Inferred, infer, not_understood, package_folder
@@ -27,11 +29,11 @@ def _refuse_what_cannot_work(project: Project) -> None:
     repository.require_recent_git()
     if (
         project.has_checkout
-        and state_home().resolve().is_relative_to(project.root)
-        and not repository.git.maybe("check-ignore", str(state_home()))
+        and worktrees_home().is_relative_to(project.root)
+        and not repository.git.maybe("check-ignore", str(worktrees_home()))
     ):
         raise PreflightError(
-            f"Worktrees would go in {state_home()}, inside the repository.",
+            f"Worktrees would go in {worktrees_home()}, inside the repository.",
             "Set RECIF_HOME to a folder outside it.",
         )
     branches = repository.refs("refs/heads/recif*")
@@ -48,7 +50,7 @@ def _starting_commit(inputs: RunInputs, project: Project) -> tuple[str, bool, li
     repository = project.repository
     if inputs.earlier:
         charter = inputs.earlier.charter
-        return repository.resolve(charter.branch) or inputs.earlier.head, charter.snapshot, []
+        return project.branch(charter).result(inputs.earlier.head), charter.snapshot, []
     if base := inputs.options.get("base"):
         if not (commit := repository.resolve(base)):
             raise InputError(f"There is no commit '{base}'.", "Name one of this repository.")
@@ -116,6 +118,13 @@ def build_charter(inputs: RunInputs, project: Project) -> Charter:
     repository, config, earlier = project.repository, inputs.config, inputs.earlier
     base, snapshot, notices = _starting_commit(inputs, project)
     _refuse_what_cannot_work(project)
+    if config.sandbox_checks and not (config.cluster.temporal or sandbox.available()):
+        problem = "`sandbox_checks` is on, and no sandbox works on this machine."
+        raise PreflightError(problem, "Install bubblewrap and allow user namespaces, or turn it off.")
+    notices += [
+        f"The copy setting names '{pattern}', which matches no file in {project.root}."
+        for pattern in copies.unmatched(project.root, config.copy_in)
+    ]
     folder = _package(inputs, repository, base)
     checks = _given_checks(inputs, folder)
     runs_nothing = inputs.documents and not checks

@@ -13,13 +13,13 @@ from recif.app.options import StrPath
 from recif.app.project import Project, refuse_agents, state_of
 from recif.core.errors import GitError, InputError
 from recif.core.formats.text import headline
+from recif.core.system.files import remove_tree
 from recif.core.system.locks import is_locked
-from recif.core.system.places import state_home
+from recif.core.system.places import RUNS
 from recif.core.system.processes import kill_marked
 from recif.kernel.folder import RunFolder
 from recif.runtimes.folder import SessionFolder
-from recif.workspace.pool import Lease, Pool
-from recif.workspace.worktree import remove_tree
+from recif.workspace.pool import Claim, Lease, Pool
 
 
 @dataclass(frozen=True)
@@ -41,23 +41,28 @@ def _size(folder: Path) -> int:
     return total
 
 
-def _worktree(lease: Lease, dry_run: bool) -> CleanedItem:
+def _is_in_use(claim: Claim, project: Project) -> bool:
+    """Whether its agent is at work. The project may have been moved since the claim was made."""
+    here = project.root / RUNS / claim.owner.rpartition(f"/{RUNS}/")[2]
+    return any(is_locked(SessionFolder(folder).supervisor_lock) for folder in (Path(claim.owner), here))
+
+
+def _worktree(lease: Lease, project: Project, dry_run: bool) -> CleanedItem:
     worktree, claim = lease.worktree, lease.claim
     path, size = str(worktree.path), _size(worktree.path)
-    if claim and is_locked(SessionFolder(Path(claim.owner)).supervisor_lock):
+    if claim and _is_in_use(claim, project):
         return CleanedItem("worktree", path, size, False, "an agent is still working in it")
     if dry_run:
         return CleanedItem("worktree", path, size, True, "its work would be saved first" if claim else "")
     if claim and claim.mark:
         kill_marked(claim.mark)  # Its agent may have outlived its supervisor.
     try:
-        ref = lease.salvage()
+        refs = " and ".join(lease.salvage())
     except GitError as error:
-        return CleanedItem(
-            "worktree", path, size, False, f"its work could not be saved: {headline(error.problem, 200)}"
-        )
+        note = f"its work could not be saved: {headline(error.problem, 300)} {error.fix}"
+        return CleanedItem("worktree", path, size, False, note)
     worktree.remove()
-    return CleanedItem("worktree", path, size, True, f"its unsaved work is now on {ref}" if ref else "")
+    return CleanedItem("worktree", path, size, True, f"its unsaved work is now on {refs}" if refs else "")
 
 
 def _reason_to_keep(folder: RunFolder, days: float) -> str:
@@ -86,7 +91,7 @@ def clean(
     """`older_than` is in days, and spares the transcripts of runs that ended since."""
     refuse_agents()
     project = Project.find(project_dir)
-    items = [_worktree(lease, dry_run) for lease in Pool(project.repository, state_home()).idle()]
+    items = [_worktree(lease, project, dry_run) for lease in Pool(project.repository).idle()]
     return items + [
         item for folder in RunFolder.all(project.root) for item in _transcripts(folder, older_than, dry_run)
     ]

@@ -29,6 +29,7 @@ from recif.modules.registry import Registry
 from recif.reports.result import Result, result_of
 from recif.reports.state import RunState
 from recif.runtimes.launcher import launcher
+from recif.workspace import copies
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Driver:
         try:
             self.journal = Journal(folder.journal, Masker(), folder.private)
             copy = (first.charter if first else self.charter).config.copy_in
-            self.journal.masker = Masker(path for pattern in copy for path in project.root.glob(pattern))
+            self.journal.masker = Masker(copies.find(project.repository, copy).values())
             if first:
                 self.journal.append(first)
             events = read(folder.journal) if first else self.journal.stored
@@ -119,6 +120,7 @@ class Driver:
 
     def stored_result(self) -> Result:
         """The result of a run that is over. It does whatever a crash at the very end left undone."""
+        self.project.branch(self.charter).catch_up()
         if not self.folder.summary.exists():
             return self.finish()
         self._notifier.finish(result := result_of(self.state, str(self.folder.report)))

@@ -39,12 +39,9 @@ def diff(run: str | None = None, *, stat: bool = False, project_dir: StrPath | N
     project = Project.find(project_dir)
     state = state_of(project.run(run))
     repository, form = project.repository, "--stat=100" if stat else "--binary"
-    return repository.git("diff-tree", "-r", "-M", form, state.charter.origin, _tip(repository, state))
-
-
-def _tip(repository: Repository, state: RunState) -> str:
-    """The user may have added to the run's branch, or deleted it."""
-    return repository.resolve(state.charter.branch) or state.head
+    return repository.git(
+        "diff-tree", "-r", "-M", form, state.charter.origin, project.branch(state.charter).result(state.head)
+    )
 
 
 def _merge_base(repository: Repository, charter: Charter, head: str) -> str | None:
@@ -101,6 +98,11 @@ def _refuse_unfinished(folder: RunFolder, state: RunState, partial: bool) -> Non
         raise ApplyError(f"Run {folder.run} is {status}, not delivered. {_UNCHANGED}", fix)
 
 
+def _position(repository: Repository) -> tuple[str | None, str | None]:
+    """The branch that the user is on, unless HEAD is detached, and its commit, if it has one."""
+    return repository.git.maybe("symbolic-ref", "--quiet", "HEAD"), repository.resolve("HEAD")
+
+
 def _make_first_commit(repository: Repository, snapshot: str, commit: str) -> None:
     """The files that the run began from are there but untracked, so a merge would refuse to touch them."""
     git = repository.committer
@@ -111,7 +113,7 @@ def _make_first_commit(repository: Repository, snapshot: str, commit: str) -> No
     except GitError:
         git("read-tree", "--empty")
         raise
-    git("update-ref", "HEAD", commit)
+    git("update-ref", "HEAD", commit, "")
 
 
 async def apply(
@@ -125,7 +127,9 @@ async def apply(
     if not project.has_checkout:
         raise InputError("There is no branch of yours to apply it to.", f"The result is in {charter.out}.")
     _refuse_unfinished(folder, state, partial)
-    head, tip = repository.resolve("HEAD"), _tip(repository, state)
+    project.branch(charter).catch_up()
+    started_on, tip = _position(repository), project.branch(charter).result(state.head)
+    head = started_on[1]
     if charter.snapshot and head:  # What would look like a conflict may only need committing.
         _refuse_dirty(repository, folder.run, charter.origin, tip)
     if (commit := _combine(repository, charter, head, tip, squash)) == head:
@@ -135,6 +139,9 @@ async def apply(
         _refuse_dirty(repository, folder.run, head, commit)
     already_checked = repository.tree(commit) == repository.tree(state.head)
     rechecked = 0 if already_checked else await _recheck(project, folder, state, commit)
+    if _position(repository) != started_on:
+        problem = f"You switched branch or committed while the result was being checked. {_UNCHANGED}"
+        raise ApplyError(problem, f"On the branch that should get it: recif apply {folder.run}")
     try:
         if first:
             _make_first_commit(repository, charter.origin, commit)
@@ -144,5 +151,6 @@ async def apply(
             )
     except GitError as error:
         problem = f"Your branch could not be moved. {_UNCHANGED}\n{error.problem}"
-        raise ApplyError(problem, f"Deal with that, then: recif apply {folder.run}") from None
+        raise ApplyError(problem, f"{error.fix} Then: recif apply {folder.run}") from None
+    project.branch(charter).catch_up()
     return Applied(folder.run, commit, True, rechecked)

@@ -24,7 +24,7 @@ from recif.core.brief import Charter
 from recif.core.errors import InputError, PreflightError
 from recif.core.events import RunStarted
 from recif.core.system.git import Git
-from recif.core.system.places import DRAFTS, OWN_FOLDER, RUNS, state_home
+from recif.core.system.places import DRAFTS, OWN_FOLDER, RUNS
 from recif.kernel.folder import RunFolder
 from recif.modules.registry import Registry
 from recif.reports.result import Result
@@ -53,7 +53,7 @@ def _undone_on_bad_input(inputs: RunInputs) -> Iterator[list[Path]]:
     """Removes the folders added to the list, and those of Récif's own that were not there before."""
     root = inputs.project.root if inputs.project else inputs.start
     made = [path for path in (root / OWN_FOLDER, root / RUNS, root / ".git") if not path.exists()]
-    pool = Pool(inputs.project.repository, state_home()) if inputs.project else None
+    pool = Pool(inputs.project.repository) if inputs.project else None
     new_pool = pool and not pool.folder.exists()
     try:
         yield made

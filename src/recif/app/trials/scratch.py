@@ -12,13 +12,14 @@ from typing import Any
 from recif.app.options import Options
 from recif.app.project import Project
 from recif.app.settings import layered, resolve
-from recif.core.system.places import OWN_FOLDER, state_home
+from recif.core.system.files import remove_tree
+from recif.core.system.places import OWN_FOLDER
 from recif.core.system.processes import kill_marked
 from recif.kernel.folder import RunFolder
-from recif.workspace import environments, submodules
+from recif.workspace import copies, environments, submodules
+from recif.workspace.checkout import Checkout
 from recif.workspace.pool import Pool
 from recif.workspace.repository import Repository
-from recif.workspace.worktree import remove_tree
 
 _NO_SIDE_EFFECTS = {
     "memory": {"save": False, "refresh": False, "trials": False},
@@ -46,7 +47,7 @@ class ScratchProject:
         for setting in (real.git.maybe("config", "--get-regexp", r"^filter\.lfs\.") or "").splitlines():
             repository.git("config", *setting.split(" ", 1))
         repository.git("reset", "--quiet", "--hard", commit)
-        submodules.fill(repository.git, commit, real.root)
+        submodules.fill(Checkout(repository, self.root, repository.git_folder / "index"), commit, real.root)
         shutil.rmtree(self.root / OWN_FOLDER, ignore_errors=True)
         if (own := self._project.root / OWN_FOLDER).is_dir():
             shutil.copytree(
@@ -58,11 +59,10 @@ class ScratchProject:
         real = self._project.root
         start = Path(given.get("project_dir") or real)
         config, team = resolve(real, start, given)
-        for source in (path for pattern in config.copy_in for path in real.glob(pattern)):
+        for source in copies.find(self._project.repository, config.copy_in).values():
             target = self.root / source.relative_to(real)
-            target.parent.mkdir(parents=True, exist_ok=True)
             if not target.exists():
-                (shutil.copytree if source.is_dir() else shutil.copy)(source, target)
+                copies.copy(source, target, self.root)
         commands = {name: {"command": each.command} for name, each in config.runtimes.items() if each.command}
         ours = layered(
             layered(given.get("settings", {}), settings), _NO_SIDE_EFFECTS | {"runtimes": commands}
@@ -92,5 +92,5 @@ class ScratchProject:
         for folder in RunFolder.all(self.root):
             kill_marked(folder.run)  # Its agents may have outlived their coordinator.
             remove_tree(folder.private)
-        remove_tree(Pool(Repository(self.root, self.root / ".git"), state_home()).folder)
+        remove_tree(Pool(Repository(self.root, self.root / ".git")).folder)
         remove_tree(self.root)

@@ -32,7 +32,7 @@ from recif.core.formats import documents
 from recif.core.formats.text import headline
 from recif.core.model import Document, Text, Texts
 from recif.core.secrets.masking import Masker
-from recif.core.system.files import read_json, write_atomic
+from recif.core.system.files import read_json, remove_tree, write_atomic
 from recif.core.system.locks import try_lock
 from recif.core.system.places import state_home
 from recif.executors.local import check_commit
@@ -45,7 +45,6 @@ from recif.reports.comparison import Attempt
 from recif.reports.result import Result
 from recif.reports.state import RunState
 from recif.workspace.repository import Repository
-from recif.workspace.worktree import remove_tree
 
 
 class TrialTask(Document):

@@ -141,6 +141,15 @@ class Config(Rules):
     copy_in: Texts = Field(
         [], alias="copy", description="Ignored files to copy into each worktree, such as `.env`."
     )
+    max_new_files: PositiveInt = Field(
+        1000, description="A new folder with more files than this is left out of an agent's work."
+    )
+    max_file_mb: PositiveFloat = Field(
+        25, description="A new file larger than this is left out of an agent's work, unless Git LFS takes it."
+    )
+    sandbox_checks: bool = Field(
+        False, description="Run your own checks and the set-up in the OS sandbox too. Refused if none works."
+    )
     sandbox: Annotated[Literal["auto", "required", "off"], AnyCase] = Field(
         "auto", description="Whether agents' commands run in an OS sandbox."
     )
@@ -195,7 +204,8 @@ class Config(Rules):
     def permissions(self, role: Role) -> Permissions:
         commands = [*self.allow_commands, *role.commands]
         reach = bool(role.network), bool(role.loopback), bool(role.web)
-        return Permissions(bool(role.writes), commands, *reach, self.sandbox)
+        sandbox = "required" if self.sandbox_checks and self.sandbox == "auto" else self.sandbox
+        return Permissions(bool(role.writes), commands, *reach, sandbox)
 
     def runtime_named(self, name: str) -> Runtime:
         runtime = self.runtimes.get(name, Runtime())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -76,3 +77,22 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
         return None
+
+
+def remove_tree(path: Path) -> None:
+    """Removes a file, a link or a folder, even with the read-only folders that some package managers make."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        for folder, inner, _ in os.walk(path):
+            for place in (Path(folder), *(Path(folder, name) for name in inner)):
+                if not place.is_symlink():
+                    place.chmod(0o700)
+        shutil.rmtree(path)
+
+
+def changed_since(path: Path, moment: int) -> bool:
+    """Whether a file was written, moved or made after `moment`, in nanoseconds of the file system's clock."""
+    return os.path.lexists(path) and path.lstat().st_ctime_ns > moment

@@ -8,18 +8,29 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from recif.core.errors import GitError, PreflightError
+from recif.core.errors import PreflightError
+from recif.core.system.git_errors import explain
 
 _SETTINGS = (
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.quotePath=false",
+    "core.safecrlf=false",
+    "core.splitIndex=false",  # It would leave half of each spare index in the user's git folder.
     "gc.auto=0",
     "maintenance.auto=false",
     "lfs.skipDownloadErrors=true",  # A large file that cannot be had stays a pointer.
 )
 _FLAGS = tuple(part for setting in _SETTINGS for part in ("-c", setting))
-REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+REDIRECTIONS = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_CONFIG",
+    "GIT_PREFIX",
+)
 """Set when Récif is started from a git hook or alias. They would point every command at the checkout."""
 
 
@@ -32,6 +43,10 @@ class Git:
         ours = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
         merged = {**os.environ, **dict.fromkeys(REDIRECTIONS), **ours, **(env or {})}
         self._env = {name: value for name, value in merged.items() if value is not None}
+
+    def using(self, *options: str, **env: str) -> Git:
+        """The same git, with more options and variables."""
+        return Git(self.folder, [*self._options, *options], self._env | env)
 
     def attempt(self, *args: str, stdin: str = "") -> subprocess.CompletedProcess[str]:
         try:
@@ -53,7 +68,7 @@ class Git:
         if done.returncode and "git-lfs" in done.stderr and not shutil.which("git-lfs"):
             raise PreflightError("This repository uses Git LFS, and git-lfs is missing.", "Install git-lfs.")
         if done.returncode:
-            raise GitError(f"git {' '.join(args)[:200]} failed in {self.folder}: {done.stderr.strip()}")
+            raise explain(args[0], self.folder, done.stderr)
         return done.stdout.removesuffix("\n")
 
     def maybe(self, *args: str) -> str | None:

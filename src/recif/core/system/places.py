@@ -17,9 +17,18 @@ TEAMS = f"{OWN_FOLDER}/teams"
 
 
 def state_home() -> Path:
-    """The folder of pooled worktrees and caches."""
+    """The folder of caches, and of what a run keeps outside its project."""
     chosen = os.environ.get("RECIF_HOME")
     return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_state_path("recif")
+
+
+def worktrees_home() -> Path:
+    """The folder of pooled worktrees. By default no part of its path is hidden, as many tools skip those."""
+    if os.environ.get("RECIF_HOME"):
+        return state_home().resolve() / "worktrees"
+    home = Path.home().resolve()
+    hidden = any(part.startswith(".") for part in home.parts)
+    return Path(f"/var/tmp/recif-worktrees-{os.getuid()}").resolve() if hidden else home / "recif-worktrees"
 
 
 def config_home() -> Path:

@@ -14,6 +14,7 @@ from recif.core.errors import RecifError
 from recif.core.session import Allowance, Ending, Runtime, SessionResult
 from recif.core.system.commands import Finished, Stopped
 from recif.core.system.threads import in_thread
+from recif.executors.local import lost
 from recif.executors.temporal.dispatcher import Dispatcher, Handle
 from recif.executors.temporal.messages import (
     NAME,
@@ -32,7 +33,15 @@ from recif.runtimes.folder import Progress, SessionFolder
 from recif.runtimes.watch import Meter
 from recif.workspace.repository import Repository
 
-_SHARED_SETTINGS = ("setup", "setup_timeout", "copy_in", "check_env")
+_SHARED_SETTINGS = (
+    "setup",
+    "setup_timeout",
+    "copy_in",
+    "check_env",
+    "max_new_files",
+    "max_file_mb",
+    "sandbox_checks",
+)
 _CHECK_ATTEMPTS = 4
 _FORGOTTEN = "The Temporal server no longer has it."
 
@@ -67,9 +76,9 @@ class ClusterExecutor:
         settings = {name: getattr(self._charter.config, name) for name in _SHARED_SETTINGS}
         return JobRequest(self._charter.folder, settings, session, command).dump()
 
-    async def _ticket(self, order: str, commit: str, runtime: str) -> JobHandle:
+    async def _ticket(self, order: str, commit: str, runtime: str, also: str = "") -> JobHandle:
         server = (await self._connected()).server
-        parcel = await in_thread(lambda: self._remote.send(commit, self._context, {ORDER_FILE: order}))
+        parcel = await in_thread(lambda: self._remote.send(commit, self._context, {ORDER_FILE: order}, also))
         return JobHandle(self._charter.run, parcel, runtime, server.queue(runtime), server.settings.takeover)
 
     def _mirror(self, job: SessionJob) -> SessionFolder:
@@ -81,7 +90,9 @@ class ClusterExecutor:
         chosen = job.spec.runtime
         wish = Runtime(model=chosen.model, effort=chosen.effort, context=chosen.context)
         order = self._order(session=replace(job, spec=replace(job.spec, runtime=wish)))
-        ticket = await self._ticket(order, job.commit, chosen.options.get(NAME, chosen.kind))
+        ticket = await self._ticket(
+            order, job.commit, chosen.options.get(NAME, chosen.kind), job.left_out_commit
+        )
         dispatcher = await self._connected()
         if meter.stopping:
             raise Stopped
@@ -98,8 +109,8 @@ class ClusterExecutor:
         mirror = self._mirror(job)
         if result := mirror.result():  # It came in just before the crash.
             meter.record(result.usage, "")
-            saved = await in_thread(self._repository.resolve, job.ref) if job.ref else None
-            return result, saved or job.commit
+            saved = await in_thread(self._repository.resolve, job.ref) if job.ref else job.commit
+            return (result, saved) if saved else (lost(job, result), job.commit)
         self._unsettled.add(_name(job))
         handle = (await self._connected()).find(_name(job))
         if progress := mirror.progress():
@@ -145,9 +156,12 @@ class ClusterExecutor:
         commit, files = self._remote.receive(parcel)
         places = (f"{self._mirror(job).path.relative_to(self._folder.path)}/", "submodules/")
         unpack({name: files[name] for name in files if name.startswith(places)}, self._folder.path)
-        if commit != job.commit:
+        result = SessionResult.load(json.loads(files[RESULT_FILE]))
+        if result.left_out_commit:
+            self._repository.set_ref(f"{job.ref}-left-out", result.left_out_commit)
+        if job.ref:
             self._repository.set_ref(job.ref, commit)
-        return SessionResult.load(json.loads(files[RESULT_FILE])), commit
+        return result, commit
 
     async def command(self, job: CommandJob) -> tuple[Finished, str]:
         async def attend(_: Progress | None) -> bool:

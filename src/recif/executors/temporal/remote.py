@@ -63,14 +63,16 @@ class Remote:
             blobs += self._git("hash-object", "-w", "--no-filters", "--", *some).split()
         return dict(zip(files, blobs, strict=True))
 
-    def send(self, commit: str, blobs: Mapping[str, str], texts: Mapping[str, str]) -> str:
-        """Gives the parcel's id."""
+    def send(self, commit: str, blobs: Mapping[str, str], texts: Mapping[str, str], also: str = "") -> str:
+        """Pushes a parcel, and gives its id. `also` is a second commit that must travel with it."""
         written = {name: self._git("hash-object", "-w", "--stdin", stdin=texts[name]) for name in texts}
         entries = [f"100644 {blob}\t{name}" for name, blob in {**blobs, **written}.items()]
         with TemporaryDirectory() as folder:
             git = Git(self._repository.root, env={"GIT_INDEX_FILE": f"{folder}/index"})
             git.feed(entries, "update-index", "--index-info")
-            parcel = self._repository.commit(git("write-tree"), [commit], f"Parcel {os.urandom(8).hex()}")
+            parcel = self._repository.commit(
+                git("write-tree"), [commit, *filter(None, [also])], f"Parcel {os.urandom(8).hex()}"
+            )
         self._exchange(*_PUSH, self._url, f"{parcel}:{self._refs}/{parcel}")
         return parcel
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from recif.core.session import SessionSpec
-from recif.core.system.git import Git
+from recif.runtimes.sandbox import git_controls
 
 # What Claude Code hides by default. Naming them spares every request a long notice about that default.
 _CREDENTIALS = ".ssh .aws .config/gcloud .azure .okta .vault-token .terraform.d .terraformrc .gnupg"
@@ -21,9 +21,9 @@ _PLACEHOLDERS = (
 def sandbox_settings(spec: SessionSpec, home: Path, writable: list[str], hidden: list[str]) -> dict[str, Any]:
     """`home` is the user's Claude Code folder, and `hidden` the variables that commands must not see."""
     permissions = spec.permissions
-    # Left alone, Claude Code lets a worktree's commands write to the repository behind it.
-    common = Git(Path(spec.worktree)).maybe("rev-parse", "--path-format=absolute", "--git-common-dir")
-    repository = [common] if common else []
+    read_only = (
+        git_controls(Path(spec.worktree), permissions) if permissions.writes else [Path(spec.worktree)]
+    )
     secrets = [Path.home() / name for name in _CREDENTIALS.split()]
     secrets += [home / name for name in _OWN_CREDENTIALS.split()]
     return {
@@ -32,7 +32,7 @@ def sandbox_settings(spec: SessionSpec, home: Path, writable: list[str], hidden:
         "allowUnsandboxedCommands": False,
         "filesystem": {
             "allowWrite": writable,
-            "denyWrite": repository if permissions.writes else [*repository, spec.worktree],
+            "denyWrite": [str(path) for path in read_only],
             "denyRead": [str(path) for path in secrets],
         },
         "credentials": {"preset": "none", "envVars": [{"name": name, "mode": "deny"} for name in hidden]},

@@ -132,6 +132,7 @@ class CodexAdapter(CliAdapter):
             return {"sandbox_mode": "danger-full-access"}
         if not permissions.writes:
             return {"sandbox_mode": "read-only"}
+        git = [] if permissions.sandbox == "required" else [f"{self.spec.worktree}/.git"]
         # Its proxy, with no domain allowed, is the only way to have loopback without the network.
         only_loopback = permissions.loopback and not permissions.network
         return {
@@ -139,7 +140,7 @@ class CodexAdapter(CliAdapter):
             "sandbox_workspace_write": {
                 "network_access": permissions.network or permissions.loopback,
                 "exclude_slash_tmp": True,
-                "writable_roots": self.writable,
+                "writable_roots": [*self.writable, *git],
             },
             "features.network_proxy": {"enabled": only_loopback, "allow_local_binding": True},
         }

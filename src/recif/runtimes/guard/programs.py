@@ -40,7 +40,7 @@ GIT_READERS = names("""
     blame cat-file check-attr check-ignore describe diff diff-files diff-index diff-tree for-each-ref grep log
     list ls-files ls-tree merge-base name-rev rev-list rev-parse shortlog show show-ref status version
 """)
-GIT_WRITERS = names("add apply clean mv restore rm")
+GIT_WRITERS = names("add apply clean mv restore rm stash")
 _GIT_LISTINGS = re.compile(
     r"(branch|tag|remote)( (-[arv]+|--all|--show-current|--merged|--sort=\S+))*"
     r"|(branch|tag) (-l|--list|--contains)\b.*|remote get-url .*|(stash|worktree) (list|show)\b.*"
