@@ -4,6 +4,7 @@ import json
 import unicodedata
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -42,6 +43,24 @@ def test_nothing_stands_in_for_an_answer_that_was_cut_short(example, tasks, data
         last_json_object(f"{json.dumps(example)} {answer[: data.draw(st.integers(2, len(answer) - 1))]}")
         is None
     )
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ('{"score": 8}\nIt returns {} when empty.', {"score": 8}),
+        ('My verdict: {"Score": 8}\n{}', {"Score": 8}),
+        ('{"score": 8}\nSet it to:\n```json\n{"debug": true}\n```', {"score": 8}),
+        ('{"score": 8}\nIt builds {"name": value} twice.', {"score": 8}),
+        ('Like {"score": 8}. Mine: {"score": "poor"}', {"score": "poor"}),
+        ('Like {"score": 8}. Mine:\n{"verdict": "poor"}', {"verdict": "poor"}),
+        ('{"score": 8}\nMine: {"why": "slow", "score": two}', None),
+        ('{"score": 8}\nMine: {"why": "it is sl', None),
+        ("Nothing but {}", {}),
+    ],
+)
+def test_a_remark_never_displaces_the_answer_and_an_example_never_stands_in(reply, answer):
+    assert last_json_object(reply, ["score", "problems"]) == answer
 
 
 @given(

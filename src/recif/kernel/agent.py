@@ -219,7 +219,7 @@ class Agent:
 def structured_answer(result: SessionResult, kind: type[M]) -> M:
     if result.ending != "done":
         raise InputError(f"The session broke ({result.ending}). {result.detail}")
-    if (data := last_json_object(result.reply)) is None:
+    if (data := last_json_object(result.reply, kind.model_fields)) is None:
         raise InputError("The reply holds no JSON object.")
     return validate(kind, data, "The reply")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Collection
 from typing import Any
 
 _OPENING = re.compile(r'\{\s*["}]')
@@ -22,18 +23,38 @@ def without_memory_events(reply: str) -> str:
     return _MEMORY_EVENTS.split(reply)[0].rstrip()
 
 
-def last_json_object(reply: str) -> dict[str, Any] | None:
-    """The last outermost JSON object, whatever prose or fences surround it."""
+def last_json_object(reply: str, keys: Collection[str] = ()) -> dict[str, Any] | None:
+    """The last outermost JSON object, whatever prose or fences surround it, or None if it is broken.
+
+    Given the `keys` of the answer, it passes over later objects that have none of them: those are remarks.
+    """
     text, decoder = without_memory_events(reply)[-_SEARCHED:], json.JSONDecoder(strict=False)
+    names = "|".join(re.escape(key).replace("_", "[ _-]") for key in keys)
+    a_key = re.compile(rf'"(?:{names})"\s*:' if keys else "", re.IGNORECASE)
     found, position, failures = None, 0, 0
+    answered = set_apart = False
     while (opening := _OPENING.search(text, position)) and failures < _MOST_FAILURES:
+        start = opening.start()
         try:
-            found, position = decoder.raw_decode(text, opening.start())
+            value, position = decoder.raw_decode(text, start)
+            is_answer = any(a_key.match(f'"{key}":') for key in value) or not keys
         except (ValueError, RecursionError) as error:
             # Neither an earlier example nor a fragment may stand in for an answer that is broken.
-            found, failures = None, failures + 1
+            value, failures = None, failures + 1
             position = max(opening.end(), getattr(error, "pos", 0))
+            is_answer = bool(a_key.search(text, start)) or text.find("}", position) < 0
+        opens_line = not text[max(start - 80, 0) : start].rpartition("\n")[2].strip()
+        # An object that opens a line is the answer, right or wrong, if the last one was inside a sentence.
+        if is_answer or not answered or (value != {} and opens_line and not set_apart):
+            found, answered, set_apart = value, is_answer, opens_line
     return found
+
+
+def schema_keys(schema: dict[str, Any] | None) -> list[str]:
+    """The keys of the object that a JSON Schema describes."""
+    if schema and "$ref" in schema:
+        schema = schema["$defs"][schema["$ref"].rpartition("/")[2]]
+    return list((schema or {}).get("properties", ()))
 
 
 def section(reply: str, title: str) -> str | None:
