@@ -32,9 +32,11 @@ def worktree(tmp_path):
 
 @pytest.fixture
 def session(model, worktree):
-    def run(script, purse=None, actions="auto", **fields):
+    def run(script, purse=None, actions="auto", retries=0, **fields):
         model.play(script)
-        runtime = Runtime("api", model="tiny:1b", base_url=f"{model.url}/v1", actions=actions)
+        runtime = Runtime(
+            "api", model="tiny:1b", base_url=f"{model.url}/v1", actions=actions, retries=retries
+        )
         return run_session(spec_for(worktree, runtime, **fields), purse)
 
     return run
@@ -53,7 +55,7 @@ def rejection(status, message, **details):
     [
         ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "", "/v1/messages"),
         ("OPENAI_API_KEY", "OPENAI_BASE_URL", "/v1", "/v1/responses"),
-        ("GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL", "", ":generateContent"),
+        ("GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL", "", ":streamGenerateContent"),
     ],
 )
 def test_a_key_alone_is_enough_for_each_provider(model, worktree, monkeypatch, key, url, suffix, path):
@@ -120,16 +122,13 @@ def test_an_overflowing_context_hands_over_what_was_done(session):
         ({"status": 401}, "refused", "api_key_env"),
         ({"status": 404}, "refused", "--model"),
         ({"status": 503}, "overloaded", "scripted 503"),
-        (
-            rejection(429, "No credit.", code="insufficient_quota") | {"headers": {"retry-after": "3600"}},
-            "usage_limit",
-            "No credit.",
-        ),
+        (rejection(429, "Slow down.") | {"headers": {"retry-after": "3600"}}, "usage_limit", "Slow down."),
+        (rejection(429, "Over.", code="insufficient_quota"), "refused", "Add credit"),
     ],
 )
-def test_failures_are_told_apart_and_never_retried(session, model, step, ending, words):
-    result = session([step])
-    assert (result.ending, len(model.requests)) == (ending, 1)
+def test_failures_are_told_apart_and_only_an_overload_is_retried(session, model, step, ending, words):
+    result = session([step], retries=1)
+    assert (result.ending, len(model.requests)) == (ending, 2 if ending == "overloaded" else 1)
     assert words in result.detail
     assert (ending == "usage_limit") == (result.reset_at is not None and result.reset_at > time.time() + 3000)
 
@@ -167,3 +166,44 @@ def test_a_small_model_recovers_from_a_cut_reply_and_is_stopped_in_a_loop(sessio
     assert "not one complete JSON object" in model.requests[1].text
     assert "repeating" in result.warnings[-1]
     assert (worktree / "src/a.txt").exists()
+
+
+def test_a_rate_limit_is_waited_out_with_the_messages_kept(session, model):
+    limited = {"status": 429, "headers": {"retry-after": "0.2"}}
+    purse = Purse()
+    result = session(
+        [*[LOOK, limited] * 5, limited | {"headers": {"retry-after": "2"}}, {"text": "Done."}],
+        purse,
+        retries=2,
+    )
+    assert (result.ending, result.usage.turns, len(model.requests)) == ("done", 6, 12)
+    assert model.requests[-1].body == model.requests[-3].body
+    assert len(model.requests[-1].body["messages"]) == 12
+    assert model.requests[-1].at - model.requests[-2].at >= 1.9
+    assert "waiting 2 s to ask the provider again" in purse.actions
+
+
+def test_a_long_reply_is_seen_arriving(session):
+    purse, words = Purse(), " ".join(["word"] * 40)
+    result = session([LOOK, {"text": words, "drip": 0.03}], purse)
+    assert result.reply == words
+    assert any(action.startswith("writing a reply") for action in purse.actions)
+
+
+@pytest.mark.parametrize("step", [rejection(400, "Cannot use tools with stream"), LOOK | {"whole": True}])
+def test_a_server_that_cannot_stream_is_asked_for_whole_replies(session, model, step):
+    result = session([step, LOOK, {"text": "Done."}])
+    assert (result.ending, result.warnings) == ("done", []), result
+    assert [bool(request.body.get("stream")) for request in model.requests] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("reply", "schema"),
+    [
+        ('{"score": 8}\nIt returns {} for no input, and {"name": value} for one.', SCORE),
+        ("## Messages\n- blocker: Which database?", None),
+    ],
+)
+def test_a_first_reply_that_needs_no_tool_keeps_tool_calls(session, model, reply, schema):
+    result = session([{"text": reply}], schema=schema)
+    assert (result.reply, result.warnings, len(model.requests)) == (reply, [], 1)

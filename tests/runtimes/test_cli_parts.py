@@ -1,8 +1,6 @@
 """The pure parts of the CLI adapters."""
 
 import json
-import time
-from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,8 +10,6 @@ from pydantic import BaseModel, Field
 from recif.runtimes.clis import gemini_home
 from recif.runtimes.clis.events import Transcript
 from recif.runtimes.clis.schemas import NotStrictError, relaxed, strict
-from recif.runtimes.failures import classify, reset_time
-from recif.runtimes.notes import project_notes
 
 
 class Task(BaseModel):
@@ -62,55 +58,10 @@ def test_a_free_form_value_has_no_strict_form(kind):
         strict(Loose.model_json_schema())
 
 
-@pytest.mark.parametrize(
-    ("message", "failure"),
-    [
-        ("API key not valid. Please pass a valid API key.", "login"),
-        ("Not logged in · Please run /login", "login"),
-        ("The model `gpt-9` does not exist or you do not have access to it.", "model"),
-        ("Your credit balance is too low to access the Anthropic API.", "usage_limit"),
-        ("You have exhausted your daily quota on this model.", "usage_limit"),
-        ("exceeded retry limit, last status: 429 Too Many Requests", "overloaded"),
-        ("unexpected status 503, url: http://localhost:401/v1", "overloaded"),
-        ("429 Rate limit reached for your API key. Limit 500, used 401.", "overloaded"),
-        ("401 Too many wrong keys: 500 in an hour.", "login"),
-        ("TypeError at main (cli.js:401:503)", None),
-        ("Prompt is too long: 200,500 tokens", None),
-    ],
-)
-def test_failures_are_told_apart(message, failure):
-    assert classify(message) == failure
-
-
-def test_reset_times_are_read_from_prose():
-    assert reset_time("Your quota will reset after 1h2m3s.") == pytest.approx(time.time() + 3723, abs=60)
-    assert reset_time("Try again in 2 days 3 hours.") == pytest.approx(time.time() + 51 * 3600, abs=60)
-    assert reset_time("Try again at Jan 2nd, 2031 3:04 PM.") == datetime(2031, 1, 2, 15, 5).timestamp()
-    assert reset_time("Try again at 77:99 PM.") is None
-    assert reset_time("Try again later.") is None
-
-
 def write(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
-
-
-def test_notes_follow_imports_but_never_out_of_the_worktree(tmp_path):
-    project = tmp_path / "project"
-    write(tmp_path, {"private.md": "Private."})
-    text = f"See @docs/style.md, @../private.md, @{tmp_path}/private.md and @link.md."
-    write(project, {"CLAUDE.md": text, "docs/style.md": "Tabs. @../CLAUDE.md", "GEMINI.md": "Other."})
-    (project / "link.md").symlink_to(tmp_path / "private.md")
-    (project / "AGENTS.md").symlink_to("CLAUDE.md")
-
-    assert list(project_notes(project, "claude")) == ["CLAUDE.md", "docs/style.md"]
-
-
-def test_another_vendor_s_notes_stand_in_where_there_are_no_others(tmp_path):
-    write(tmp_path, {"CLAUDE.md": "Tabs."})
-
-    assert project_notes(tmp_path, "codex") == {"CLAUDE.md": "Tabs."}
 
 
 def test_a_transcript_is_read_once_and_only_in_whole_lines(tmp_path):

@@ -229,6 +229,18 @@ def test_gemini_s_own_denials_are_reported_and_it_is_told_of_them_first(agent, w
 
 
 @pytest.mark.parametrize("agent", CLIS[2:], indirect=True)
+def test_gemini_s_rule_on_build_files_can_be_kept(agent, worktree):
+    agent.play(agent.shell("echo '{}' > package.json"), agent.shell("touch notes.txt"), agent.say("Done."))
+    runtime = replace(agent.runtime, build_files="refuse")
+
+    (denial,) = run_session(spec_for(worktree, runtime)).denials
+
+    assert (changed(worktree), "build_files" in denial.setting) == (["notes.txt"], True)
+    assert "use a shell command" not in agent.requests[0].text
+    assert [len(adapter_for("gemini").notices(each)) for each in (agent.runtime, runtime)] == [1, 0]
+
+
+@pytest.mark.parametrize("agent", CLIS[2:], indirect=True)
 @pytest.mark.parametrize("context", ["lean", "native"])
 def test_the_user_s_gemini_policies_outrank_ours(agent, worktree, context):
     (Path.home() / ".gemini/policies").mkdir()

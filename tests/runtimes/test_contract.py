@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import time
 from dataclasses import replace
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
+from support import mcp_server
 from support.agents import EVERY_AGENT, KEY, LIMIT_LIFTS_IN, scripted
 from support.sessions import (
     Purse,
@@ -21,7 +23,7 @@ from support.sessions import (
 )
 
 from recif.core.formats.replies import last_json_object
-from recif.core.session import Allowance, Caps, Permissions
+from recif.core.session import Allowance, Caps, McpServer, Permissions
 from recif.runtimes import sandbox
 
 PRICE = {"input": 1000.0, "cached": 0.0, "output": 0.0}  # $0.30 for each scripted reply.
@@ -220,7 +222,9 @@ def test_a_read_only_role_reads_cannot_write_and_answers_to_a_schema(agent, work
         agent.shell("echo no > redirected.txt"),
         agent.answer(plan),
     )
-    spec = spec_for(worktree, agent.runtime, permissions=READ_ONLY, schema=Plan.model_json_schema())
+    # With no sandbox, asking for a throw-away shell changes nothing.
+    permissions = replace(READ_ONLY, scratch=True, sandbox="off")
+    spec = spec_for(worktree, agent.runtime, permissions=permissions, schema=Plan.model_json_schema())
 
     result = run_session(replace(spec, step="plan", profile="design"))
 
@@ -228,6 +232,7 @@ def test_a_read_only_role_reads_cannot_write_and_answers_to_a_schema(agent, work
     assert Plan(**last_json_object(result.reply)) == Plan(**plan)
     assert changed(worktree) == []
     assert "needs" in agent.requests[0].text
+    assert "You cannot run the code" in agent.prefix(agent.requests[0])
     assert "A sample project." in agent.requests[1].text
     assert tokens(result.usage) == tokens(agent.server.billed)
 
@@ -444,3 +449,68 @@ def test_loopback_can_be_withheld(agent, tmp_path):
     run_session(spec_for(worktree, agent.runtime, permissions=Permissions(loopback=False)))
 
     assert (worktree / "allowed.txt").read_text().split() == ["temporary"]
+
+
+def test_instructions_arrive_from_the_top_down_to_the_run_s_folder_and_the_owned_paths(agent, tmp_path):
+    own = {"claude": "CLAUDE.md", "gemini": "GEMINI.md"}.get(agent.kind, "AGENTS.md")
+    texts = {own: "AT THE TOP", "api/AGENTS.md": "WHERE IT STARTED", f"api/auth/{own}": "WHAT IT OWNS"}
+    worktree = make_worktree(tmp_path / "worktree", texts | {f"web/{own}": "ELSEWHERE"})
+    checkout = tmp_path / "worktree-origin"
+    (checkout / "api" / ("CLAUDE.local.md" if agent.kind == "claude" else own)).write_text("KEPT OUT OF GIT")
+    expected = [*texts.values()]
+    if agent.kind in ("claude", "gemini"):
+        expected.append("KEPT OUT OF GIT")
+    if agent.kind != "api":
+        (Path.home() / agent.config_file).with_name(own).write_text("FOR EVERY PROJECT")
+        expected.append("FOR EVERY PROJECT")
+    agent.play(agent.say("Done."))
+
+    run_session(spec_for(worktree, agent.runtime, checkout=str(checkout), folder="api", owns=["api/auth/**"]))
+
+    first = agent.requests[0]
+    assert {text: first.text.count(text) for text in expected} == dict.fromkeys(expected, 1)
+    assert "ELSEWHERE" not in first.text
+    assert "WHAT IT OWNS" not in agent.prefix(first)
+
+
+def test_a_reviewer_runs_code_in_the_sandbox_and_uses_its_role_s_mcp_server(agent, tmp_path, monkeypatch):
+    if not sandbox.available():
+        pytest.skip("no sandbox works here: install bubblewrap and socat, and allow user namespaces")
+    monkeypatch.setenv("DOCS_TOKEN", "docs-0123456789")
+    worktree, outside = make_worktree(tmp_path / "worktree", {"probe.py": PROBE}), tmp_path / "outside.txt"
+    server = McpServer([sys.executable, mcp_server.__file__], {"DOCS_MODE": "brief"}, ["DOCS_TOKEN"])
+    agent.play(
+        agent.mcp("team-docs", "look_up", term="reef"),
+        agent.shell(f"printenv > environment.txt; python probe.py {agent.server.url} {outside} > ran.txt"),
+        agent.write(worktree / "written.txt", "no\n"),
+        agent.say("Reviewed."),
+    )
+    permissions = Permissions(writes=False, scratch=True, mcp=["team-docs"])
+
+    result = run_session(
+        spec_for(worktree, agent.runtime, permissions=permissions, mcp_servers={"team-docs": server})
+    )
+
+    assert (result.ending, result.warnings) == ("done", []), result
+    assert (changed(worktree), outside.exists()) == (["environment.txt", "ran.txt"], False), result.denials
+    assert "You can run commands" in agent.prefix(agent.requests[0])
+    served = re.search(
+        r"REEF is documented\. Variables: ([\w ]+)\. Folder: ([\w/.-]+)", agent.requests[1].text
+    )
+    assert served, result.denials
+    assert {"DOCS_MODE", "DOCS_TOKEN", agent.key_variable} - set(served[1].split()) == {agent.key_variable}
+    assert served[2] == str(worktree)
+    assert "DOCS_TOKEN" not in (worktree / "environment.txt").read_text()
+
+
+def test_an_mcp_server_that_does_not_start_stops_the_session(agent, worktree):
+    agent.play(agent.say("Done."))
+    servers, permissions = (
+        {"docs": McpServer(["sh", "-c", "echo No token. >&2; exit 1"])},
+        Permissions(mcp=["docs"]),
+    )
+
+    result = run_session(spec_for(worktree, agent.runtime, permissions=permissions, mcp_servers=servers))
+
+    assert (result.ending, "[mcp_servers.docs]" in result.detail) == ("refused", True), result
+    assert "No token." in result.detail

@@ -24,6 +24,13 @@ def test_a_configured_price_comes_first(price, cost):
     assert priced(USAGE, MODEL, Runtime(price=price)).cost_usd == cost
 
 
+def test_a_reseller_s_names_are_priced_by_its_address():
+    model = "qwen/qwen3-coder"
+    assert priced(USAGE, model, Runtime()).cost_usd is None
+    assert priced(USAGE, model, Runtime(), url="https://openrouter.ai/api/v1").cost_usd > 0
+    assert priced(USAGE, MODEL, Runtime(), url="https://gateway.example/v1").cost_usd == 0.0075
+
+
 def test_an_unknown_price_is_not_zero_and_a_reported_one_is_kept():
     assert priced(USAGE, "no-such-model", Runtime()) == USAGE
     assert priced(Usage(1, cost_usd=2), MODEL, Runtime()) == Usage(1, cost_usd=2)

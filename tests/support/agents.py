@@ -111,7 +111,12 @@ class Claude(Agent):
 
     def prefix(self, request):
         """What must be the same for every agent of a role."""
-        return json.dumps([request.body["tools"], request.body["system"]])
+        attribution, *system = request.body["system"]  # The provider strips it before it looks in its cache.
+        assert "billing-header" in attribution["text"]
+        return json.dumps([request.body["tools"], system])
+
+    def mcp(self, server, tool, **arguments):
+        return {"tool": f"mcp__{server}__{tool}", "args": arguments}
 
 
 class Codex(Agent):
@@ -144,6 +149,10 @@ class Codex(Agent):
 
     def spawn(self):
         return {"tool": "spawn_agent", "args": {"task_name": "help", "message": "Help me."}}
+
+    def mcp(self, server, tool, **arguments):
+        name = f"mcp__{server}__{tool}".replace("-", "_")
+        return {"tool": "exec", "input": f"text(await tools.{name}({json.dumps(arguments)}))"}
 
     def usage_limit(self):
         error = {"type": "usage_limit_reached", "resets_at": int(time.time()) + LIMIT_LIFTS_IN}
@@ -183,6 +192,9 @@ class Gemini(Agent):
     def spawn(self):
         return {"tool": "invoke_agent", "args": {"agent_name": "generalist", "prompt": "Help me."}}
 
+    def mcp(self, server, tool, **arguments):
+        return {"tool": f"mcp_{server}_{tool}", "args": arguments}
+
     def usage_limit(self):
         message = "You have exhausted your capacity on this model. Your quota will reset after 2h0m0s."
         return {"status": 429, "body": {"error": {"code": 429, "message": message}}}
@@ -202,7 +214,12 @@ class Api(Agent):
             "model": self.models[0],
             "base_url": f"{self.server.url}/v1",
             "api_key_env": self.key_variable,
+            "retries": self.retries,
         }
+
+    def log_in(self, retries):
+        self.retries = 4 if retries else 0
+        return super().log_in(retries)
 
     def shell(self, command):
         return {"tool": "shell", "args": {"command": command}}
@@ -217,8 +234,11 @@ class Api(Agent):
         return {"tool": "spawn_agent", "args": {}}
 
     def usage_limit(self):
-        body = {"error": {"type": "insufficient_quota", "message": "You exceeded your current quota."}}
+        body = {"error": {"message": "You have reached your usage limit."}}
         return {"status": 429, "body": body, "headers": {"retry-after": LIMIT_LIFTS_IN}}
+
+    def mcp(self, server, tool, **arguments):
+        return {"tool": f"mcp__{server}__{tool}", "args": arguments}
 
     def prefix(self, request):
         return json.dumps([request.body["tools"], request.body["messages"][0]])

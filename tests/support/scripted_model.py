@@ -9,15 +9,23 @@ A script has one step for each request, and its last step repeats for ever:
     {"status": 429, "body": {...}, "headers": {...}}    an HTTP error; body and headers are optional
 
 Any step may add "sleep": seconds, and "usage": (fresh input, cache reads, cache writes, output).
+A reply may add:
+
+    "stop": "length" | "refusal" | "malformed"          why it ended, in each provider's own words
+    "cut": "drop" | "overloaded"                        the stream breaks, or reports that, before its end
+    "drip": seconds                                     its text comes word by word, at this interval
+    "whole": True                                       it is not streamed, whatever was asked
+
 A step may also be a function from the request's body to such a dict.
 """
 
 import json
+import re
 import sys
 import threading
 import time
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from recif.core.session import Usage
@@ -33,6 +41,31 @@ ERROR_NAMES = {
 }
 
 
+STOPS = {
+    "length": {
+        "anthropic": "max_tokens",
+        "responses": "max_output_tokens",
+        "chat": "length",
+        "gemini": "MAX_TOKENS",
+    },
+    "refusal": {
+        "anthropic": "refusal",
+        "responses": "content_filter",
+        "chat": "content_filter",
+        "gemini": "SAFETY",
+    },
+    "malformed": {"gemini": "MALFORMED_FUNCTION_CALL"},
+}
+
+
+def stop_reason(step, wire, usual):
+    return STOPS[step["stop"]][wire] if "stop" in step else usual
+
+
+def pieces(step):
+    return re.findall(r"\s*\S+", step["text"]) if "drip" in step else [step["text"]]
+
+
 def new_id(prefix):
     return prefix + uuid.uuid4().hex[:12]
 
@@ -41,11 +74,15 @@ def anthropic(step, model, streamed):
     fresh, read, write, output = step.get("usage", USAGE)
     if "tool" in step:
         block = {"type": "tool_use", "id": new_id("toolu_"), "name": step["tool"], "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(step["args"])}
+        deltas = [{"type": "input_json_delta", "partial_json": json.dumps(step["args"])}]
         whole, stop = block | {"input": step["args"]}, "tool_use"
     else:
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step["text"]}
+        block, deltas = (
+            {"type": "text", "text": ""},
+            [{"type": "text_delta", "text": text} for text in pieces(step)],
+        )
         whole, stop = block | {"text": step["text"]}, "end_turn"
+    stop = stop_reason(step, "anthropic", stop)
     usage = {"input_tokens": fresh, "cache_read_input_tokens": read, "cache_creation_input_tokens": write}
     message = {"id": new_id("msg_"), "type": "message", "role": "assistant", "model": model}
     if not streamed:
@@ -54,7 +91,7 @@ def anthropic(step, model, streamed):
     return [
         {"type": "message_start", "message": message},
         {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
+        *({"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas),
         {"type": "content_block_stop", "index": 0},
         {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": output}},
         {"type": "message_stop"},
@@ -81,12 +118,29 @@ def responses(step, model, streamed):
     }
     opened = {"id": new_id("resp_"), "object": "response", "created_at": int(time.time()), "model": model}
     completed = opened | {"status": "completed", "output": [item], "usage": usage}
+    if "stop" in step:
+        completed |= {
+            "status": "incomplete",
+            "incomplete_details": {"reason": stop_reason(step, "responses", "")},
+        }
     if not streamed:
         return completed
+    delta = {
+        "type": "response.output_text.delta",
+        "item_id": item["id"],
+        "output_index": 0,
+        "content_index": 0,
+    }
     return [
         {"type": "response.created", "response": opened},
+        {
+            "type": "response.output_item.added",
+            "output_index": 0,
+            "item": item | ({"content": []} if "text" in step else {}),
+        },
+        *(delta | {"delta": text} for text in (pieces(step) if "text" in step else ())),
         {"type": "response.output_item.done", "output_index": 0, "item": item},
-        {"type": "response.completed", "response": completed},
+        {"type": f"response.{completed['status']}", "response": completed},
     ]
 
 
@@ -104,11 +158,23 @@ def chat(step, model, streamed):
         "total_tokens": fresh + read + write + output,
         "prompt_tokens_details": {"cached_tokens": read},
     }
-    choice = {"index": 0, "finish_reason": "tool_calls" if "tool" in step else "stop"}
-    reply = {"id": new_id("chatcmpl-"), "created": int(time.time()), "model": model, "usage": usage}
+    choice = {
+        "index": 0,
+        "finish_reason": stop_reason(step, "chat", "tool_calls" if "tool" in step else "stop"),
+    }
+    reply = {"id": new_id("chatcmpl-"), "created": int(time.time()), "model": model}
     if not streamed:
-        return reply | {"object": "chat.completion", "choices": [choice | {"message": message}]}
-    return [reply | {"object": "chat.completion.chunk", "choices": [choice | {"delta": message}]}]
+        return reply | {
+            "object": "chat.completion",
+            "choices": [choice | {"message": message}],
+            "usage": usage,
+        }
+    chunk = reply | {"object": "chat.completion.chunk"}
+    deltas = [message] if "tool" in step else [message | {"content": text} for text in pieces(step)]
+    return [
+        *(chunk | {"choices": [{"index": 0, "delta": delta}]} for delta in deltas),
+        chunk | {"choices": [choice | {"delta": {}}], "usage": usage},
+    ]
 
 
 def gemini(step, model, streamed):
@@ -118,7 +184,12 @@ def gemini(step, model, streamed):
     else:
         part = {"text": step["text"]}
     reply = {
-        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "candidates": [
+            {
+                "content": {"role": "model", "parts": [part]},
+                "finishReason": stop_reason(step, "gemini", "STOP"),
+            }
+        ],
         "modelVersion": model,
         "usageMetadata": {
             "promptTokenCount": fresh + read + write,
@@ -145,6 +216,7 @@ class Request:
     headers: dict
     """With names in lower case."""
     text: str
+    at: float = field(default_factory=time.monotonic)
 
     @property
     def body(self):
@@ -181,7 +253,27 @@ class Handler(BaseHTTPRequestHandler):
         if "status" in step:
             return self.fail(step, wire)
         self.server.bill(step)
-        return self.send(wire(step, request.model, request.body.get("stream") or ":stream" in path))
+        streamed = (request.body.get("stream") or ":stream" in path) and not step.get("whole")
+        payload = wire(step, request.model, streamed)
+        return self.stream(payload, step, wire) if streamed else self.send(payload)
+
+    def stream(self, events, step, wire):
+        if "cut" in step:
+            events = events[: -2 if wire is anthropic else -1]
+        if step.get("cut") == "overloaded":
+            events.append({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}})
+        names = [f"event: {event['type']}\n" if "type" in event else "" for event in events]
+        chunks = [
+            f"{name}data: {json.dumps(event)}\n\n".encode() for name, event in zip(names, events, strict=True)
+        ]
+        self.close_connection = dropped = step.get("cut") == "drop"
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.send_header("content-length", str(sum(map(len, chunks)) + dropped))
+        self.end_headers()
+        for chunk in chunks if "drip" in step else [b"".join(chunks)]:
+            self.wfile.write(chunk)
+            time.sleep(step.get("drip", 0.3 if dropped else 0))
 
     def fail(self, step, wire):
         status = step["status"]
@@ -192,14 +284,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send(step.get("body", {"type": "error", "error": error}), status, step.get("headers"))
 
     def send(self, payload, status=200, headers=None):
-        if isinstance(payload, list):
-            names = [f"event: {event['type']}\n" if "type" in event else "" for event in payload]
-            events = [
-                f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(names, payload, strict=True)
-            ]
-            kind, data = "text/event-stream", "".join(events).encode()
-        else:
-            kind, data = "application/json", json.dumps(payload).encode()
+        kind, data = "application/json", json.dumps(payload).encode()
         self.send_response(status)
         for name, value in {"content-type": kind, "content-length": len(data), **(headers or {})}.items():
             self.send_header(name, str(value))

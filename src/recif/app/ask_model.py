@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from pydantic import BaseModel
 
+from recif.app.lone_session import run_lone_session
 from recif.app.options import Options, StrPath
 from recif.app.project import project_root, refuse_agents, working_folder
 from recif.app.runtimes import with_runtime
@@ -19,40 +19,25 @@ from recif.core.config.roles import PLANNER
 from recif.core.errors import RecifError
 from recif.core.prompts import render
 from recif.core.session import Allowance, SessionResult, SessionSpec, Usage
-from recif.core.system.processes import kill_marked
 from recif.kernel.agent import ask_until_usable
 from recif.kernel.signals import NoReply
-from recif.runtimes.folder import SessionFolder
-from recif.runtimes.watch import watch
 
 M = TypeVar("M", bound=BaseModel)
 _MOST = Allowance(usd=2, tokens=400_000)
 
 
-@dataclass
-class _FixedMeter:
-    limit: Allowance
-    stopping: bool = False
-
-    def record(self, usage: Usage, action: str) -> None:
-        pass
-
-    def allowance(self) -> Allowance:
-        return self.limit
-
-    async def top_up(self) -> bool:
-        return False
-
-
 async def ask_model(
     step: str, prompt: str, kind: type[M], project_dir: StrPath | None = None, options: Options | None = None
 ) -> M:
-    """Raises `PreflightError` if there is no runtime, and `RecifError` if there is no usable reply."""
+    """The model's reply as a `kind`. Raises if there is no runtime, or no usable reply."""
     refuse_agents()
     start = working_folder(project_dir)
     config, _ = with_runtime(load_config(project_root(start), start, options or {}))
     role = config.role(PLANNER).model_copy(update={"writes": False})
-    permissions, runtime = config.permissions(role), next(iter(config.runtimes_for(role.profile).values()))
+    permissions, runtime = (
+        config.permissions(role.model_copy(update={"mcp": []})),
+        next(iter(config.runtimes_for(role.profile).values())),
+    )
     most = Allowance(min(_MOST.usd, config.budget_usd), min(_MOST.tokens, config.max_tokens))
     mark = f"consult-{os.urandom(6).hex()}"
     results: list[SessionResult] = []
@@ -62,7 +47,7 @@ async def ask_model(
         left = Allowance(most.usd - usd, most.tokens - sum(each.usage.tokens for each in results))
         if results and (results[-1].ending in ("refused", "usage_limit") or not left.covers(Usage())):
             return None
-        with TemporaryDirectory() as worktree, TemporaryDirectory() as logs:
+        with TemporaryDirectory() as empty:
             spec = SessionSpec(
                 mark,
                 ROOT,
@@ -77,13 +62,10 @@ async def ask_model(
                 runtime=runtime,
                 permissions=permissions,
                 caps=config.session,
-                worktree=str(Path(worktree).resolve()),
+                worktree=str(Path(empty).resolve()),
                 mark=mark,
             )
-            try:
-                results.append(await watch(SessionFolder(Path(logs)), spec, _FixedMeter(left)))
-            finally:
-                kill_marked(mark)
+            results.append(await run_lone_session(spec, left))
         return results[-1]
 
     try:

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from recif.core.config.roles import ProfileName
 from recif.core.config.schema import PROFILES, Config
 from recif.core.errors import PreflightError, suggestion
 from recif.core.session import Permissions, Runtime
 from recif.runtimes import registry
-from recif.runtimes.adapter import Probe
+from recif.runtimes.adapter import Account, Probe
+from recif.runtimes.mcp_servers import require_program
 
 HOW_TO_GET_ONE = """Install one of these and log in:
   Claude Code   npm install -g @anthropic-ai/claude-code
@@ -39,12 +43,29 @@ def probe(config: Config, name: str) -> Probe:
     return registry.adapter_for(runtime.kind).probe(runtime, Permissions(sandbox=config.sandbox))
 
 
+def as_used(config: Config, name: str) -> tuple[Runtime, ProfileName]:
+    """A runtime's settings in the first profile that would use it. A run starts with `design`."""
+    for profile in ("design", "build", "review", "explore"):
+        if runtime := config.runtimes_for(profile).get(name):
+            return runtime, profile
+    return config.runtime_named(name), "design"
+
+
+def account(config: Config, name: str) -> Account:
+    runtime = as_used(config, name)[0]
+    return registry.adapter_for(runtime.kind).account(runtime)
+
+
+def _is_ready(config: Config, name: str) -> bool:
+    return not (account(config, name).problem or probe(config, name).problems)
+
+
 def _best(config: Config) -> str:
-    """The first that is ready. A probe starts programs, so it is made only where there is a choice."""
+    """The first runtime that is ready. Probing starts programs, so it is skipped if there is no choice."""
     usable = [name for name in candidates(config) if not why_unusable(config, name)]
     if not usable:
         raise PreflightError("No agent runtime was found on this machine.", HOW_TO_GET_ONE)
-    ready = (name for name in usable if len(usable) > 1 and not probe(config, name).problems)
+    ready = (name for name in usable if len(usable) > 1 and _is_ready(config, name))
     return next(ready, usable[0])
 
 
@@ -59,7 +80,31 @@ def with_runtime(config: Config) -> tuple[Config, list[str]]:
         for name, runtime in config.runtimes_for(profile).items():
             if problem := why_unusable(config, name, runtime):
                 raise PreflightError(f"The runtime '{name}' cannot be used.", problem)
+    for role in config.roles.values():
+        for name, server in config.servers_named(role.mcp).items():
+            require_program(name, server)
     return config, notices
+
+
+def runtime_notices(config: Config, panel: Sequence[str] = ()) -> list[str]:
+    """Who pays for each runtime that a run may use, and what else to know of it before it starts."""
+    chains = [*map(config.runtimes_for, PROFILES), *(config.runtimes_for("review", name) for name in panel)]
+    # A CLI has one account whatever the model. On `api`, the model decides whose key is used.
+    used = {
+        (name, runtime.model if runtime.kind == "api" else ""): runtime
+        for chain in chains
+        for name, runtime in chain.items()
+    }
+    notices = []
+    for (name, _), runtime in used.items():
+        adapter = registry.adapter_for(runtime.kind)
+        paying = adapter.account(runtime)
+        if paying.problem and runtime.login != "auto":
+            raise PreflightError(f"The runtime '{name}' cannot be used.", paying.problem)
+        if said := paying.warning or paying.problem or (paying.payer and f"Sessions use {paying.payer}."):
+            notices.append(f"{name}: {said}")
+        notices += adapter.notices(runtime)
+    return list(dict.fromkeys(notices))
 
 
 def vendors(config: Config) -> list[str]:
@@ -67,4 +112,4 @@ def vendors(config: Config) -> list[str]:
     named = [profile.runtime for profile in config.profiles.values()]
     pool = [config.runtime, *named, *config.runtimes] if config.runtime else candidates(config)
     usable = [name for name in dict.fromkeys(filter(None, pool)) if not why_unusable(config, name)]
-    return [name for name in usable if config.runtime or not probe(config, name).problems]
+    return [name for name in usable if config.runtime or _is_ready(config, name)]

@@ -7,17 +7,18 @@ from dataclasses import replace
 from functools import reduce
 from itertools import filterfalse
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from recif.app.options import FLAGS, Options, Setting, listed
 from recif.core.config.schema import Config
 from recif.core.errors import InputError
 from recif.core.formats import documents, globs
-from recif.core.session import Runtime
+from recif.core.session import McpServer, Runtime
 from recif.core.system.places import CONFIG, config_home
 from recif.teams import catalogue
 from recif.teams.folder import Team, load
 
+Program = TypeVar("Program", Runtime, McpServer)
 _REPLY_FACTOR = 5
 """One reply of a model that thinks hard can outlast a breaker's idle time."""
 PRESETS: dict[str, dict[str, Any]] = {
@@ -106,7 +107,8 @@ def resolve(root: Path, start: Path, options: Options) -> tuple[Config, Team | N
                 f"The configuration: 'copy' cannot hold '{pattern}'.", "Give a path inside the repository."
             )
     derived: dict[str, Any] = {
-        "runtimes": {name: _rooted(runtime, root) for name, runtime in config.runtimes.items()}
+        "runtimes": {name: _rooted(runtime, root) for name, runtime in config.runtimes.items()},
+        "mcp_servers": {name: _rooted(server, root) for name, server in config.mcp_servers.items()},
     }
     if "idle_time" not in data.get("session", {}):
         idle_time = config.circuit.idle_time
@@ -121,9 +123,9 @@ def load_config(root: Path, start: Path, options: Options) -> Config:
     return resolve(root, start, options)[0]
 
 
-def _rooted(runtime: Runtime, root: Path) -> Runtime:
-    """Sessions start in worktrees, where a program that git does not track would be missing."""
-    program, *arguments = runtime.command or [""]
+def _rooted(table: Program, root: Path) -> Program:
+    """Makes the program's path absolute. Sessions start in worktrees, which lack what git does not track."""
+    program, *arguments = table.command or [""]
     if "/" not in program:
-        return runtime
-    return replace(runtime, command=[str(root / Path(program).expanduser()), *arguments])
+        return table
+    return replace(table, command=[str(root / Path(program).expanduser()), *arguments])

@@ -120,13 +120,19 @@ class JobAttempt:
         """The run chooses the model. The program, the endpoint and the credentials are this machine's."""
         own = self._shop.config.runtime_named(self._ticket.runtime)
         return replace(
-            own, model=wish.model or own.model, effort=wish.effort or own.effort, context=wish.context
+            own,
+            model=wish.model or own.model,
+            effort=wish.effort or own.effort,
+            context=wish.context,
+            build_files="refuse" if "refuse" in (wish.build_files, own.build_files) else "shell",
         )
 
     async def _session(self, executor: LocalExecutor, job: SessionJob) -> JobResult:
         shop, folder = self._shop, self._folder
         title, ref = f"{self._ticket.run} {job.spec.agent} {job.name}", f"refs/recif-worker/{self._mark}"
-        job = replace(job, ref=job.ref and ref, spec=replace(job.spec, runtime=self._own(job.spec.runtime)))
+        servers = shop.config.servers_named(job.spec.permissions.mcp)  # These too are this machine's.
+        spec = replace(job.spec, runtime=self._own(job.spec.runtime), checkout="", mcp_servers=servers)
+        job = replace(job, ref=job.ref and ref, spec=spec)
         self._line.connect(session := SessionFolder(folder.session(job.spec.agent, job.name)))
         (session.path / TOKEN).write_bytes(activity.info().task_token)
         while shop.sessions.locked() and not self._line.stopping:  # Taken by those of another runtime.

@@ -103,6 +103,8 @@ class Charter(Record):
     """The set-up as configured, or as inferred at the start."""
     folder: str = ""
     """The package that the run was started in."""
+    started_in: str = ""
+    """The very folder, from the top of the repository."""
     notices: list[str] = []
 
     @property

@@ -5,7 +5,7 @@ Plain dataclasses, because every supervisor imports them and pydantic would trip
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 
@@ -61,15 +61,31 @@ class Runtime:
     effort: str = ""
     context: Literal["lean", "native", ""] = ""
     fallback: str = ""
-    """The runtime that takes over when this one hits a usage limit."""
+    """The runtime that takes over when this one hits a usage limit or runs out of credit."""
+    login: Literal["auto", "subscription", "key"] = "auto"
+    """Who pays, where a CLI has both. With `auto` the CLI decides, and a key usually wins."""
     base_url: str = ""
     api_key_env: str = ""
     actions: Literal["auto", "tools", "json"] = "auto"
     """How the `api` runtime's model acts: by tool calls, or by one schema-constrained reply per action."""
+    retries: int = 4
+    """How often in a row the `api` runtime repeats a request that met a rate limit or a passing fault."""
+    build_files: Literal["shell", "refuse"] = "shell"
+    """Whether Gemini CLI's workers may change build files by shell command, as its file tools will not."""
     price: dict[Literal["input", "cached", "output"], float] = field(default_factory=dict)
     """Dollars per million tokens, for a model that has no public price."""
     options: dict[str, Any] = field(default_factory=dict)
     """Free settings for a runtime from another package."""
+
+
+@dataclass(frozen=True)
+class McpServer:
+    """A `[mcp_servers.NAME]` table: a program that serves tools on its standard input and output."""
+
+    command: list[str]
+    env: dict[str, str] = field(default_factory=dict)
+    pass_env: list[str] = field(default_factory=list)
+    """Your variables that it gets beyond the allow-list, such as its token."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +98,17 @@ class Permissions:
     web: bool = False
     """Search and fetch tools, where the runtime has them."""
     sandbox: Literal["auto", "required", "off"] = "auto"
+    scratch: bool = False
+    """Lets a read-only session run any command in its throw-away worktree, where a sandbox confines it."""
+    mcp: list[str] = field(default_factory=list)
+    """The MCP servers whose tools it may call."""
+    locked_files: list[str] = field(default_factory=list)
+    """Patterns of file names that it may not write."""
+
+    @property
+    def for_commands(self) -> Permissions:
+        """The permissions of its shell."""
+        return replace(self, writes=True) if self.scratch else self
 
 
 @dataclass(frozen=True)
@@ -94,7 +121,7 @@ class Caps:
     max_time: float = 3600
     idle_time: float = 120
     reply_time: float | None = None
-    """Stands for `idle_time` on a runtime that shows nothing of a reply until it is whole."""
+    """Stands for `idle_time` on a runtime where a model can be at work in silence."""
     context_tokens: int = 120_000
     """Past this size of context, the agent hands over to a fresh session."""
 
@@ -120,11 +147,22 @@ class SessionSpec:
     """What the worktree's tools need on top of the allow-list, such as its virtual environment."""
     mark: str = ""
     secret_files: list[str] = field(default_factory=list)
+    checkout: str = ""
+    """The user's own working copy, which holds their untracked instruction files."""
+    folder: str = ""
+    """Where the run was started, from the top of the repository."""
+    owns: list[str] = field(default_factory=list)
+    mcp_servers: dict[str, McpServer] = field(default_factory=dict)
+    unavailable_models: list[str] = field(default_factory=list)
+    """The default models that this account has been refused."""
 
     @classmethod
     def load(cls, data: dict[str, Any]) -> SessionSpec:
         parts = {"runtime": Runtime, "permissions": Permissions, "caps": Caps}
-        return cls(**data | {name: kind(**data[name]) for name, kind in parts.items()})
+        loaded: dict[str, Any] = {name: kind(**data[name]) for name, kind in parts.items()}
+        servers = {name: McpServer(**server) for name, server in data.get("mcp_servers", {}).items()}
+        loaded["mcp_servers"] = servers
+        return cls(**data | loaded)
 
 
 Ending = Literal[
@@ -140,10 +178,12 @@ Ending = Literal[
     "lost",  # its supervisor was killed
     "handover",  # its context was full; the reply is the note
     # The provider's doing.
-    "refused",  # bad credentials, an unknown model: trying again cannot help
+    "refused",  # bad credentials, an unknown model, no credit: trying again cannot help
     "overloaded",
     "usage_limit",
 ]
+Failure = Literal["login", "model", "credit", "usage_limit", "overloaded", "refusal"]
+"""Why a provider turned a request down."""
 
 
 ALLOW_WRITES = "[roles.NAME] writes = true"
@@ -171,6 +211,9 @@ class SessionResult:
     """When a usage limit lifts, in seconds since the epoch, if the provider said."""
     denials: list[Denial] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    failure: Failure | None = None
+    unavailable_model: str = ""
+    """A default model that the account lacks, if there is a smaller one to try."""
     left_out: dict[str, str] = field(default_factory=dict)
     """New files and folders that are not in the session's commit, each with the reason."""
     left_out_commit: str = ""

@@ -21,7 +21,15 @@ from recif.runtimes.environment import IN_SESSION, inherited
 from recif.workspace import environments, variables
 from recif.workspace.pool import Lease
 
-_MODEL_CREDENTIALS = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "GEMINI_", "GOOGLE_API_KEY")
+_MODEL_CREDENTIALS = (
+    "ANTHROPIC_",
+    "CLAUDE_",
+    "OPENAI_",
+    "CODEX_",
+    "GEMINI_",
+    "GOOGLE_API_KEY",
+    "AWS_BEARER_TOKEN_",
+)
 # An inferred set-up must install into the worktree, never into the user's own environment.
 _USER_ENVIRONMENT = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT")
 _REGISTRIES = (

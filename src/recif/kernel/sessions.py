@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import TYPE_CHECKING
 
-from recif.core.events import SessionEnded, SessionStarted, Told
+from recif.core.events import Noted, SessionEnded, SessionStarted, Told
 from recif.core.prompts import render
 from recif.core.session import Runtime, SessionResult, SessionSpec
 from recif.core.system.commands import Stopped
@@ -17,6 +17,7 @@ from recif.core.system.locks import is_locked
 from recif.kernel.executor import SessionJob
 from recif.kernel.hooks import Request
 from recif.kernel.meter import BudgetMeter
+from recif.kernel.providers import Providers
 from recif.kernel.signals import Pause
 from recif.runtimes.folder import SessionFolder
 
@@ -25,9 +26,9 @@ if TYPE_CHECKING:
     from recif.kernel.engine import Engine
 
 _BACK_OFF = (1, 4, 15, 45)
-_UNSTATED_RESET = 900
-_MOST = {"lost": 4, "handover": 2, "follow-up": 12}
-"""How often in a row each may happen. For the first two, work that moves on starts the count again."""
+_LONGEST_ASKED = 120
+_MOST = {"lost": 4, "handover": 2, "overloaded": 12, "follow-up": 12}
+"""How often in a row each may happen. For the first three, a change to the files starts the count again."""
 
 
 @dataclass
@@ -42,7 +43,7 @@ class Sessions:
         self._slots = asyncio.Semaphore(engine.limits.jobs)
         self._earlier = {ended.key for ended in engine.journal.all(SessionEnded)}
         self._adopted: dict[str, asyncio.Task[None]] = {}
-        self._limited: dict[str, Pause] = {}
+        self._providers = Providers()
 
     def adopt_all(self) -> list[asyncio.Task[None]]:
         """Takes over the sessions that a dead coordinator left, before any new one can take their slots."""
@@ -82,7 +83,7 @@ class Sessions:
             if request.writes and ended.result.ending != "lost":
                 agent.last_written = ended.result
             if ended.commit != request.commit:
-                streaks.seen["lost"] = streaks.seen["handover"] = 0
+                streaks.seen["lost"] = streaks.seen["handover"] = streaks.seen["overloaded"] = 0
             following = await self._following(agent, replace(original, commit=ended.commit), ended, streaks)
             if following is None:
                 break
@@ -106,32 +107,32 @@ class Sessions:
         if ending == "done":
             replies = [await module.on_session_end(agent, request, ended) for module in self._engine.modules]
             return next(filter(None, replies), None)
-        # A resumed run tries again: the key may have been mended, or the limit lifted.
+        # A resumed run tries again: the key may have been fixed, or the limit lifted.
         if ended.key not in self._earlier:
             await self._back_off(ended, streaks)
         note = ended.result.reply if ending == "handover" else ""
         return replace(request, sections=[*request.sections, render("continue", note=note)])
 
     async def _back_off(self, ended: SessionEnded, streaks: _Streaks) -> None:
+        """Waits after an overload, and stops the run if the provider's refusal leaves no way on."""
         result, engine = ended.result, self._engine
+        if result.usage.turns:  # The provider did answer.
+            streaks.overloads = 0
         streaks.overloads = streaks.overloads + 1 if result.ending == "overloaded" else 0
-        if result.ending == "refused":
+        if result.unavailable_model:
+            note = Noted(agent=ended.agent, kind="warning", text=result.warnings[-1])
+            engine.journal.once(f"unavailable:{result.unavailable_model}", note)
+        elif result.ending == "refused" and result.failure != "credit":
             engine.halt(Pause("failed", result.detail))
         elif streaks.overloads > len(_BACK_OFF):
             raise Pause(
                 "failed", f"The model could not be reached in {streaks.overloads} tries. {result.detail}"
             )
         elif streaks.overloads:
-            until = time.monotonic() + _BACK_OFF[streaks.overloads - 1]
+            asked = (result.reset_at or 0) - time.time()
+            until = time.monotonic() + max(_BACK_OFF[streaks.overloads - 1], min(asked, _LONGEST_ASKED))
             while time.monotonic() < until and not engine.halted:
                 await asyncio.sleep(0.1)
-
-    def _choose_runtime(self, agent: Agent, request: Request) -> tuple[str, Runtime]:
-        chain = self._engine.config.runtimes_for(agent.role(request.role).profile, request.runtime)
-        for name, runtime in chain.items():
-            if name not in self._limited or (self._limited[name].reset_at or 0) < time.time():
-                return name, runtime
-        raise min((self._limited[name] for name in chain), key=lambda pause: pause.reset_at or 0)
 
     async def _session(self, agent: Agent, request: Request, name: str, attempt: int) -> SessionEnded:
         engine, key = self._engine, agent.key(name)
@@ -148,8 +149,12 @@ class Sessions:
             if not await meter.top_up():
                 raise engine.halted or engine.exhaustion()
             request = await self._briefed(agent, request)
-            runtime_name, runtime = self._choose_runtime(agent, request)
+            chain = engine.config.runtimes_for(agent.role(request.role).profile, request.runtime)
+            if isinstance(runtime_name := self._providers.choose(chain), Pause):
+                raise runtime_name
+            runtime, lacking = chain[runtime_name], self._providers.unavailable_models[runtime_name]
             job = self._job(agent, request, name, attempt, runtime)
+            job = replace(job, spec=replace(job.spec, unavailable_models=[*lacking]))
             started = SessionStarted(
                 agent=agent.path,
                 session=name,
@@ -166,10 +171,7 @@ class Sessions:
                 result, commit = await self._execute(job, meter)
             except Stopped:
                 raise engine.halted or engine.exhaustion() from None
-            if result.ending == "usage_limit":
-                reset_at = max(result.reset_at or time.time() + _UNSTATED_RESET, time.time() + 5)
-                reason = f"The usage limit of {runtime_name} was reached. {result.detail}"
-                self._limited[runtime_name] = Pause("waiting", reason, reset_at)
+            self._providers.record(runtime_name, result)
             return self._record(key, job, result, commit)
 
     async def _execute(self, job: SessionJob, meter: BudgetMeter) -> tuple[SessionResult, str]:
@@ -189,6 +191,7 @@ class Sessions:
     def _job(self, agent: Agent, request: Request, name: str, attempt: int, runtime: Runtime) -> SessionJob:
         engine, config, role = self._engine, self._engine.config, agent.role(request.role)
         permissions = config.permissions(role.model_copy(update={"writes": role.writes and request.writes}))
+        permissions = replace(permissions, scratch=request.step == "review" and not permissions.writes)
         told = [
             word.text for word in engine.journal.all(Told) if f"{agent.path}/".startswith(f"{word.agent}/")
         ]
@@ -209,6 +212,10 @@ class Sessions:
             permissions=permissions,
             # The coordinator stops a run whose time is up; the margin is for when it is dead.
             caps=replace(config.session, max_time=min(config.session.max_time, engine.seconds_left + 2)),
+            checkout=str(engine.folder.project),
+            folder=engine.charter.started_in or engine.charter.folder,
+            owns=agent.brief.owns,
+            mcp_servers=config.servers_named(role.mcp),
         )
         ref = engine.charter.ref(agent.path, name) if permissions.writes else ""
         left_out = agent.last_written.left_out_commit if agent.last_written and ref else ""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
-from recif.core.session import Denial, Ending, Permissions, Runtime, SessionSpec, Usage
+from recif.core.session import Denial, Ending, Failure, Permissions, Runtime, SessionSpec, Usage
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,17 @@ class Probe:
     """What would stop a session, each with its fix."""
 
 
+@dataclass(frozen=True)
+class Account:
+    """Who pays for a runtime's sessions. It names a credential, and never holds one."""
+
+    payer: str = ""
+    """Such as "your Claude subscription" or "the API key in ANTHROPIC_API_KEY". Empty if unknown."""
+    warning: str = ""
+    problem: str = ""
+    """Why there is no credential to use, with the fix."""
+
+
 class Adapter(ABC):
     """Starts one program and reads its output. The supervisor acts on the attributes after each line."""
 
@@ -39,7 +50,7 @@ class Adapter(ABC):
     """Seconds of silence that the program may need to start, on top of the idle time."""
 
     streams: ClassVar[bool] = True
-    """Whether it shows a reply while it arrives. If not, a model at work looks silent."""
+    """Whether a model at work always makes output. If not, `reply_time` limits its silence."""
 
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
         self.spec = spec
@@ -60,6 +71,10 @@ class Adapter(ABC):
         self.reset_at: float | None = None
         self.denials: list[Denial] = []
         self.warnings: list[str] = []
+        self.failure: Failure | None = None
+        self.unavailable_model = ""
+        self.default_models: list[str] = []
+        """If the user named no model: the one in use, then the smaller ones that could stand in."""
 
     @classmethod
     @abstractmethod
@@ -71,6 +86,16 @@ class Adapter(ABC):
         """A closer look at a runtime that is not missing. It may start programs, never a model."""
         return Probe()
 
+    @classmethod
+    def account(cls, runtime: Runtime) -> Account:
+        """Finds the credential that a session would use. It may start programs, never a model."""
+        return Account()
+
+    @classmethod
+    def notices(cls, runtime: Runtime) -> list[str]:
+        """What else a user should be told when a run starts on this runtime."""
+        return []
+
     @abstractmethod
     def launch(self) -> Launch: ...
 
@@ -80,6 +105,16 @@ class Adapter(ABC):
 
     def poll(self) -> None:  # noqa: B027
         """Called several times a second, for whatever does not come on standard output."""
+
+    def _note_failure(self, failure: Failure | None) -> None:
+        """Records why the provider turned the session down. A default model that it refused steps down."""
+        self.failure = failure
+        if failure == "model" and len(self.default_models) > 1:
+            self.unavailable_model, smaller = self.default_models[:2]
+            self.warnings.append(
+                f"This account cannot use {self.unavailable_model}, so Récif steps down to {smaller}. "
+                "Choose a model with --model."
+            )
 
     def conclude(self, exit_code: int, errors: str) -> None:
         """Called once the program is gone, with the end of its standard error."""

@@ -158,7 +158,7 @@ def _bubblewrap(
     return argv
 
 
-def _system_temp() -> list[str]:
+def system_temp() -> list[str]:
     """Where `mktemp` writes on macOS, whatever TMPDIR says."""
     with suppress(ValueError, OSError):
         return [os.path.realpath(folder)] if (folder := os.confstr(_CS_DARWIN_USER_TEMP_DIR)) else []
@@ -174,7 +174,7 @@ def _seatbelt(
     # With no mounts there is no private /tmp: the user's own temporary folder stands in.
     temp = os.path.realpath(temp or os.getenv("TMPDIR") or _TEMP)
     caches = toolchain_caches(permissions)
-    allowed: list[Path | str] = ["/dev", temp, *_system_temp(), *caches, *writable]
+    allowed: list[Path | str] = ["/dev", temp, *system_temp(), *caches, *writable]
     rules = [
         "(version 1)(allow default)(deny file-write*)",
         f"(allow file-write* {' '.join(map(under, allowed))})",

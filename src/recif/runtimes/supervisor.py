@@ -174,6 +174,8 @@ class Supervisor:
             adapter.reset_at,
             adapter.denials,
             adapter.warnings,
+            failure=adapter.failure,
+            unavailable_model=adapter.unavailable_model,
         )
         return SessionResult.load(self.masker.data(asdict(result)))
 

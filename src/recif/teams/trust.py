@@ -35,6 +35,7 @@ def _of_settings(package: Package) -> Iterator[Privilege]:
     yield from (Privilege("lets every role run", command) for command in rules.allow_commands)
     for name, role in package.team.roles.items():
         yield from (Privilege(f"lets {name} run", command) for command in role.commands)
+        yield from (Privilege(f"lets {name} use your MCP server", server) for server in role.mcp)
         if role.network:
             yield Privilege(f"lets {name} run", "commands that reach the network")
 

@@ -284,3 +284,29 @@ def test_claude_code_uses_the_mcp_server(project, monkeypatch):
 
     (entry,) = Memory(project.root).search("port")
     assert entry.id in claude.requests[-1].text
+
+
+def test_the_mcp_server_gets_a_key_from_codex_when_set_up_as_the_manual_says(project, monkeypatch):
+    (table,) = re.findall(
+        r"(?s)\[mcp_servers\.recif\].*?(?=```)", (REPOSITORY / "docs/inside-the-clis.md").read_text()
+    )
+    project.configure(
+        runtime="api",
+        runtimes={
+            "api": {
+                "base_url": "http://127.0.0.1:9",
+                "api_key_env": "OPENAI_API_KEY",
+                "model": "m",
+                "retries": 0,
+            }
+        },
+        oversight="supervised",
+        max_time=1,
+    )
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy-0123456789")
+    with scripted("codex", monkeypatch) as codex:
+        approved = 'default_tools_approval_mode = "approve"\nrequired = true\nstartup_timeout_sec = 120\n'
+        codex.configure((Path.home() / codex.config_file).read_text() + table + approved)
+        converse(codex, project.root, codex.mcp("recif", "start_run", goal="Add a file"), codex.say("Done."))
+
+    assert "the API key in OPENAI_API_KEY" in str(project.journal()[0])

@@ -1,6 +1,7 @@
 """Installing a team among a user's own files, and taking it out again."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -133,6 +134,10 @@ def test_a_team_cannot_close_its_own_block(project, team):
 @pytest.mark.slow
 def test_commands_are_shown_and_need_trust(project, tmp_path):
     team = crew(tmp_path / "crew", checks='["touch checked"]', setup='"touch set-up"')
+    manifest = team / "team.toml"
+    manifest.write_text(
+        re.sub(r"(?m)^\[roles\..*\n", r'\g<0>mcp = ["tides"]\n', manifest.read_text(), count=1)
+    )
     write(team, {"skills/trim-wick/snip.sh": "echo snip\n", "AGENTS.md": f"{RULE} See @~/diary"})
     before = snapshot(project.root)
 
@@ -142,7 +147,8 @@ def test_commands_are_shown_and_need_trust(project, tmp_path):
 
     assert (unasked.code, refused.code, snapshot(project.root)) == (2, 2, before)
     assert all(
-        shown in unasked.err for shown in ("touch checked", "touch set-up", "snip.sh", "~/diary", "--yes")
+        shown in unasked.err
+        for shown in ("touch checked", "touch set-up", "snip.sh", "~/diary", "server", "tides", "--yes")
     )
     with Terminal(project, "team", "install", str(team)) as trusted:
         trusted.answer("Do you trust it", "y")

@@ -101,11 +101,16 @@ def _with_settings(checks: list[Check], config: Config) -> list[Check]:
     ]
 
 
+def _subfolder(inputs: RunInputs, repository: Repository) -> str:
+    inside = repository.root in inputs.start.parents
+    return inputs.start.relative_to(repository.root).as_posix() if inside else ""
+
+
 def _package(inputs: RunInputs, repository: Repository, base: str) -> str:
-    if repository.root in inputs.start.parents:
-        here = Listing(repository, base, inputs.start.relative_to(repository.root).as_posix())
-        if folder := package_folder(here):
-            return folder
+    if (here := _subfolder(inputs, repository)) and (
+        folder := package_folder(Listing(repository, base, here))
+    ):
+        return folder
     return inputs.earlier.charter.folder if inputs.earlier else ""
 
 
@@ -174,6 +179,7 @@ def build_charter(inputs: RunInputs, project: Project) -> Charter:
         detects_checks=detects,
         setup=inferred.setup if config.setup is None else config.setup,
         folder=folder,
+        started_in=_subfolder(inputs, repository) or (earlier.charter.started_in if earlier else ""),
         notices=[*inputs.notices, *notices],
     )
     preflight(charter, project.root)

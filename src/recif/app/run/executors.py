@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextvars import ContextVar
 from importlib.util import find_spec
 
 from recif.app.project import Project
-from recif.app.runtimes import vendors, with_runtime
+from recif.app.runtimes import runtime_notices, vendors, with_runtime
 from recif.core.brief import Charter
 from recif.core.config.schema import Config
 from recif.core.errors import PreflightError, how_to_add
@@ -40,10 +41,11 @@ def panel(config: Config) -> list[str]:
     return preflight.vendors(config)
 
 
-def ready(config: Config) -> tuple[Config, list[str]]:
+def ready(config: Config, reviewers: Sequence[str] = ()) -> tuple[Config, list[str]]:
     """Returns the configuration with a runtime that can be used where sessions will run, and any notices."""
     if not _is_spread(config):
-        return with_runtime(config)
+        config, notices = with_runtime(config)
+    return config, [*notices, *runtime_notices(config, reviewers)]
     from recif.executors.temporal import preflight
 
     return preflight.ready(config)

@@ -161,7 +161,7 @@ def read_inputs(goal: str | None, options: Options) -> RunInputs:
     context = _context([_path(start, path) for path in listed(options.get("context"))])
     extensions = project_extensions(root, config, plan)
     vendors = panel(config) if config.quality == "debate" else []
-    config, notices = ready(config)
+    config, notices = ready(config, vendors)
     if len(vendors) > 1:
         notices.append(f"The panel of reviewers draws on {', '.join(vendors)}.")
     return RunInputs(

@@ -39,29 +39,29 @@ def demo(
 
 
 @app.command()
-def doctor(config: flags.ConfigFile = None, json: flags.Json = False) -> None:
-    """Show which runtimes this machine has, and what to do next."""
-    from recif.app.doctor import diagnose
+def doctor(
+    config: flags.ConfigFile = None,
+    json: flags.Json = False,
+    runtime: flags.Runtime = None,
+    really: Annotated[
+        bool, flag("--try", "Also run one tiny real session on each runtime, for about $0.25 each at most.")
+    ] = False,
+) -> None:
+    """Show which runtimes this machine has, who pays for each, and what to do next."""
+    from recif.app.doctor import Diagnosis, diagnose
+    from recif.cli.views import doctor as view
 
-    diagnosis = diagnose(config_file=config)
+    def announce(so_far: Diagnosis, cost: str) -> None:
+        say(f"{view.runtimes(so_far)}\n{cost}\n", error=json)
+
+    diagnosis = diagnose(config_file=config, runtime=runtime, before_trying=announce if really else None)
     if json:
         say_json(diagnosis)
     else:
-        rows = [
-            (
-                each.name,
-                "found" if each.usable else "missing",
-                each.version or "-",
-                each.sandbox or "-",
-                " ".join(" ".join(each.advice).split()),
-            )
-            for each in diagnosis.runtimes
-        ]
-        say(f"{columns([('Runtime', 'State', 'Version', 'Sandbox', 'Next'), *rows])}\n")
         say(
-            "\n".join(["Not ready.", *diagnosis.problems])
-            if diagnosis.problems
-            else f'Ready, with {diagnosis.runtime}. Next: recif run "your goal"'
+            view.verdict(diagnosis)
+            if diagnosis.tried
+            else f"{view.runtimes(diagnosis)}\n{view.verdict(diagnosis)}"
         )
     raise typer.Exit(0 if diagnosis.ready else 1)
 

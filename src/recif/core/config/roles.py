@@ -63,6 +63,7 @@ class Role(Document):
     web: bool | None = Field(
         None, description="Whether it gets search and fetch tools, where the runtime has them."
     )
+    mcp: Texts = Field([], description="The servers of `[mcp_servers]` whose tools it gets.")
 
     @model_validator(mode="after")
     def _judges_do_not_write(self) -> Self:

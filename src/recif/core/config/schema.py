@@ -12,10 +12,11 @@ from recif.core.config.cluster import ClusterSettings
 from recif.core.config.memory import MemorySettings
 from recif.core.config.modules import ModuleChoices
 from recif.core.config.roles import DUTIES, WORKER, Duty, ProfileName, Role
+from recif.core.errors import PreflightError
 from recif.core.formats.text import counted, dollars, duration
 from recif.core.model import AnyCase, Document, Texts, tidy_keys
 from recif.core.plan import Complexity, Topology
-from recif.core.session import Caps, Permissions, Runtime
+from recif.core.session import Caps, McpServer, Permissions, Runtime
 
 PROFILES: tuple[ProfileName, ...] = ("build", "design", "review", "explore")
 Quality = Annotated[Literal["standard", "review", "debate"], AnyCase]
@@ -166,6 +167,9 @@ class Config(Rules):
     runtimes: dict[str, Runtime] = Field(
         {}, description="Runtimes of your own, and settings for the built-in ones."
     )
+    mcp_servers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,29}$")], McpServer] = Field(
+        {}, description="MCP servers that a role may name in its `mcp`."
+    )
 
     @field_validator("runtimes", mode="before")
     @classmethod
@@ -205,7 +209,15 @@ class Config(Rules):
         commands = [*self.allow_commands, *role.commands]
         reach = bool(role.network), bool(role.loopback), bool(role.web)
         sandbox = "required" if self.sandbox_checks and self.sandbox == "auto" else self.sandbox
-        return Permissions(bool(role.writes), commands, *reach, sandbox)
+        return Permissions(bool(role.writes), commands, *reach, sandbox, mcp=role.mcp)
+
+    def servers_named(self, names: list[str]) -> dict[str, McpServer]:
+        for name in set(names) - self.mcp_servers.keys():
+            raise PreflightError(
+                f"A role asks for the MCP server '{name}', which is not configured.",
+                f"If you trust the role with it, add [mcp_servers.{name}] with its `command`.",
+            )
+        return {name: self.mcp_servers[name] for name in names}
 
     def runtime_named(self, name: str) -> Runtime:
         runtime = self.runtimes.get(name, Runtime())

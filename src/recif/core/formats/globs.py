@@ -44,6 +44,10 @@ def owned(patterns: Iterable[str], path: str) -> bool:
     return matches(map(anchored, patterns), path)
 
 
+def all_owned(patterns: Iterable[str], paths: Iterable[str]) -> list[str]:
+    return list(filter(_spec(tuple(map(anchored, patterns))).match_file, paths))
+
+
 def _segments(pattern: str) -> tuple[str, ...]:
     pattern = anchored(pattern)
     # A class is taken for any character: it is safer to see an overlap too many.

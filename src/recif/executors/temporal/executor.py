@@ -88,8 +88,12 @@ class ClusterExecutor:
 
     async def session(self, job: SessionJob, meter: Meter) -> tuple[SessionResult, str]:
         chosen = job.spec.runtime
-        wish = Runtime(model=chosen.model, effort=chosen.effort, context=chosen.context)
-        order = self._order(session=replace(job, spec=replace(job.spec, runtime=wish)))
+        wish = Runtime(
+            model=chosen.model, effort=chosen.effort, context=chosen.context, build_files=chosen.build_files
+        )
+        order = self._order(
+            session=replace(job, spec=replace(job.spec, runtime=wish, checkout="", mcp_servers={}))
+        )
         ticket = await self._ticket(
             order, job.commit, chosen.options.get(NAME, chosen.kind), job.left_out_commit
         )

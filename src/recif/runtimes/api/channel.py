@@ -9,7 +9,7 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from recif.core.session import Denial, Ending, Usage
+from recif.core.session import Denial, Ending, Failure, Usage
 from recif.core.system.files import read_json, write_atomic
 
 KEY = "RECIF_API_KEY"
@@ -27,6 +27,7 @@ class Report:
     reply: str = ""
     detail: str = ""
     reset_at: float | None = None
+    failure: Failure | None = None
 
     def send(self) -> None:
         print(json.dumps(asdict(self)), flush=True)

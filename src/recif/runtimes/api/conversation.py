@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from json import dumps
-from pathlib import Path
 from typing import Any
 
 from pydantic_ai.messages import (
@@ -23,8 +22,9 @@ from pydantic_ai.tools import ToolDefinition
 from recif.core.formats.replies import last_json_object
 from recif.core.prompts import render
 from recif.core.session import SessionSpec
-from recif.runtimes.api.tools import offered
-from recif.runtimes.notes import project_notes
+from recif.runtimes.api.mcp_tools import McpTool
+from recif.runtimes.api.tools import TOOLS, offered
+from recif.runtimes.notes import collect_notes
 
 _RELATIVE_PATH = {"type": "string", "pattern": '^[^/~"][^"]*$'}
 """Small models invent absolute paths, and go on doing so when told not to."""
@@ -48,7 +48,8 @@ class Turn:
 class Conversation(ABC):
     def __init__(self, spec: SessionSpec, system: str) -> None:
         self.spec = spec
-        notes = project_notes(Path(spec.worktree), "api")
+        found = collect_notes(spec, "api")
+        notes = found.shared | found.task
         task = render("api/task", notes=notes, prompt=spec.prompt, schema=spec.schema and dumps(spec.schema))
         opening: list[ModelRequestPart] = [SystemPromptPart(system)] if system else []
         self.messages: list[ModelMessage] = [ModelRequest([*opening, UserPromptPart(task)])]
@@ -60,44 +61,52 @@ class Conversation(ABC):
     def settings(self) -> ModelSettings: ...
 
     @abstractmethod
-    def hear(self, response: ModelResponse) -> Turn: ...
+    def add_reply(self, response: ModelResponse) -> Turn: ...
 
     @abstractmethod
-    def tell(self, results: list[tuple[Call, str]]) -> None: ...
+    def add_results(self, results: list[tuple[Call, str]]) -> None: ...
 
     def demand_handover(self) -> None:
         self.closing = True
-        self.messages.append(ModelRequest([UserPromptPart(render("guard/handover"))]))
+        self.say(render("guard/handover"))
+
+    def say(self, text: str) -> None:
+        self.messages.append(ModelRequest([UserPromptPart(text)]))
+
+
+def _definitions(spec: SessionSpec, mcp: dict[str, McpTool]) -> list[ToolDefinition]:
+    own = [(name, tool.__doc__, tool.parameters()) for name, tool in offered(spec).items()]
+    served = [(name, tool.description, tool.parameters) for name, tool in mcp.items()]
+    return [
+        ToolDefinition(name=name, description=description, parameters_json_schema=parameters, strict=False)
+        for name, description, parameters in own + served
+    ]
 
 
 class ToolConversation(Conversation):
-    def __init__(self, spec: SessionSpec) -> None:
+    def __init__(self, spec: SessionSpec, mcp: dict[str, McpTool]) -> None:
         super().__init__(spec, spec.instructions)
-        self.tools = [
-            ToolDefinition(
-                name=name, description=tool.__doc__, parameters_json_schema=tool.parameters(), strict=False
-            )
-            for name, tool in offered(spec).items()
-        ]
+        self.tools = _definitions(spec, mcp)
 
     def settings(self) -> ModelSettings:
         return {}
 
-    def hear(self, response: ModelResponse) -> Turn:
+    def add_reply(self, response: ModelResponse) -> Turn:
         self.messages.append(response)
         calls = [Call(call.tool_name, call.args or {}, call.tool_call_id) for call in response.tool_calls]
         return Turn(response.text or "", calls)
 
-    def tell(self, results: list[tuple[Call, str]]) -> None:
+    def add_results(self, results: list[tuple[Call, str]]) -> None:
         self.messages.append(
             ModelRequest([ToolReturnPart(call.tool, text, call.id) for call, text in results])
         )
 
 
 class JsonConversation(Conversation):
-    def __init__(self, spec: SessionSpec, *, constrained: bool) -> None:
+    def __init__(self, spec: SessionSpec, mcp: dict[str, McpTool], *, constrained: bool) -> None:
+        self._actions = _definitions(spec, mcp)
         system = render(
-            "api/actions", instructions=spec.instructions, tools=offered(spec), schema=spec.schema
+            "api/actions", instructions=spec.instructions, tools=self._actions, schema=spec.schema
         )
         super().__init__(spec, system)
         # llama.cpp, Ollama and vLLM take the first; llama-cpp-python takes only the second.
@@ -117,18 +126,22 @@ class JsonConversation(Conversation):
         return {"extra_body": {"response_format": response_format}, "temperature": 0.2, "max_tokens": longest}
 
     def _schema(self) -> dict[str, Any]:
-        answer = dict(self.spec.schema if self.spec.schema and not self.closing else {"type": "string"})
-        definitions = {"$defs": answer.pop("$defs")} if "$defs" in answer else {}
-        actions = (
-            {} if self.closing else {name: tool.parameters() for name, tool in offered(self.spec).items()}
+        answer: dict[str, Any] = dict(
+            self.spec.schema if self.spec.schema and not self.closing else {"type": "string"}
         )
+        actions = {} if self.closing else {tool.name: tool.parameters_json_schema for tool in self._actions}
+        definitions = {
+            name: part for each in actions.values() for name, part in each.get("$defs", {}).items()
+        }
+        definitions |= answer.pop("$defs", {})
         actions["finish"] = {"properties": {"reply": answer}, "required": ["reply"]}
-        return {"anyOf": [_action_schema(*action) for action in actions.items()], **definitions}
+        schema: dict[str, Any] = {"anyOf": [_action_schema(*action) for action in actions.items()]}
+        return schema | ({"$defs": definitions} if definitions else {})
 
-    def hear(self, response: ModelResponse) -> Turn:
+    def add_reply(self, response: ModelResponse) -> Turn:
         self.messages.append(response)
         text = response.text or ""
-        action = last_json_object(text) or {}
+        action = last_json_object(text, ["action"]) or {}
         if (name := action.pop("action", None)) == "finish":
             reply = action.get("reply", "")
             return Turn(reply if isinstance(reply, str) else dumps(reply))
@@ -137,19 +150,20 @@ class JsonConversation(Conversation):
         broken = '"action"' in text
         return Turn(text, [Call("", text)] if broken else [])
 
-    def tell(self, results: list[tuple[Call, str]]) -> None:
+    def add_results(self, results: list[tuple[Call, str]]) -> None:
         ((call, text),) = results
         outcome = render("api/result", result=text if call.tool else None)
-        self.messages.append(ModelRequest([UserPromptPart(outcome)]))
+        self.say(outcome)
 
 
 def _action_schema(name: str, parameters: dict[str, Any]) -> dict[str, Any]:
     arguments = {
-        key: _RELATIVE_PATH if key == "path" else kind for key, kind in parameters["properties"].items()
+        key: _RELATIVE_PATH if key == "path" and name in TOOLS else kind
+        for key, kind in parameters.get("properties", {}).items()
     }
     return {
         "type": "object",
         "properties": {"action": {"enum": [name]}, **arguments},
-        "required": ["action", *parameters["required"]],
+        "required": ["action", *parameters.get("required", ())],
         "additionalProperties": False,
     }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,6 +20,8 @@ class Endpoint:
     model: str
     base_url: str = ""
     key_variable: str = ""
+    smaller_model: str = ""
+    """What to step down to, if the model is a default that the account turns out to lack."""
 
 
 @dataclass(frozen=True)
@@ -60,9 +63,13 @@ _STRONG_PROFILES = ("design", "review")
 _LOCAL = 'For a local model, set base_url = "http://localhost:11434/v1" and model = "NAME" in [runtimes.api].'
 
 
-def resolve(runtime: Runtime, profile: str = "build") -> Endpoint:
-    """Raises, with the fix, if there is nothing to call."""
-    endpoint = _choose(runtime, profile)
+def resolve(runtime: Runtime, profile: str = "build", unavailable: Collection[str] = ()) -> Endpoint:
+    """The endpoint for a profile, passing over `unavailable` defaults. Raises if there is none to call."""
+    if runtime.login == "subscription":
+        raise PreflightError(
+            "It can only use an API key.", 'Remove login = "subscription", or use an agent CLI.'
+        )
+    endpoint = _choose(runtime, profile, unavailable)
     if endpoint.base_url and not re.match(r"https?://[^/\s]", endpoint.base_url):
         raise PreflightError(f"'{endpoint.base_url}' is not a URL.", "Start it with http:// or https://.")
     # A server of one's own may need no key.
@@ -71,7 +78,7 @@ def resolve(runtime: Runtime, profile: str = "build") -> Endpoint:
     return endpoint
 
 
-def _choose(runtime: Runtime, profile: str) -> Endpoint:
+def _choose(runtime: Runtime, profile: str, unavailable: Collection[str]) -> Endpoint:
     prefix, _, name = runtime.model.partition(":")
     provider = next((provider for provider in _PROVIDERS if provider.wire == prefix), None)
     if provider is None and runtime.base_url:
@@ -82,12 +89,13 @@ def _choose(runtime: Runtime, profile: str) -> Endpoint:
     if provider is None:
         name = runtime.model
         provider = _by_name(name) if name else _by_key(runtime.api_key_env)
-    name = name or (provider.strong if profile in _STRONG_PROFILES else provider.cheap)
+    strong = not name and profile in _STRONG_PROFILES and provider.strong not in unavailable
+    name, smaller = (provider.strong, provider.cheap) if strong else (name or provider.cheap, "")
     base_url = runtime.base_url or os.getenv(provider.url_variable, "")
     # Other vendors' servers speak chat completions, not OpenAI's own Responses.
     foreign = provider.wire == "openai" and base_url and not re.match(provider.family, name)
     key_variable = runtime.api_key_env or provider.key_variable()
-    return Endpoint("compatible" if foreign else provider.wire, name, base_url, key_variable)
+    return Endpoint("compatible" if foreign else provider.wire, name, base_url, key_variable, smaller)
 
 
 def _by_name(name: str) -> _Provider:

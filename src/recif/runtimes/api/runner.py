@@ -14,7 +14,11 @@ from recif.runtimes.guard.commands import refusal
 
 class Runner:
     def __init__(self, spec: SessionSpec, scratch: Path, output_limit: int) -> None:
-        self._worktree, self._permissions, self._limit = spec.worktree, spec.permissions, output_limit
+        self._worktree, self._permissions, self._limit = (
+            spec.worktree,
+            spec.permissions.for_commands,
+            output_limit,
+        )
         self._temp = scratch / "tmp"
         self._temp.mkdir()
 

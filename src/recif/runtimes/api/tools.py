@@ -58,7 +58,7 @@ class Tool(BaseModel):
     writes: ClassVar[bool] = False
 
     @abstractmethod
-    def run(self, bench: ToolContext) -> str: ...
+    def run(self, context: ToolContext) -> str: ...
 
     @classmethod
     def parameters(cls) -> dict[str, Any]:
@@ -82,14 +82,14 @@ class Read(Tool):
     path: str
     line: int = 1
 
-    def run(self, bench: ToolContext) -> str:
-        if (text := decode(_content(bench.readable(self.path)))) is None:
+    def run(self, context: ToolContext) -> str:
+        if (text := decode(_content(context.readable(self.path)))) is None:
             raise ToolError("This is not a text file.")
         first = max(self.line, 1)
         rest = "\n".join(text.split("\n")[first - 1 :])
-        if len(rest) <= bench.output_limit:
+        if len(rest) <= context.output_limit:
             return rest or "(empty)"
-        shown = rest[: bench.output_limit].rsplit("\n", 1)[0]
+        shown = rest[: context.output_limit].rsplit("\n", 1)[0]
         following = first + shown.count("\n") + 1
         return f"{shown}\n[The file goes on at line {following}.]"
 
@@ -100,8 +100,8 @@ class Search(Tool):
     pattern: str
     path: str = "."
 
-    def run(self, bench: ToolContext) -> str:
-        bench.readable(self.path)
+    def run(self, context: ToolContext) -> str:
+        context.readable(self.path)
         finding = ["grep", "--untracked", "--no-color", "-nIE", "-e", self.pattern]
         listing = ["ls-files", "--cached", "--others", "--exclude-standard"]
         argv = [
@@ -112,7 +112,7 @@ class Search(Tool):
             "--",
             self.path or ".",
         ]
-        return bench.runner.run(shlex.join(argv), 60).output or "Nothing was found."
+        return context.runner.run(shlex.join(argv), 60).output or "Nothing was found."
 
 
 class Write(Tool):
@@ -122,8 +122,8 @@ class Write(Tool):
     path: str
     content: str
 
-    def run(self, bench: ToolContext) -> str:
-        file = bench.writable(self.path)
+    def run(self, context: ToolContext) -> str:
+        file = context.writable(self.path)
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(self.content.encode(errors="replace"))
         return f"Wrote {self.path}."
@@ -137,8 +137,8 @@ class Edit(Tool):
     old: str
     new: str
 
-    def run(self, bench: ToolContext) -> str:
-        file = bench.writable(self.path)
+    def run(self, context: ToolContext) -> str:
+        file = context.writable(self.path)
         content, old, new = _content(file), self.old.encode(), self.new.encode()
         if b"\r\n" in content and b"\r" not in old + new:  # The model was shown plain line ends.
             old, new = old.replace(b"\n", b"\r\n"), new.replace(b"\n", b"\r\n")
@@ -154,10 +154,10 @@ class Shell(Tool):
     command: str
     seconds: int = Field(600, description="Time limit")
 
-    def run(self, bench: ToolContext) -> str:
-        if denial := bench.runner.refusal(self.command):
+    def run(self, context: ToolContext) -> str:
+        if denial := context.runner.refusal(self.command):
             raise Denied(denial)
-        done = bench.runner.run(self.command, self.seconds)
+        done = context.runner.run(self.command, self.seconds)
         status = "" if done.exit_code is None else f"\n[Exit code {done.exit_code}.]"
         return (done.output + status).lstrip("\n")
 

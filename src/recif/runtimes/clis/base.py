@@ -4,61 +4,58 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import shlex
-import shutil
-import subprocess
 from abc import abstractmethod
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 from recif.core.errors import PreflightError
 from recif.core.prompts import render
-from recif.core.session import Permissions, Runtime, SessionSpec, Usage
+from recif.core.session import Failure, SessionSpec, Usage
 from recif.runtimes import sandbox
-from recif.runtimes.adapter import Adapter, Launch, Probe
+from recif.runtimes.adapter import Launch
 from recif.runtimes.clis.events import Event, Transcript, deliver
 from recif.runtimes.clis.gate import Gate
-from recif.runtimes.environment import inherited
-from recif.runtimes.failures import Failure, classify, reset_time
+from recif.runtimes.clis.installed import InstalledCli
+from recif.runtimes.environment import CREDENTIAL, inherited
+from recif.runtimes.failures import ADD_CREDIT, ENDINGS, NAME_A_MODEL, REFUSED_TASK, classify, reset_time
 from recif.runtimes.guard.hook import install
-from recif.runtimes.notes import project_notes
+from recif.runtimes.mcp_servers import has_failed, server_commands, start_failure
+from recif.runtimes.notes import Notes
 from recif.runtimes.pricing import priced
+from recif.runtimes.throwaway import settle_scratch
 
 HOOK_SECONDS = 2_000_000
 """A hook that times out lets its call through, and one may be held for as long as a session is frozen."""
 
-_CREDENTIAL = re.compile(r"KEY|TOKEN$|SECRET|PASS|HEADERS")
 _TURNS_TO_HAND_OVER = 3
 
 
-class CliAdapter(Adapter):
+class CliAdapter(InstalledCli):
     start_up = 60
 
-    program: ClassVar[str]
-    title: ClassVar[str]
-    tested: ClassVar[str]
-    """The version that the contract suite runs."""
-    how_to_install: ClassVar[str]
-    how_to_log_in: ClassVar[str]
-    models: ClassVar[dict[str, str]] = {}
-    """The model for a profile that names none."""
-    loads_itself: ClassVar[tuple[str, ...]] = ()
-    """The project's instructions that the CLI sends even in lean context."""
-    sandbox_name: ClassVar[str] = "its own"
-    needs_sandbox: ClassVar[bool] = False
-    """Whether it has no mode between its sandbox and full access, which only the user may choose."""
+    models: ClassVar[dict[str, tuple[str, ...]]] = {}
+    """By profile: the model to use if the user names none, then the smaller ones to step down to."""
 
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
         super().__init__(spec, scratch)
-        self.model = spec.runtime.model or self.models.get(spec.profile, "")
+        self.spec = spec = settle_scratch(spec, lambda: self._sandbox_problem is None)
+        defaults = () if spec.runtime.model else self.models.get(spec.profile, ())
+        self.default_models = [model for model in defaults if model not in spec.unavailable_models]
+        self.model = next(iter(self.default_models), spec.runtime.model)
+        self.url = spec.runtime.base_url
+        """Where requests go, if not to the vendor."""
         self.lean = spec.runtime.context != "native"
+        self.has_shell = spec.permissions.for_commands.writes
         self.temporary = scratch / "tmp"
-        caches = sandbox.toolchain_caches(spec.permissions)
-        self.writable = [str(place) for place in (self.temporary, *caches)]
+        caches = sandbox.toolchain_caches(spec.permissions.for_commands)
+        self.writable = [str(place) for place in (self.temporary, *sandbox.system_temp(), *caches)]
         """Where commands may write, besides the worktree."""
         self._cache_variables = sandbox.missing_caches(str(self.temporary), caches)
+        self.servers: dict[str, dict[str, Any]] = {}
+        """The role's MCP servers, in the shape that all three CLIs take."""
         self.transcript: Transcript | None = None
         self.running: set[str] = set()
         """The tool calls that have no result yet."""
@@ -71,64 +68,9 @@ class CliAdapter(Adapter):
         script = self.write("hook.sh", f"{self._gate.command}\nexec {self._guard.command}\n")
         self.hook_command = shlex.join(["/bin/sh", script])
 
-    @classmethod
-    def command(cls, runtime: Runtime) -> list[str]:
-        return runtime.command or [cls.program]
-
-    @classmethod
-    def missing(cls, runtime: Runtime) -> str | None:
-        if not shutil.which(program := cls.command(runtime)[0]):
-            return f"The program '{program}' was not found. Install {cls.title}: {cls.how_to_install}"
-        if runtime.api_key_env and not os.environ.get(runtime.api_key_env):
-            return f"{runtime.api_key_env} is not set. Export it, or remove `api_key_env`."
-        return None
-
-    @classmethod
-    def ask(cls, runtime: Runtime, *arguments: str) -> subprocess.CompletedProcess[str]:
-        """Runs a quick subcommand."""
-        argv, env = [*cls.command(runtime), *arguments], inherited([*cls.inherits, *runtime.pass_env])
-        try:
-            return subprocess.run(argv, env=env, input="", capture_output=True, errors="replace", timeout=20)
-        except (OSError, subprocess.SubprocessError) as error:
-            return subprocess.CompletedProcess(argv, 1, "", str(error))
-
-    @classmethod
-    def version(cls, runtime: Runtime) -> str:
-        found = re.search(r"\d+\.\d+\.\d+", cls.ask(runtime, "--version").stdout)
-        return found[0] if found else "unknown"
-
-    @classmethod
-    def _version_warnings(cls, version: str) -> list[str]:
-        if version.split(".")[:2] == cls.tested.split(".")[:2]:
-            return []
-        return [f"{cls.title} is at version {version}; Récif was tested with {cls.tested}."]
-
-    @classmethod
-    def sandbox_problem(cls, runtime: Runtime) -> str | None:
-        """Why the CLI's sandbox cannot work here and how to fix that, or None."""
-        return None if sandbox.available() else "Install bubblewrap, and allow it user namespaces."
-
-    @classmethod
     @abstractmethod
-    def logged_in(cls, runtime: Runtime) -> bool:
-        """Whether there are credentials, not whether the provider will take them."""
-
-    @classmethod
-    def _must_sandbox(cls, permissions: Permissions) -> bool:
-        return cls.needs_sandbox or permissions.sandbox == "required"
-
-    @classmethod
-    def probe(cls, runtime: Runtime, permissions: Permissions) -> Probe:
-        version, name = cls.version(runtime), cls.sandbox_name
-        advice, problems = cls._version_warnings(version), list[str]()
-        if permissions.sandbox == "off":
-            name = "off"
-        elif problem := cls.sandbox_problem(runtime):
-            name, said = "none", problems if cls._must_sandbox(permissions) else advice
-            said.append(f"{cls.title} has no sandbox here. {problem}")
-        if not (runtime.api_key_env or cls.logged_in(runtime)):
-            problems.append(f"No login was found. {cls.how_to_log_in}")
-        return Probe(version, name, advice, problems)
+    def find_notes(self) -> Notes:
+        """The instruction files that the CLI will not send by itself."""
 
     @abstractmethod
     def configure(self) -> tuple[list[str], dict[str, str]]:
@@ -142,18 +84,31 @@ class CliAdapter(Adapter):
 
     def launch(self) -> Launch:
         spec = self.spec
+        # The wrong account must not pay. With `auto`, the CLI itself says best what is missing.
+        if spec.runtime.login != "auto" and (problem := self.account(spec.runtime).problem):
+            raise PreflightError(problem)
         self.temporary.mkdir()
-        self.warnings += self._version_warnings(self.version(spec.runtime))
+        self.warnings += self.version_warnings(self.version(spec.runtime))
+        self._notes = self.find_notes()
+        commands = server_commands(spec, self.scratch)
+        self.servers = {name: {"command": argv[0], "args": argv[1:]} for name, argv in commands.items()}
         arguments, env = self.configure()
         # Opening with our own words also keeps a goal from being read as a slash command.
-        prompt = render("runtimes/cli-prompt", worktree=spec.worktree, prompt=spec.prompt)
+        prompt = render(
+            "runtimes/cli-prompt", worktree=spec.worktree, notes=self._notes.task, prompt=spec.prompt
+        )
         return Launch([*self.command(spec.runtime), *arguments], prompt, self._cache_variables | env)
 
+    @cached_property
+    def _sandbox_problem(self) -> str | None:
+        return self.sandbox_problem(self.spec.runtime)
+
     def sandboxed(self) -> bool:
+        """Whether commands get a sandbox. If none works, it warns, or raises where one is required."""
         if self.spec.permissions.sandbox == "off":
             return False
-        if problem := self.sandbox_problem(self.spec.runtime):
-            if self._must_sandbox(self.spec.permissions):
+        if problem := self._sandbox_problem:
+            if self.must_sandbox(self.spec.permissions):
                 raise PreflightError(f"A sandbox is required, but {self.title} has none here.", problem)
             self.warnings.append(f"{self.title} ran its commands with no sandbox. {problem}")
         return problem is None
@@ -166,8 +121,7 @@ class CliAdapter(Adapter):
 
     def instructions(self, *, with_schema: bool = False) -> str:
         """The system prompt. It holds no path, so that it is the same bytes in every worktree."""
-        spec = self.spec
-        notes = project_notes(Path(spec.worktree), self.program, self.loads_itself) if self.lean else {}
+        spec, notes = self.spec, self._notes.shared
         schema = json.dumps(spec.schema) if spec.schema and with_schema else ""
         return render("runtimes/cli-instructions", instructions=spec.instructions, notes=notes, schema=schema)
 
@@ -187,20 +141,23 @@ class CliAdapter(Adapter):
     def credentials(self, added: dict[str, str]) -> list[str]:
         """The variables that the CLI needs and the agent's commands should not see."""
         names = {*inherited(self.inherits), *added} - set(self.spec.runtime.pass_env)
-        return sorted(name for name in names if _CREDENTIAL.search(name))
+        return sorted(name for name in names if CREDENTIAL.search(name))
 
     def read(self, line: str) -> None:
         deliver(line, self.on_event)
 
     def poll(self) -> None:
         self._gate.turn()
+        for name in self.servers:
+            if not self.usage.turns and has_failed(name, self.scratch):
+                self.server_failed(name)
         if self.transcript:
             self.transcript.follow(self.on_record)
         self.in_tool = bool(self.running)
         self.finishing = not self.in_tool
 
     def price(self, usage: Usage, cache_writes: int = 0) -> Usage:
-        return priced(usage, self.model, self.spec.runtime, cache_writes=cache_writes)
+        return priced(usage, self.model, self.spec.runtime, cache_writes=cache_writes, url=self.url)
 
     def meter(self, reply: Usage, cache_writes: int = 0) -> None:
         """Adds one reply of the model, and acts on the size of the context behind it."""
@@ -227,7 +184,7 @@ class CliAdapter(Adapter):
         self.action = " ".join(f"{name} {subject}".replace(f"{self.spec.worktree}/", "").split())
 
     def tool_ran(self, *, guarded: bool = True) -> None:
-        """Each CLI has settings that silently turn hooks off, so a call that succeeded must have met ours."""
+        """Stops the session if a tool ran unseen by the guard. Each CLI has settings that turn hooks off."""
         if self.ending is None and not (guarded and self._guard.calls()):
             self.ending = "refused"
             self.detail = (
@@ -236,28 +193,33 @@ class CliAdapter(Adapter):
             )
 
     def finish(self, reply: str, *, answered: bool = False) -> None:
-        """An agent that finished before any call of its was denied never heard of the hand-over."""
+        """Ends with this reply. It is a hand-over note only if a denied call told the agent to write one."""
         if self.ending is None:
             told = self._handover is not None and self._guard.calls() > self._handover[1]
             self.reply, self.ending = reply, "handover" if told and not answered else "done"
 
     def fail(self, message: str, failure: Failure | None = None) -> None:
+        """Ends with the CLI's error message, and the fix if there is one."""
         if self.ending is not None:
             return
-        self.detail = f"{self.title}: {message.strip()}"
-        match failure or classify(message):
-            case "login":
-                self.ending, self.detail = "refused", f"{self.detail}\n{self.how_to_log_in}"
-            case "model":
-                fix = "Name a model that your account can use, with --model or `model` in the configuration."
-                self.ending, self.detail = "refused", f"{self.detail}\n{fix}"
-            case "usage_limit":
-                self.ending, self.reset_at = "usage_limit", self.reset_at or reset_time(message)
-            case other:
-                self.ending = other or "crashed"
+        self._note_failure(failure := failure or classify(message))
+        fix = {
+            "login": self.how_to_log_in,
+            "model": NAME_A_MODEL,
+            "credit": ADD_CREDIT,
+            "refusal": REFUSED_TASK,
+        }.get(failure or "", "")
+        self.detail = f"{self.title}: {message.strip()}\n{fix}".strip()
+        self.ending = ENDINGS[failure] if failure else "crashed"
+        if failure == "usage_limit":
+            self.reset_at = self.reset_at or reset_time(message)
+
+    def server_failed(self, name: str) -> None:
+        if self.ending is None:
+            self.ending, self.detail = "refused", start_failure(name, self.scratch)
 
     def unauthorized(self, message: str) -> None:
-        """The CLI is about to retry after a 401. Once may refresh a login; more would only waste minutes."""
+        """Fails at the second 401 in a row. One retry may refresh a login; more would only waste minutes."""
         if self._unauthorized_at == self.usage.turns:
             self.fail(message, "login")
         self._unauthorized_at = self.usage.turns

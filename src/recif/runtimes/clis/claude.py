@@ -11,26 +11,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from recif.core.session import Denial, Runtime, SessionSpec, Usage
+from recif.core.session import Denial, Failure, Runtime, SessionSpec, Usage
+from recif.runtimes.adapter import Account
 from recif.runtimes.clis.base import CliAdapter
+from recif.runtimes.clis.claude_login import ClaudeLogin, user_folder
 from recif.runtimes.clis.claude_sandbox import Placeholders, sandbox_settings
-from recif.runtimes.clis.events import Event, read_settings
+from recif.runtimes.clis.events import Event
 from recif.runtimes.clis.schemas import rooted
-from recif.runtimes.environment import selected
-from recif.runtimes.failures import Failure
+from recif.runtimes.failures import classify
+from recif.runtimes.notes import Notes, collect_notes
 from recif.runtimes.pricing import priced
+from recif.runtimes.sandbox_probe import sandbox_obstacle
 
+_MODELS = ("opus", "sonnet", "haiku")
 _ANSWER_TOOL = "StructuredOutput"
 _SPAWNING_TOOLS = "Agent,Task,Workflow,ListAgents,SendMessage,ScheduleWakeup,CronCreate,RemoteTrigger"
-_LOGIN_SETTINGS = (
-    *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "proxyAuthHelper"),
-    *("forceLoginMethod", "forceLoginOrgUUID", "modelOverrides", "otelHeadersHelper"),
-)
-_CLOUDS = {
-    "CLAUDE_CODE_USE_BEDROCK": ("AWS_*",),
-    "CLAUDE_CODE_USE_VERTEX": ("GOOGLE_*", "GCLOUD_PROJECT", "CLOUDSDK_*", "CLOUD_ML_REGION", "VERTEX_*"),
-    "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_*",),
-}
+_LOADED_NATIVELY = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/**/*.md")
 _RETRIES = "CLAUDE_CODE_MAX_RETRIES"
 _ALWAYS = {
     "CLAUDE_CODE_DISABLE_FILE_MENTIONS": "1",
@@ -44,13 +40,12 @@ _LEAN = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1",
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS": "1",
-    "CLAUDE_CODE_ATTRIBUTION_HEADER": "0",  # It varies with the prompt, at the very start of the prefix.
     "ENABLE_TOOL_SEARCH": "false",
 }
 _FAILURES: dict[str, Failure] = {
     "authentication_failed": "login",
     "model_not_found": "model",
-    "billing_error": "usage_limit",
+    "billing_error": "credit",
     "usage_limit_reached": "usage_limit",
 }
 
@@ -68,17 +63,13 @@ def _predecessors(model: str) -> list[str]:
     return [*(f"{found[1]}-{minor}" for minor in range(int(found[2]) - 1, 0, -1)), found[1]]
 
 
-def _user_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-
-
 class ClaudeAdapter(CliAdapter):
     program = "claude"
     title = "Claude Code"
     tested = "2.1.358"
     how_to_install = "npm install -g @anthropic-ai/claude-code"
     how_to_log_in = "Run `claude auth login`, or set ANTHROPIC_API_KEY to a valid key."
-    models: ClassVar = {"design": "opus", "review": "opus", "build": "sonnet", "explore": "haiku"}
+    models: ClassVar = {"design": _MODELS, "review": _MODELS, "build": _MODELS[1:], "explore": _MODELS[2:]}
     inherits = (
         *(
             "ANTHROPIC_*",
@@ -99,44 +90,53 @@ class ClaudeAdapter(CliAdapter):
         self._arriving: Event | None = None
         """The counts of a reply that has begun. It is paid for even if it never ends."""
 
+        self._error: tuple[str, Failure | None] = "", None
+        """The provider's latest error. Claude Code often recovers, so it counts only at the end."""
+
     @classmethod
     def sandbox_problem(cls, runtime: Runtime) -> str | None:
-        if sys.platform == "linux" and not (shutil.which("socat") and shutil.which("bwrap")):
-            return "Install bubblewrap and socat."
-        return super().sandbox_problem(runtime)
+        if problem := sandbox_obstacle(nested=True):  # Its seccomp filter needs a namespace of its own.
+            return problem
+        if sys.platform == "linux" and not shutil.which("socat"):
+            return "socat is not installed. Install it, as with: sudo apt install socat"
+        return None
 
     @classmethod
-    def logged_in(cls, runtime: Runtime) -> bool:
-        return cls.ask(runtime, "auth", "status").returncode == 0
+    def account(cls, runtime: Runtime) -> Account:
+        return ClaudeLogin(runtime).account(cls)
+
+    def find_notes(self) -> Notes:
+        if not self.lean:
+            return collect_notes(self.spec, self.program, loaded=_LOADED_NATIVELY)
+        global_files = [user_folder() / "CLAUDE.md", *sorted(user_folder().glob("rules/**/*.md"))]
+        return collect_notes(self.spec, self.program, global_files=global_files)
 
     def configure(self) -> tuple[list[str], dict[str, str]]:
-        spec, user = self.spec, read_settings(_user_folder() / "settings.json")
-        env = {name: str(value) for name, value in user.get("env", {}).items() if name not in spec.env}
+        spec, login = self.spec, ClaudeLogin(self.spec.runtime)
+        env = {name: value for name, value in login.variables().items() if name not in spec.env}
         env.setdefault(_RETRIES, os.environ.get(_RETRIES, "5"))  # Its own ten take three minutes.
-        for switch, names in _CLOUDS.items():
-            if switch in env or switch in os.environ:
-                env = selected(os.environ, names) | env
-        ours = (
-            self.endpoint("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY") | _ALWAYS | (_LEAN if self.lean else {})
-        )
+        ours = login.overrides() | self.endpoint("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY")
+        ours |= _ALWAYS | (_LEAN if self.lean else {})
         hidden = self.credentials(env | ours)
         ours["CLAUDE_CODE_TMPDIR"] = str(self.temporary)
         ours["CLAUDE_ENV_FILE"] = self.write(
             "shell-environment", "".join(f"unset {name}\n" for name in hidden)
         )
-        settings = {name: user[name] for name in _LOGIN_SETTINGS if name in user} | {
+        settings = login.settings() | {
             "env": {} if self.lean else ours,  # Here it outranks the user's and the project's settings.
-            "permissions": {"deny": user.get("permissions", {}).get("deny", [])},
+            "permissions": {"deny": login.user_settings.get("permissions", {}).get("deny", [])},
             "disableAllHooks": False,
             "hooks": {"PreToolUse": self.hook(f"^(?!{_ANSWER_TOOL}$).*")},
             "sandbox": {"enabled": False},
         }
-        if (spec.permissions.writes or not self.lean) and self.sandboxed():  # No shell, no need.
-            settings["sandbox"] = sandbox_settings(spec, _user_folder(), self.writable, hidden)
+        if (self.has_shell or not self.lean) and self.sandboxed():  # No shell, no need.
+            settings["sandbox"] = sandbox_settings(spec, user_folder(), self.writable, hidden)
         arguments = ["--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
         arguments += ["--no-session-persistence", "--settings", self.write("settings.json", settings)]
-        # A gateway that needs ANTHROPIC_MODEL may not know the aliases.
-        self.model = spec.runtime.model or (dict(os.environ) | env).get("ANTHROPIC_MODEL") or self.model
+        variables = dict(os.environ) | env | ours
+        self.url = variables.get("ANTHROPIC_BASE_URL", "")
+        if named := spec.runtime.model or variables.get("ANTHROPIC_MODEL"):  # A gateway may know no alias.
+            self.model, self.default_models = named, []
         options = {
             "--model": self.model,
             "--effort": spec.runtime.effort,
@@ -148,21 +148,24 @@ class ClaudeAdapter(CliAdapter):
     def _context(self) -> list[str]:
         permissions, instructions = self.spec.permissions, self.write("system.md", self.instructions())
         web = ["WebSearch", "WebFetch"]
-        allowed = (["Bash", "Edit(./**)"] if permissions.writes else []) + (web if permissions.web else [])
+        shell = ["Bash"] if self.has_shell else []
+        allowed = [*shell, *(["Edit(./**)"] if permissions.writes else []), *(web if permissions.web else [])]
+        allowed += [f"mcp__{name}" for name in self.servers]
         arguments = ["--permission-mode", "dontAsk", f"--allowedTools={','.join(allowed)}"]
+        if self.servers:
+            arguments.append(f"--mcp-config={self.write('mcp.json', {'mcpServers': self.servers})}")
         if not self.lean:
             withheld = ",".join([_SPAWNING_TOOLS, *([] if permissions.web else web)])
             return [*arguments, f"--disallowedTools={withheld}", "--append-system-prompt-file", instructions]
-        tools = ["Read", "Write", "Edit", "Bash"] if permissions.writes else ["Read", "Grep", "Glob"]
+        tools = ["Read", *(["Write", "Edit"] if permissions.writes else []), *(shell or ["Grep", "Glob"])]
         arguments += [f"--tools={','.join(tools + web if permissions.web else tools)}"]
         arguments += ["--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"]
         return [*arguments, "--system-prompt-file", instructions]
 
     def price(self, usage: Usage, cache_writes: int = 0) -> Usage:
-        """Claude Code gives dollars only at the end. Until then, a model with no listed price gets its
-        predecessor's, so that a budget still holds."""
+        """Prices an unlisted model like its predecessor, so that a budget holds until Claude Code reports."""
         for model in (self.model, *_predecessors(self.model)):
-            usage = priced(usage, model, self.spec.runtime, cache_writes=cache_writes)
+            usage = priced(usage, model, self.spec.runtime, cache_writes=cache_writes, url=self.url)
         return usage
 
     def on_event(self, event: Event) -> None:
@@ -170,7 +173,11 @@ class ClaudeAdapter(CliAdapter):
             case {"type": "stream_event", "event": part}:
                 self._on_part(part)
             case {"type": "assistant", "error": error, "message": {"content": [{"text": text}, *_]}}:
-                self.fail(text, _FAILURES.get(event.get("api_error", "")) or _FAILURES.get(error))
+                code = _FAILURES.get(event.get("api_error", "")) or _FAILURES.get(error)
+                # A model that the account lacks can come with the code of a bad login.
+                self._error = text, "model" if classify(text) == "model" else code
+            case {"type": "system", "subtype": "init", "mcp_servers": servers}:
+                self._require_servers(servers)
             case {"type": "assistant", "message": message}:
                 self._on_message(message)
             case {"type": "user", "message": {"content": [*blocks]}}:
@@ -188,6 +195,11 @@ class ClaudeAdapter(CliAdapter):
                 self.warnings.append(f"{self.title}: {notice}")
             case {"type": "result"}:
                 self._on_result(event)
+
+    def _require_servers(self, servers: list[Event]) -> None:
+        for server in servers:
+            if server["name"] in self.servers and server["status"] == "failed":
+                self.server_failed(server["name"])
 
     def _on_part(self, part: Event) -> None:
         match part:
@@ -227,7 +239,8 @@ class ClaudeAdapter(CliAdapter):
         elif result["subtype"] == "error_max_structured_output_retries":
             self.finish(self.reply)
         else:
-            self.fail(result.get("result") or "\n".join(result.get("errors") or [result["subtype"]]))
+            said = result.get("result") or "\n".join(result.get("errors") or [result["subtype"]])
+            self.fail(said, self._error[1] if said == self._error[0] else None)
         self._take_reported_cost(result)
 
     def _take_reported_cost(self, result: Event) -> None:

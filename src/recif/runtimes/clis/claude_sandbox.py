@@ -19,8 +19,8 @@ _PLACEHOLDERS = (
 
 
 def sandbox_settings(spec: SessionSpec, home: Path, writable: list[str], hidden: list[str]) -> dict[str, Any]:
-    """`home` is the user's Claude Code folder, and `hidden` the variables that commands must not see."""
-    permissions = spec.permissions
+    """The `sandbox` settings. `home` is the user's folder; commands must not see the `hidden` variables."""
+    permissions = spec.permissions.for_commands
     read_only = (
         git_controls(Path(spec.worktree), permissions) if permissions.writes else [Path(spec.worktree)]
     )

@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import json
 import os
+import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from subprocess import CompletedProcess
 from typing import Any
 
-from recif.core.formats.replies import last_json_object
+from recif.core.formats.replies import last_json_object, schema_keys
+from recif.core.prompts import render
 from recif.core.session import Runtime, SessionSpec, Usage
+from recif.runtimes.adapter import Account
 from recif.runtimes.clis.base import CliAdapter
-from recif.runtimes.clis.codex_config import home, overrides, provider, trust_for_hook, user_config
+from recif.runtimes.clis.codex_config import home, one_at_a_time, overrides, trust_for_hook, user_config
+from recif.runtimes.clis.codex_login import CodexLogin
 from recif.runtimes.clis.events import Event, Transcript
 from recif.runtimes.clis.schemas import NotStrictError, relaxed, strict
 from recif.runtimes.environment import inherited
+from recif.runtimes.notes import Notes, collect_notes
+from recif.runtimes.sandbox_probe import namespace_fix
 
 _ALWAYS = {
     "approval_policy": "never",
@@ -41,6 +49,9 @@ _LEAN = {f"features.{name}": False for name in _UNUSED_FEATURES} | {
     "notify": [],
 }
 
+_ROLE_SERVER = {"required": True, "default_tools_approval_mode": "approve", "startup_timeout_sec": 50}
+_SERVER_FAILED = re.compile(r"required MCP servers failed to initialize: ([\w-]+?)(?:__role)?:")
+
 
 def _usage(counts: Event) -> Usage:
     cached = counts.get("cached_input_tokens", 0)
@@ -64,32 +75,42 @@ class CodexAdapter(CliAdapter):
             self._strict_schema = spec.schema and strict(spec.schema)
 
     @classmethod
+    def ask(
+        cls, runtime: Runtime, *arguments: str, env: Mapping[str, str] | None = None
+    ) -> CompletedProcess[str]:
+        with one_at_a_time(home()):
+            return super().ask(runtime, *arguments, env=env)
+
+    @classmethod
     def sandbox_problem(cls, runtime: Runtime) -> str | None:
         if (trial := cls.ask(runtime, "sandbox", "--", "true")).returncode == 0:
             return None
         said = " ".join(line for line in trial.stderr.splitlines() if not line.startswith("WARNING"))
-        fix = 'Fix that (its sandbox needs user namespaces), or set sandbox = "off" to do without one.'
-        return f"`codex sandbox` said: {said[:300].strip()}\n{fix}"
+        fix = namespace_fix() if re.search("bwrap|bubblewrap|namespace", said) else "Fix that."
+        return f'`codex sandbox` said: {said[:300].strip()}\n{fix} Or set sandbox = "off" to do without one.'
 
     @classmethod
-    def logged_in(cls, runtime: Runtime) -> bool:
-        if runtime.base_url:  # With no `api_key_env`, it is sent no key.
-            return True
-        if (user := user_config()).get("model_provider", "openai") != "openai":
-            return "env_key" not in (custom := provider(user)) or custom["env_key"] in os.environ
-        return "CODEX_API_KEY" in os.environ or cls.ask(runtime, "login", "status").returncode == 0
+    def account(cls, runtime: Runtime) -> Account:
+        return CodexLogin(runtime).account(cls)
+
+    def find_notes(self) -> Notes:
+        """Codex sends the user's global file in either context."""
+        names = user_config().get("project_doc_fallback_filenames", [])
+        loaded = [] if self.lean else ["AGENTS.md", "AGENTS.override.md", *names]
+        return collect_notes(self.spec, self.program, more_names=names, loaded=loaded)
 
     def configure(self) -> tuple[list[str], dict[str, str]]:
-        spec, user = self.spec, user_config()
-        custom = provider(user)
-        named: list[str] = [custom.get("env_key", ""), *custom.get("env_http_headers", {}).values()]
-        keys = {name: os.environ[name] for name in named if name in os.environ}
-        key_variable = custom.get("env_key", "CODEX_API_KEY")
-        keys |= self.endpoint("OPENAI_BASE_URL", key_variable)
-        hidden = {*self.credentials(keys), *keys} - set(spec.runtime.pass_env)
+        spec, user, login = self.spec, user_config(), CodexLogin(self.spec.runtime)
+        self.url, secrets = login.url, login.secrets()
+        keys = (
+            login.cloud_variables()
+            | secrets
+            | ({"OPENAI_BASE_URL": self.url} if spec.runtime.base_url else {})
+        )
+        hidden = {*self.credentials(keys), *secrets} - set(spec.runtime.pass_env)
         chosen: dict[str, Any] = {"model": self.model, "model_reasoning_effort": spec.runtime.effort}
         if url := spec.runtime.base_url:
-            key = {"env_key": key_variable} if spec.runtime.api_key_env else {}
+            key = {"env_key": login.key_variable} if spec.runtime.api_key_env else {}
             chosen["model_provider"] = "recif"
             chosen["model_providers.recif"] = {"name": "recif", "base_url": url, **key}
         config = _ALWAYS | self._context(user) | self._sandbox()
@@ -116,18 +137,29 @@ class CodexAdapter(CliAdapter):
 
     def _context(self, user: dict[str, Any]) -> dict[str, Any]:
         instructions = self.instructions(with_schema=not self._strict_schema)
+        if self.servers:  # Its scripted tool mode does not describe them in the first request.
+            instructions = render("runtimes/codex-servers", instructions=instructions, servers=self.servers)
         # Stating a level of trust keeps Codex from recording one in the user's configuration.
         trust = {"trust_level": "untrusted" if self.lean else "trusted"}
         config: dict[str, Any] = {"projects": {os.path.realpath(self.spec.worktree): trust}}
+        config["mcp_servers"] = self._servers(user.get("mcp_servers", {}))
         if not self.lean:
             return config | {"developer_instructions": instructions}
         if instructions:
             config["model_instructions_file"] = self.write("system.md", instructions)
-        servers = {name: {"enabled": False} for name in user.get("mcp_servers", ())}
-        return config | _LEAN | {"mcp_servers": servers}
+        return config | _LEAN
+
+    def _servers(self, users: dict[str, Any]) -> dict[str, Any]:
+        servers: dict[str, Any] = {
+            name: {"enabled": False} for name in users if self.lean or name in self.servers
+        }
+        for name, server in self.servers.items():
+            # Codex would merge two tables of one name.
+            servers[f"{name}__role" if name in users else name] = server | _ROLE_SERVER
+        return servers
 
     def _sandbox(self) -> dict[str, Any]:
-        permissions = self.spec.permissions
+        permissions = self.spec.permissions.for_commands
         if not self.sandboxed():
             return {"sandbox_mode": "danger-full-access"}
         if not permissions.writes:
@@ -178,6 +210,13 @@ class CodexAdapter(CliAdapter):
                 self.running.discard(call)
 
     def _answer(self) -> str:
-        if self.spec.schema and self._strict_schema and (answer := last_json_object(self.reply)) is not None:
-            return json.dumps(relaxed(answer, self.spec.schema), ensure_ascii=False)
+        schema = self.spec.schema
+        answer = last_json_object(self.reply, schema_keys(schema))
+        if schema and self._strict_schema and answer is not None:
+            return json.dumps(relaxed(answer, schema), ensure_ascii=False)
         return self.reply
+
+    def conclude(self, exit_code: int, errors: str) -> None:
+        if failed := _SERVER_FAILED.search(errors):
+            self.server_failed(failed[1])
+        super().conclude(exit_code, errors)

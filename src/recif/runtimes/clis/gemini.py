@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,11 +12,26 @@ import tomlkit
 
 from recif.core.prompts import render
 from recif.core.session import Denial, Runtime, SessionSpec, Usage
+from recif.runtimes.adapter import Account
 from recif.runtimes.clis import gemini_home
 from recif.runtimes.clis.base import HOOK_SECONDS, CliAdapter
 from recif.runtimes.clis.events import Event, Transcript, read_settings
+from recif.runtimes.clis.gemini_login import GeminiLogin
 from recif.runtimes.clis.gemini_shell import SandboxedShell
+from recif.runtimes.notes import Notes, collect_notes
 
+_MODELS = ("pro", "flash", "flash-lite")
+_BUILD_FILES = (
+    "BUILD WORKSPACE .bazelrc .blazerc *.bzl *.bazel *.bzlmod Makefile makefile GNUmakefile *.mk *.cmake "
+    "CMakeLists.txt package.json package-lock.json pnpm-lock.yaml yarn.lock bun.lockb setup.py setup.cfg "
+    "pyproject.toml go.mod go.sum Cargo.toml Cargo.lock pom.xml build.gradle* settings.gradle* "
+    "Dockerfile Dockerfile.* Containerfile Containerfile.*"
+)
+_BUILD_FILES_NOTICE = (
+    "Gemini CLI asks a person before it edits a build file such as package.json. Récif sets that rule "
+    "aside: workers change them through the guarded shell. To keep the rule, set the runtime's "
+    'build_files = "refuse".'
+)
 _READING = ["read_file", "glob", "grep_search"]
 _SHELL = "run_shell_command"
 _WRITING = ["write_file", "replace", _SHELL]
@@ -57,17 +73,18 @@ class GeminiAdapter(CliAdapter):
     title = "Gemini CLI"
     tested = "0.72.0"
     how_to_install = "npm install -g @google/gemini-cli"
-    how_to_log_in = "Run `gemini` and sign in, or set GEMINI_API_KEY to a valid key."
-    loads_itself = ("GEMINI.md",)
+    how_to_log_in = "Set GEMINI_API_KEY to a valid key, or set up Vertex AI in `gemini`."
     sandbox_name = "Récif's"
     streams = False
-    models: ClassVar = {"design": "pro", "review": "pro", "build": "flash", "explore": "flash"}
+    models: ClassVar = {"design": _MODELS, "review": _MODELS, "build": _MODELS[1:], "explore": _MODELS[1:]}
     inherits = (
         *("GOOGLE_*", "GEMINI_API_KEY*", "GEMINI_CLI_CUSTOM_HEADERS", "GEMINI_CLI_USE_COMPUTE_ADC"),
         *("GEMINI_FORCE_*", "GEMINI_TELEMETRY_*", "CODE_ASSIST_*", "CLOUD_SHELL", "DBUS_SESSION_BUS_ADDRESS"),
     )
 
     def __init__(self, spec: SessionSpec, scratch: Path) -> None:
+        if spec.runtime.build_files == "refuse":
+            spec = replace(spec, permissions=replace(spec.permissions, locked_files=_BUILD_FILES.split()))
         super().__init__(spec, scratch)
         self._metered: set[str] = set()
         self._problem = self._error = ""
@@ -75,18 +92,33 @@ class GeminiAdapter(CliAdapter):
 
     @classmethod
     def version(cls, runtime: Runtime) -> str:
-        """Asking takes seconds, so its package is read first."""
+        """Reads the version from its package where it can, since asking takes seconds."""
         script = Path(shutil.which(cls.command(runtime)[-1]) or "").resolve()
         package = read_settings(script.parent.parent / "package.json")
         return package["version"] if package.get("name") == "@google/gemini-cli" else super().version(runtime)
 
     @classmethod
-    def logged_in(cls, runtime: Runtime) -> bool:
-        return gemini_home.login_kind(gemini_home.user_variables(cls.inherits)) is not None
+    def account(cls, runtime: Runtime) -> Account:
+        return GeminiLogin(runtime, gemini_home.user_variables(cls.inherits)).account(cls.how_to_log_in)
+
+    @classmethod
+    def notices(cls, runtime: Runtime) -> list[str]:
+        return [_BUILD_FILES_NOTICE] if runtime.build_files == "shell" else []
+
+    def find_notes(self) -> Notes:
+        names = gemini_home.context_names()
+        return collect_notes(
+            self.spec,
+            self.program,
+            global_files=gemini_home.global_notes() if self.lean else [],
+            more_names=names,
+            loaded=["GEMINI.md"] if self.lean else names,
+        )
 
     def configure(self) -> tuple[list[str], dict[str, str]]:
         spec, home = self.spec, self.scratch / "home"
         env = gemini_home.user_variables(self.inherits)
+        login = GeminiLogin(spec.runtime, env).kind
         env |= self.endpoint("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY")
         settings = _ALWAYS | (_LEAN if self.lean else {}) | self._tools() | self._effort()
         settings |= {
@@ -94,19 +126,22 @@ class GeminiAdapter(CliAdapter):
             "general.maxAttempts": gemini_home.user_settings().get("general", {}).get("maxAttempts", 4),
             "hooks.BeforeTool": self.hook(".*", HOOK_SECONDS * 1000),
         }
-        if login := "gemini-api-key" if spec.runtime.api_key_env else gemini_home.login_kind(env):
+        if self.servers:
+            settings |= {f"mcpServers.{name}": each | {"trust": True} for name, each in self.servers.items()}
+        if login:
             settings["security.auth.selectedType"] = login
         gemini_home.build(home, settings, lean=self.lean)
         self.transcript = Transcript(home / ".gemini" / "tmp", "*/chats/*.jsonl")
         instructions = self.instructions(with_schema=True)
         if spec.permissions.writes:
-            instructions = render("runtimes/gemini-worker", instructions=instructions)
+            by_shell = spec.runtime.build_files == "shell"
+            instructions = render("runtimes/gemini-worker", instructions=instructions, by_shell=by_shell)
         if self.lean and instructions:
             env["GEMINI_SYSTEM_MD"] = self.write("system.md", instructions)
         elif instructions:
             gemini_home.add_context(home, instructions)
         env |= {"GEMINI_CLI_HOME": str(home), "GEMINI_CLI_NO_RELAUNCH": "true", "TMPDIR": str(self.temporary)}
-        if spec.permissions.writes:
+        if self.has_shell:
             self.sandboxed()  # For its warning or its refusal.
             env["PATH"] = self._shell.install(spec, self.temporary, self.hook_command, self.credentials(env))
         env |= {"NO_COLOR": "1", "NO_BROWSER": "true"}
@@ -118,10 +153,14 @@ class GeminiAdapter(CliAdapter):
     def _tools(self) -> dict[str, Any]:
         permissions = self.spec.permissions
         granted = ["read_file", *_WRITING] if permissions.writes else _READING
+        granted = ["read_file", _SHELL] if self.has_shell and not permissions.writes else granted
         granted = granted + _WEB if permissions.web else granted
         # The lowest priorities, so that the user's own rules come first, as they would not with `tools.core`.
         rules = [{"toolName": granted, "decision": "allow", "priority": 1}]
-        rules += [_ANY_COMMAND] if permissions.writes else []
+        rules += [_ANY_COMMAND] if self.has_shell else []
+        rules += [
+            {"mcpName": name, "toolName": "*", "decision": "allow", "priority": 1} for name in self.servers
+        ]
         rules += [{"toolName": "*", "decision": "deny", "priority": 0}] if self.lean else []
         policy = self.write("policy.toml", tomlkit.dumps({"rule": rules}))
         return {

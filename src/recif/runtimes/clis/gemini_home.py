@@ -20,11 +20,6 @@ _LEAN_SETTINGS = (
     *("policyPaths", "adminPolicyPaths"),
 )
 _OWN = ("settings.json", "GEMINI.md", "projects.json", "tmp", "history")
-_LOGINS = {
-    "GOOGLE_GENAI_USE_GCA": "oauth-personal",
-    "GOOGLE_GENAI_USE_VERTEXAI": "vertex-ai",
-    "GEMINI_API_KEY": "gemini-api-key",
-}
 _ASSIGNMENT = re.compile(r"""(?m)^\s*(?:export )?(\w+)\s*=\s*(?:"(.*?)"|'(.*?)'|([^#\n]*))""")
 
 
@@ -50,11 +45,14 @@ def user_variables(names: Iterable[str]) -> dict[str, str]:
     return selected(found | dict(os.environ), [*names, *NETWORK.split()])
 
 
-def login_kind(variables: dict[str, str]) -> str | None:
-    """The way to log in that the user chose, or else the one that their variables imply."""
-    chosen = user_settings().get("security", {}).get("auth", {})
-    implied = (kind for name, kind in _LOGINS.items() if variables.get(name, "") not in ("", "false"))
-    return chosen.get("selectedType") or next(implied, None)
+def context_names() -> list[str]:
+    """The names of the instruction files that the user's CLI reads."""
+    names = user_settings().get("context", {}).get("fileName") or "GEMINI.md"
+    return [names] if isinstance(names, str) else list(names)
+
+
+def global_notes() -> list[Path]:
+    return [_user_folder() / name for name in context_names()]
 
 
 def build(home: Path, overrides: dict[str, Any], *, lean: bool) -> None:
@@ -78,8 +76,7 @@ def build(home: Path, overrides: dict[str, Any], *, lean: bool) -> None:
 
 def add_context(home: Path, text: str) -> None:
     """Adds to the CLI's own system prompt, by way of the user's global context file."""
-    names = read_settings(home / ".gemini/settings.json").get("context", {}).get("fileName") or "GEMINI.md"
-    name = names if isinstance(names, str) else names[0]
+    name = context_names()[0]
     theirs, ours = _user_folder() / name, home / ".gemini" / name
     before = (decode(theirs.read_bytes()) or "") if theirs.is_file() else ""
     ours.unlink(missing_ok=True)  # It may be a link to theirs.

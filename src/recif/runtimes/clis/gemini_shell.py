@@ -26,7 +26,7 @@ class SandboxedShell:
     def install(self, spec: SessionSpec, temporary: Path, hook: str, hidden: list[str]) -> str:
         """Gives the PATH on which it comes first. The CLI runs `hook` with it too, and that stays free."""
         path = spec.env.get("PATH") or os.environ.get("PATH", os.defpath)
-        confined = sandbox.wrap([], spec.worktree, spec.permissions, temp=str(temporary))
+        confined = sandbox.wrap([], spec.worktree, spec.permissions.for_commands, temp=str(temporary))
         if confined[-1:] == ["--"]:  # Bubblewrap moves the folder where the CLI has each command report.
             confined[-1:-1] = ["--bind", str(temporary), str(temporary)]
         lines = [

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from recif.core.session import ALLOW_WRITES, Denial, Permissions
+
+ALLOW_BUILD_FILES = '[runtimes.gemini] build_files = "shell"'
 
 
 def resolved(path: str, folder: str) -> Path:
@@ -27,4 +30,6 @@ def write_refusal(path: str, permissions: Permissions, worktree: str) -> Denial 
     parts = resolved(path, worktree).relative_to(os.path.realpath(worktree)).parts
     if parts and parts[0].lower() == ".git":
         return Denial(action, "Git's own files are off limits. Récif commits the work for you.")
+    if parts and any(fnmatchcase(parts[-1], pattern) for pattern in permissions.locked_files):
+        return Denial(action, "Build files may not be changed in this run.", ALLOW_BUILD_FILES)
     return None

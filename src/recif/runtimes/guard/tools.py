@@ -21,7 +21,6 @@ _SPAWNERS = {
     *("invoke_agent", "delegate_to_agent", "codebase_investigator", "generalist", "browser_agent"),
 }
 _WRITE_ELSEWHERE = {"EnterWorktree", "save_memory"}
-_OWN_SERVER = re.compile(r"mcp__recif__|mcp_recif_")
 _PATCHED = re.compile(r"(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+?)\s*$")
 
 
@@ -35,7 +34,9 @@ def tool_refusal(
         return Denial(tool, "It writes outside the worktree.")
     if tool in _WEB and not permissions.web:
         return Denial(tool, "This role has no web access.", "[roles.NAME] web = true")
-    if tool.startswith("mcp_") and not _OWN_SERVER.match(tool) and not permissions.writes:
+    if tool.startswith("mcp_") and not (
+        permissions.writes or _is_served_by(tool, ["recif", *permissions.mcp])
+    ):
         return write_refusal(f"through {tool}", permissions, worktree)
     folder = os.path.join(folder, arguments.get("workdir") or arguments.get("dir_path") or "")
     for path in _files_written(tool, arguments):
@@ -44,8 +45,15 @@ def tool_refusal(
     if tool in _SHELLS:
         from recif.runtimes.guard.commands import refusal
 
-        return refusal(_command(arguments), permissions, worktree, folder=folder, private_temp=False)
+        allowed = permissions.for_commands
+        return refusal(_command(arguments), allowed, worktree, folder=folder, private_temp=False)
     return None
+
+
+def _is_served_by(tool: str, servers: list[str]) -> bool:
+    """Whether it is a tool of one of these MCP servers. Codex turns the dashes of a name into underscores."""
+    prefixes = [prefix for name in servers for prefix in (f"mcp__{name}__", f"mcp_{name}_")]
+    return tool.replace("-", "_").startswith(tuple(prefix.replace("-", "_") for prefix in prefixes))
 
 
 def _command(arguments: dict[str, Any]) -> str:
