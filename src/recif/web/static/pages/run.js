@@ -47,7 +47,7 @@ function standing(run) {
   return h(
     ".stack",
     run.questions.map((asked) => question(asked, false)),
-    run.proof_line && ui.notice(run.proof.level === "proven" ? "ok" : "idle", h("strong", run.proof_line)),
+    run.proof_line && ui.notice(run.proof.level === "proven" ? "ok" : "quiet", h("strong", run.proof_line)),
     run.caveats
       .filter((caveat) => !run.warnings.includes(caveat.text))
       .map((caveat) => ui.notice("warn", `Caveat (${caveat.from}, ${caveat.agent}): ${caveat.text}`)),
