@@ -20,9 +20,10 @@ def calc(project, monkeypatch):
             "no database",
         ),
         ("import a_missing_member\n", "a_missing_member"),
+        ("def pytest_collect_file(no_such_argument): ...\n", "no_such_argument"),
         ("import time\ntime.sleep(60)\n", "Raise `check_timeout`"),
     ],
-    ids=["every test errors", "nothing imports", "too slow"],
+    ids=["every test errors", "nothing imports", "the runner crashes", "too slow"],
 )
 def test_a_detected_suite_that_cannot_run_stops_the_preflight(calc, conftest, words):
     calc.configure(setup="", check_retries=0, check_timeout=1 if "sleep" in conftest else 600)

@@ -121,7 +121,7 @@ def test_only_the_users_own_plan_can_open_a_named_script(project):
     owner = task("a", checks=["sh check.sh"], owns=["check.sh"])
     project.script(f'say({{"tasks": [{owner!r}]}}) if step == "plan" else write("check.sh", "true # new")')
 
-    assert project.run("Goal").status == "failed"
+    assert project.run("Goal", "--check", "sh check.sh").status == "failed"
     assert project.run(*project.plan(owner)).status == "delivered"
 
 

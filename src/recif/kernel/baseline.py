@@ -13,6 +13,23 @@ from recif.kernel.engine import Engine
 from recif.kernel.executor import CommandJob
 from recif.testing.changes import failing
 from recif.workspace.commands import missing_program, named_files
+from recif.workspace.failures import failing_tests
+from recif.workspace.listing import Listing
+from recif.workspace.scripts import calls_of
+
+_RUNNERS = {
+    "pytest",
+    "unittest",
+    "manage.py",
+    "jest",
+    "vitest",
+    "mocha",
+    "cargo",
+    "mvn",
+    "./mvnw",
+    "gradle",
+    "./gradlew",
+}
 
 
 async def take_baseline(engine: Engine) -> BaselineTaken:
@@ -20,7 +37,7 @@ async def take_baseline(engine: Engine) -> BaselineTaken:
         engine.repository.keep(engine.charter.base)
     # A command that cannot fail, so this tries the checkout and the set-up alone.
     if (setup := await _shell(engine, ":")).exit_code != 0:
-        fix = 'Mend it, or set `setup` in .recif/config.toml (`setup = ""` for none).'
+        fix = 'Fix it, or set `setup` in .recif/config.toml (`setup = ""` for none).'
         raise PreflightError(setup.output, fix)
     passed: list[bool | None] = []
     for check in engine.charter.brief.checks:
@@ -61,11 +78,17 @@ def _refuse_suite_that_cannot_run(engine: Engine, ran: CheckRan) -> None:
         problem = f"The detected tests, `{command}`, timed out after {engine.config.check_timeout:g} s."
         raise PreflightError(problem, f"Raise `check_timeout` in .recif/config.toml. {others}")
     none_ran = not {"passed", "failed"} & set(report.outcomes.values())
-    if none_ran and (failing(report) or report.state == "incomplete"):
+    if none_ran and (failing(report) or report.state == "incomplete" or _crashed_at_start(engine, ran)):
         cause = next(iter(report.load_errors.values()), "") or ran.output[-1500:]
         problem = f"The detected tests, `{command}`, cannot run: none gets as far as passing or failing."
         fix = f"Provide what they need, with `setup` or `copy` in .recif/config.toml. {others}"
         raise PreflightError(f"{problem}\n{engine.journal.masker.text(cause)}", fix)
+
+
+def _crashed_at_start(engine: Engine, ran: CheckRan) -> bool:
+    """Tells whether a check calls a runner that reports its tests, and shows no sign of having reached it."""
+    words = calls_of(ran.check, Listing(engine.repository, ran.commit), "").words
+    return not ran.tests and not failing_tests(ran.output) and bool(words & _RUNNERS)
 
 
 async def _refuse_bad_syntax(engine: Engine, ran: CheckRan) -> None:

@@ -80,7 +80,8 @@ def _files(agent: Agent, commit: str, room: int) -> Iterator[str]:
 
     for path in sorted(wanted, key=rank)[:_MOST_FILES]:
         if "\0" not in (text := repository.read(commit, path) or "\0"):
-            title, text = (path, text) if len(text) < room else (f"{path} (its start)", text[:_START])
+            whole = len(text) < (_START if _CHANGELOG.match(basename(path)) else room)
+            title, text = (path, text) if whole else (f"{path} (its start)", text[:_START])
             yield f"### File: {title}\n\n{fenced(text.encode(errors='replace').decode())}"
 
 

@@ -86,6 +86,6 @@ class Dependencies(Module):
         return replace(work, commit=commit)
 
     async def judge(self, agent: Agent, work: Work) -> None:
-        """Only now, since a lock file that fails the checks is the agent's to mend, not the user's."""
+        """Only now, since a lock file that fails the checks is the agent's to fix, not the user's."""
         if trouble := self._trouble.pop(agent.path, ""):
             agent.note("warning", f"The lock files of {agent.path} may be out of date: {trouble[-300:]}")

@@ -46,9 +46,11 @@ def quoted(text: str, limit: int = 4000) -> str:
 
 def prose(text: str) -> str:
     """Escapes one of Récif's own sentences, which may quote a command in backticks or an agent's words."""
-    parts = re.split(r"(`[^`\n]+`)", text)
-    safe = (code_span(part[1:-1]) if index % 2 else plain_markdown(part) for index, part in enumerate(parts))
-    return " ".join(filter(None, safe))
+    parts = re.split(r"( ?`[^`]+` ?)", " ".join(text.split()))
+    return "".join(
+        re.sub("`.*`", lambda code: code_span(code[0][1:-1]), part) if index % 2 else plain_markdown(part)
+        for index, part in enumerate(parts)
+    )
 
 
 def outcome(result: Result) -> str:
@@ -154,12 +156,12 @@ def _checks(result: Result) -> Iterator[str]:
         yield f"Only the exit code is known of {listing(bare)}: no runner reported its tests."
 
 
-def _agents(state: RunState) -> Iterator[str]:
+def _agents(state: RunState, live: bool) -> Iterator[str]:
     def row(agent: AgentState) -> tuple[object, ...]:
         score, cost = "" if agent.score is None else f"{agent.score:g}", agent.cost
         return (
             agent.path,
-            state.status_of(agent, False),
+            state.status_of(agent, live),
             len(agent.sessions),
             score,
             f"{cost.usage.tokens:,}",
@@ -170,16 +172,16 @@ def _agents(state: RunState) -> Iterator[str]:
     if state.root.plan and state.root.plan.reason:
         yield f"Why this shape: {plain_markdown(state.root.plan.reason)}"
     total = ("**Total**", "", len(state.sessions), "", f"{state.cost.usage.tokens:,}", state.cost)
-    yield table(
-        ("Agent", "Status", "Sessions", "Review", "Tokens", "Cost"), [*map(row, state.root.walk()), total]
-    )
+    rows = [*map(row, state.root.walk()), *[total] * bool(state.root.children)]
+    yield table(("Agent", "Status", "Sessions", "Review", "Tokens", "Cost"), rows)
     used = dict.fromkeys(
         f"{each.started.runtime} {(each.result and each.result.model) or ''}".strip()
         for each in state.sessions
     )
     if used:
-        cached = counted(state.cost.usage.cached_tokens, "token")
-        yield f"Run on {plain_markdown(', '.join(used))}. Cached reads, not counted above: {cached}."
+        cached = state.cost.usage.cached_tokens
+        also = f" Cached reads, not counted above: {counted(cached, 'token')}." if cached else ""
+        yield f"Run on {plain_markdown(', '.join(used))}.{also}"
 
 
 def _phases(state: RunState) -> Iterator[str]:
@@ -224,14 +226,14 @@ def _executive_summary(state: RunState, result: Result) -> Iterator[str]:
     )
 
 
-def _setbacks(state: RunState) -> Iterator[str]:
+def _setbacks(state: RunState, live: bool) -> Iterator[str]:
     troubled = [
         agent for agent in state.root.walk() if agent.rejections or (agent.ended and agent.ended.reason)
     ]
     if troubled:
         yield "## What failed, and why"
     for agent in troubled:
-        yield f"### {agent.path}: {state.status_of(agent, False)}"
+        yield f"### {agent.path}: {state.status_of(agent, live)}"
         for rejected in agent.rejections:
             kept = f" Kept on `{rejected.ref}`." if rejected.ref else ""
             yield f"Attempt {rejected.attempt} was sent back ({rejected.judge}).{kept}"
@@ -277,10 +279,10 @@ def _denials(state: RunState) -> Iterator[str]:
         yield table(("Agent", "Action", "Why", "What would allow it"), list(rows)[:50])
 
 
-def _details(state: RunState) -> Iterator[str]:
+def _details(state: RunState, live: bool) -> Iterator[str]:
     plans = [agent.plan for agent in state.root.walk() if agent.plan]
     yield from _listed("Decisions", (decision for plan in plans for decision in plan.decisions))
-    yield from _agents(state)
+    yield from _agents(state, live)
     yield from _phases(state)
     yield from _listed("What was learned", (note.text for note in state.notes if note.kind == "memory"))
 
@@ -289,8 +291,8 @@ def final_report(state: RunState, result: Result, stat: str) -> str:
     form = state.charter.config.report
     place = f"Result in {code_span(result.out)}" if result.out else f"Branch `{result.branch}`"
     notices = [*state.charter.notices, *(note.text for note in state.notes if note.kind == "notice")]
-    goal = state.charter.brief.goal
-    title = headline(goal, 100)
+    goal, live = state.charter.brief.goal, result.status == "running"
+    title = headline(goal if len(goal) <= 100 else re.split(r"(?<=[.!?]) ", goal[:800])[0], 100)
     blocks = [
         f"# {plain_markdown(title)}",
         f"**{prose(outcome(result))}**",
@@ -300,8 +302,8 @@ def final_report(state: RunState, result: Result, stat: str) -> str:
         *(_executive_summary(state, result) if form == "executive" else ()),
         *_changes(state, stat),
         *_checks(result),
-        *(_details(state) if form != "short" else ()),
-        *_setbacks(state),
+        *(_details(state, live) if form != "short" else ()),
+        *_setbacks(state, live),
         *_remaining(state),
         *_denials(state),
         "## The run",

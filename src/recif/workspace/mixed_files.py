@@ -62,11 +62,13 @@ _SWAPS: dict[str, Callable[[str, str], str | None]] = {
 }
 
 
+def holds_settings(path: str) -> bool:
+    return posixpath.basename(path) in _SWAPS
+
+
 def with_old_settings(base: Listing, commit: str, path: str, has_checks: bool) -> str | None:
     """Returns the file as in `commit`, with those settings as in `base`. None if that changes nothing."""
-    if not (swap := _SWAPS.get(posixpath.basename(path))):
-        return None
-    old = base.text(path)
+    swap, old = _SWAPS[posixpath.basename(path)], base.text(path)
     # Python's tools obey a settings file wherever it appears; scripts bind only a package that had them.
     if not (_HAS_TEST_SCRIPT.search(old) or '"lint' in old if path.endswith(".json") else has_checks):
         return None

@@ -62,7 +62,7 @@ def _decides(path: str, text: str, line: str, goal: str) -> bool:
 
 def calls_of(check: Check, base: Listing, goal: str) -> Calls:
     """Goes by words, so it may take in a little more than is really called."""
-    found, place, files = Calls(), base.inside(check.folder), set(base.files)
+    found, place = Calls(), base.inside(check.folder)
     pending, seen = [check.command], set[str]()
     while pending and len(found.scripts) < _MOST_SCRIPTS:
         lines = pending.pop().splitlines()
@@ -71,7 +71,7 @@ def calls_of(check: Check, base: Listing, goal: str) -> Calls:
         pending += [recipes[name] for name in sorted(found.words & recipes.keys() - seen)]
         seen |= found.words & recipes.keys()
         for line, path in ((each, path) for each in lines for path in _started_by(each, check.folder)):
-            is_new_script = path in files and path not in found.scripts and _SCRIPT.search(path)
+            is_new_script = path not in found.scripts and _SCRIPT.search(path) and path in base.files
             if is_new_script and _decides(path, text := base.text(path), line, goal):
                 found.scripts.add(path)
                 pending += [text] if _SHELL_SCRIPT.search(path) else []

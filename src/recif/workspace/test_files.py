@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from recif.core.brief import Check
@@ -124,13 +124,21 @@ class SortedChange:
         found = self._repository.git.maybe("grep", "-zlIE", "-e", pattern.replace("\\-", "-"), side.commit)
         return [each.partition(":")[2] for each in (found or "").split("\0") if each]
 
+    def _tests_among(self, changes: Iterable[Change]) -> list[Change]:
+        return [
+            change
+            for change in changes
+            if self._is_test(change) or ((self._reported or self._had_tests) and self._supports_tests(change))
+        ]
+
+    @cached_property
+    def _old_tests(self) -> list[Change]:
+        return self._tests_among(change for change in self._changes if change.status != "A")
+
     @cached_property
     def tests(self) -> list[Change]:
         """The changes to tests, their helpers and their data."""
-        anywhere = self._reported or self._had_tests
-        return [
-            each for each in self._changes if self._is_test(each) or (anywhere and self._supports_tests(each))
-        ]
+        return self._old_tests + self._tests_among(change for change in self._changes if change.status == "A")
 
     @cached_property
     def settings(self) -> list[Change]:
@@ -138,7 +146,7 @@ class SortedChange:
 
     @cached_property
     def _mixed(self) -> list[Change]:
-        whole = {change.path for change in (*self.tests, *self.settings)}
+        whole = {change.path for change in (*self._old_tests, *self.settings)}
         return [change for change in self._changes if change.path not in whole and change.status != "D"]
 
     def _has_inline_tests(self, change: Change) -> bool:
@@ -146,20 +154,19 @@ class SortedChange:
 
     @cached_property
     def _with_old_tests(self) -> dict[str, str]:
-        texts, has_checks = (
-            {},
-            self._had_tests or (any(map(declares_dependencies, self._paths)) and self._lints),
-        )
+        texts = {}
         for change in self._mixed:
             path = change.path
             if self._has_inline_tests(change):
                 new = self._new.text(path)
                 if (text := inline_tests.with_tests_from(path, self._old.text(path), new)) != new:
                     texts[path] = text
-            elif (
-                old := mixed_files.with_old_settings(self._old, self._new.commit, path, has_checks)
-            ) is not None:
-                texts[path] = old
+            elif mixed_files.holds_settings(path):
+                has_checks = self._had_tests or self._lints
+                if (
+                    old := mixed_files.with_old_settings(self._old, self._new.commit, path, has_checks)
+                ) is not None:
+                    texts[path] = old
         return texts
 
     @property
@@ -169,8 +176,9 @@ class SortedChange:
     @cached_property
     def edited(self) -> list[str]:
         """The existing tests, helpers and data that were changed, and the settings."""
-        existing = [change for change in self.tests if change.status != "A"]
-        return sorted({*(change.path for change in (*existing, *self.settings)), *self._with_old_tests})
+        return sorted(
+            {*(change.path for change in (*self._old_tests, *self.settings)), *self._with_old_tests}
+        )
 
     def with_old_tests(self) -> str:
         """Makes a commit of the work with all that is `edited` put back.

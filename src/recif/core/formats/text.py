@@ -30,7 +30,9 @@ def slug(text: str) -> str:
 
 def plain_markdown(text: str) -> str:
     """Escapes text as one line that cannot become a link, a tag or a table cell."""
-    return re.sub(r"[\\`*\[\]<|]", r"\\\g<0>", " ".join(strip_controls(text).split()))
+    return re.sub(
+        r"[\\`*\[\]<|]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(strip_controls(text).split())
+    )
 
 
 def code_span(text: str) -> str:

@@ -16,7 +16,7 @@ from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Work
 from recif.modules.proof.renames import renamed
-from recif.modules.proof.survey import BeforeAndAfter, before_and_after, binding_checks, sort_change
+from recif.modules.proof.survey import BeforeAndAfter, before_and_after, binding_checks, sort_change, whole
 from recif.modules.reviewer import Review, review_request
 from recif.testing.changes import failing
 from recif.workspace.commands import named_files
@@ -114,6 +114,7 @@ class ChangedTests(Module):
     async def judge(self, agent: Agent, work: Work) -> Judged | None:
         if not binding_checks(agent):
             return None
+        work = whole(agent, work)
         runs = [await _confirmed(agent, work, run) for run in await before_and_after(agent, work)]
         for run in runs:
             if (broken := _broken(run)) is not None:

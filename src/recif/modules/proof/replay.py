@@ -11,7 +11,7 @@ from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request, Work
 from recif.modules.proof.remarks import remarks
-from recif.modules.proof.survey import BeforeAndAfter, before_and_after, sort_change
+from recif.modules.proof.survey import BeforeAndAfter, before_and_after, sort_change, whole
 from recif.modules.reviewer import is_rival
 from recif.testing.changes import failing, is_within
 from recif.workspace.test_files import SortedChange
@@ -52,6 +52,8 @@ def _read(run: BeforeAndAfter, replay: SuiteReport, tests: Sequence[str], presen
 class _Replay:
     def __init__(self, agent: Agent, work: Work, change: SortedChange, commit: str) -> None:
         self._agent, self._work, self._change, self._commit = agent, work, change, commit
+        self.reason = "No test, and no check of yours, fails without it."
+        """Why it is unproven, if it is."""
 
     async def by_tests(self, run: BeforeAndAfter) -> _Shown:
         if run.new.state != "complete" or not (tests := _candidates(run, self._change)):
@@ -62,7 +64,12 @@ class _Replay:
         narrow = "" not in files and not (is_taken and self._commit == self._work.base)
         ran = await checker.run(run.check, self._commit, retry=False, only=sorted(files) if narrow else [])
         present = set(await in_thread(self._agent.run.repository.files, self._commit))
-        return _read(run, checker.results(ran), tests, present)
+        report = checker.results(ran)
+        if report.state == "complete":
+            self.reason = "Its new or changed tests do not fail without it."
+        else:
+            self.reason = "Its tests could not be run to their end on the old code."
+        return _read(run, report, tests, present)
 
     async def by_check(self, run: BeforeAndAfter, suppressed: bool) -> _Shown:
         """Goes by the exit code, for a check that no model wrote, where its tests do not tell."""
@@ -104,9 +111,7 @@ async def _shown(
     for level in ("proven", "weak"):
         if found[level]:
             return (level, list(dict.fromkeys(found[level]))[:_MOST_SHOWN]), ""
-    if any(run.new.state == "complete" and _candidates(run, change) for run in runs):
-        return _NOTHING, "Its new or changed tests do not fail without it."
-    return _NOTHING, "No test, and no check of yours, fails without it."
+    return _NOTHING, replay.reason
 
 
 class Proof(Module):
@@ -117,6 +122,7 @@ class Proof(Module):
         # A task's proof is for its reviewer alone. The run's is taken when the team is in.
         if agent.parent and (run.config.quality == "standard" or is_rival(agent) or not agent.all_checks):
             return None
+        work = whole(agent, work)
         runs = await before_and_after(agent, work)
         change = await sort_change(agent, work, [report for each in runs for report in (each.old, each.new)])
         caveats, suppressions = await in_thread(remarks, run.repository, work, change, runs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from recif.core.brief import Check
@@ -31,6 +31,11 @@ class BeforeAndAfter:
     @cached_property
     def change(self) -> SuiteChange:
         return compare(self.old, self.new)
+
+
+def whole(agent: Agent, work: Work) -> Work:
+    """Widens the root's work to all that the run changed, a person's commits on its branch included."""
+    return work if agent.parent else replace(work, base=agent.base)
 
 
 async def before_and_after(agent: Agent, work: Work) -> list[BeforeAndAfter]:
