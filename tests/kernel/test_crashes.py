@@ -154,7 +154,7 @@ def test_resuming_a_finished_run_only_repeats_its_result(project):
 
 
 @pytest.mark.parametrize(
-    ("damage", "message"), [(('"v": 1', '"v": 99'), "format 99"), (("{", "{{"), "line 1")]
+    ("damage", "message"), [(('"v": 2', '"v": 99'), "format 99"), (("{", "{{"), "line 1")]
 )
 def test_a_journal_that_cannot_be_read_is_named_and_left_alone(project, damage, message):
     project.run("Goal")

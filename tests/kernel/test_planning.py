@@ -70,7 +70,7 @@ def test_with_no_valid_plan_the_agent_works_alone_and_the_report_says_so(project
     done = project.run("Goal", "--quality", "standard")
 
     assert project.steps == ["root plan"] * 3 + ["root work"]
-    assert "for want of a valid plan" in done.report_text
+    assert "because it got no valid plan" in done.report_text
 
 
 def test_planners_that_always_split_stop_at_the_agent_limit(project):

@@ -70,7 +70,7 @@ def test_the_reviewer_sees_the_diff_and_checks_but_not_the_claims_and_cannot_wri
     assert "Trust my claim" not in review
     assert "Needs a second draft" in project.sessions(step="work", attempt=2)[0].feedback
     assert project.files(done.branch) == {"README.md", "a.txt"}
-    assert "already passed before the work" in done.report_text
+    assert "No test, and no check of yours, fails without it." in done.report_text
 
 
 @pytest.mark.parametrize(

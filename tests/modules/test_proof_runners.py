@@ -68,7 +68,7 @@ def test_vitest(project, tools):
     }
     package = json.dumps({"type": "module", "scripts": {"test": "vitest"}})  # It watches unless CI is set.
     project.commit({"package.json": package, "calc.js": JS % "-", ".gitignore": "node_modules\n", **tests})
-    narrowed = {"vitest.workspace.js": 'export default [{ test: { include: ["zero.test.js"] } }];\n'}
+    narrowed = {"vitest.config.js": 'export default { test: { include: ["zero.test.js"] } };\n'}
 
     assert "before the work: zero.test.js::zero." in work(project, {"calc.js": JS % "+ 1 -"}).reason
     assert "missing or skipped: two.test.js::two" in work(project, narrowed, "--check", "npm test").reason

@@ -151,7 +151,7 @@ def test_flags_beat_the_team_which_beats_the_project(project):
 @pytest.mark.parametrize(
     ("preset", "limits", "has", "lacks"),
     [
-        ("solo-light", [5, 2, 5, 200], "## Checks", "## Phases"),
+        ("solo-light", [5, 2, 5, 200], "## What changed", "## Agents"),
         ("team-standard", [15, 3, 8, 300], "## Executive summary", "zzz"),
     ],
 )

@@ -134,13 +134,13 @@ def test_complex_work_is_stormed_then_planned_anew_and_each_phase_is_costed(proj
         "storming": 4,
         "norming": 1,
         "performing": 1,
-        "adjourning": 0,
     }.items():
         row = next(
             line for line in done.report_text.splitlines() if line.startswith(f"| {phase} | {sessions} |")
         )
         assert row.endswith(f"$0.0{sessions} |")
         assert f"\n{phase.capitalize()}\n" in done.err
+    assert ("\nAdjourning\n" in done.err, "| adjourning |" in done.report_text) == (True, False)
 
 
 @pytest.mark.parametrize(("persuaded", "status"), [(True, "failed"), (False, "delivered")])

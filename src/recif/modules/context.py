@@ -79,10 +79,10 @@ def _files(agent: Agent, commit: str, room: int) -> Iterator[str]:
         return path not in named, path not in brief.owns, -len(goal & terms(path))
 
     for path in sorted(wanted, key=rank)[:_MOST_FILES]:
-        if "\0" not in (text := repository.read(commit, path) or "\0"):
+        if text := repository.text(commit, path):
             whole = len(text) < (_START if _CHANGELOG.match(basename(path)) else room)
             title, text = (path, text) if whole else (f"{path} (its start)", text[:_START])
-            yield f"### File: {title}\n\n{fenced(text.encode(errors='replace').decode())}"
+            yield f"### File: {title}\n\n{fenced(text)}"
 
 
 def _file_list(agent: Agent, commit: str) -> Iterator[str]:

@@ -60,7 +60,7 @@ def _faults(agent: Agent, work: Work) -> list[str]:
     files = [*repository.files(work.commit), *agent.run.charter.context]
     for change in repository.changes(work.base, work.commit):
         if change.status != "D" and change.path.lower().endswith((".md", ".txt")):
-            text = re.sub(r"(?ms)^```.*?^```", "", repository.read(work.commit, change.path) or "")
+            text = re.sub(r"(?ms)^```.*?^```", "", repository.text(work.commit, change.path) or "")
             faults += [f"- {change.path}: {fault}." for fault in wrong_sums(text)]
             for link in _LINK.findall(text):
                 cited = re.sub(r"^(\.\./)+|:[\d-]+$", "", posixpath.normpath(unquote(link)))

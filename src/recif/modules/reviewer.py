@@ -87,11 +87,8 @@ class Review(Document):
 def _documents(agent: Agent, work: Work) -> str:
     repository = agent.run.repository
     paths = [change.path for change in repository.changes(work.base, work.commit) if change.status != "D"]
-    texts = {path: repository.read(work.commit, path) or "" for path in paths}
-    shown = {
-        path: "(not text)" if "\0" in text else text.encode(errors="replace").decode()
-        for path, text in texts.items()
-    }
+    texts = {path: repository.text(work.commit, path) for path in paths}
+    shown = {path: "(not text)" if text is None else text for path, text in texts.items()}
     return "\n\n".join(f"### {path}\n\n{fenced(text)}" for path, text in shown.items())
 
 

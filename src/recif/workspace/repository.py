@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from recif.core.errors import GitError, InputError, NoRepositoryError, PreflightError
+from recif.core.system.files import decode
 from recif.core.system.git import Git
 from recif.core.system.git_errors import explain
 from recif.core.system.places import OWN_FOLDER
@@ -164,6 +165,11 @@ class Repository:
 
     def read(self, commit: str, path: str) -> str | None:
         return self.git.maybe("cat-file", "blob", f"{commit}:{path}")
+
+    def text(self, commit: str, path: str) -> str | None:
+        """Reads a file as a person or a model should see it. None if it is absent, or is not text."""
+        content = self.read(commit, path)
+        return None if content is None else decode(os.fsencode(content))
 
     def changes(self, old: str, new: str) -> list[Change]:
         fields = self._listed("diff-tree", "-r --no-renames --name-status", old, new)
