@@ -9,7 +9,8 @@ from recif import InputError, RecifError
 from recif.app.memory.facade import Memory, Source
 from recif.app.memory.skills import past_tasks, skills_of
 from recif.app.project import Project
-from recif.app.trials.trial import Arm, Trial, TrialTask
+from recif.app.trials.tasks import TrialTask
+from recif.app.trials.trial import Arm, Trial
 from recif.memory.records import digest, now
 from recif.memory.skills import Score, TrialRecord
 

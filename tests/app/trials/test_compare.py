@@ -13,7 +13,7 @@ from support.project import alive
 
 from recif.app.settings import resolve
 from recif.app.trials.compare import SAMPLE_TASKS, set_up
-from recif.app.trials.trial import load_tasks
+from recif.app.trials.tasks import load_tasks
 
 SOLUTIONS = Path(__file__).with_name("solutions")
 TASK = {

@@ -15,7 +15,8 @@ from recif.app.memory.facade import Memory
 from recif.app.options import LimitOptions, Options
 from recif.app.project import Project, state_of
 from recif.app.settings import layered
-from recif.app.trials.trial import Arm, Trial, TrialTask
+from recif.app.trials.tasks import TrialTask
+from recif.app.trials.trial import Arm, Trial
 from recif.core.errors import InputError, RecifError
 from recif.core.formats.text import headline
 from recif.core.model import Document

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -11,7 +12,9 @@ from typing import Any, cast
 from recif.app.options import LimitOptions, Options
 from recif.app.project import Project, project_root, working_folder
 from recif.app.settings import layered, resolve
-from recif.app.trials.trial import Arm, Trial, load_tasks
+from recif.app.trials.history import tasks_from_history
+from recif.app.trials.tasks import load_tasks
+from recif.app.trials.trial import Arm, Trial
 from recif.core.config.schema import Config
 from recif.core.errors import InputError, suggestion
 from recif.core.formats import documents
@@ -41,6 +44,15 @@ class ComparisonPlan:
     trial: Trial
     most: dict[str, float]
     """The limits of all its attempts together."""
+
+
+@dataclass(frozen=True)
+class FromHistory:
+    """Asks for tasks made from the repository's own commits."""
+
+    count: int
+    fresh: bool = False
+    say: Callable[[str], None] = lambda _: None
 
 
 def _settings_of(word: str, known: Mapping[str, Settings], start: Path) -> Settings:
@@ -88,17 +100,18 @@ def _sample_project() -> Project:
     return Project(repository.root, repository)
 
 
-def set_up(tasks: str, against: Sequence[str], repeat: int, options: Options) -> ComparisonPlan:
-    """Plans a comparison and starts nothing. `options` hold for every configuration."""
+def set_up(tasks: str | FromHistory, against: Sequence[str], repeat: int, options: Options) -> ComparisonPlan:
+    """Plans a comparison and starts no agent. `options` hold for every configuration."""
     if repeat < 1:
         raise InputError(f"--repeat cannot be {repeat}.", "It should be 1 or more.")
+    if isinstance(tasks, FromHistory) and tasks.count < 1:
+        raise InputError(f"--history cannot be {tasks.count}.", "It should be 1 or more.")
     start, names = working_folder(options.get("project_dir")), _names(against)
-    root, file = project_root(start), (start / Path(tasks).expanduser()).resolve()
+    root = project_root(start)
     config, _ = resolve(root, start, options)
     known = {name.lower(): {"runtime": name} for name in (*registry.kinds(), *config.runtimes)}
     known |= {each.name.lower(): {"team": str(each.folder)} for each in reversed(catalogue.entries(root))}
     budget = {limit: getattr(config, limit) for limit in BUDGET}
-    sample = tasks.lower() == SAMPLE and not file.is_file()
     own_config = root / CONFIG
     shared: Options = {**options, "project_dir": start}
     shared["config"] = options.get("config") or (own_config if own_config.exists() else None)
@@ -110,8 +123,15 @@ def set_up(tasks: str, against: Sequence[str], repeat: int, options: Options) ->
         commands = {name: {"command": each.command} for name, each in own.runtimes.items() if each.command}
         settings = layered(settings, {"team": str(team.folder) if team else "", "runtimes": commands})
         arms.append(Arm(name, shared | {"settings": settings}))
-    loaded = load_tasks(SAMPLE_TASKS if sample else file)
-    project = _sample_project() if sample else Project.find(start)
-    trial = Trial(project, loaded, arms, cast(LimitOptions, budget), repeat)
-    trial.refuse_if_visible(file)
+    limits = cast(LimitOptions, budget)
+    if isinstance(tasks, FromHistory):
+        project = Project.find(start)
+        made = asyncio.run(tasks_from_history(project, tasks.count, arms[0].options, tasks.say, tasks.fresh))
+        trial = Trial(project, made, arms, limits, repeat)
+    else:
+        file = (start / Path(tasks).expanduser()).resolve()
+        sample = tasks.lower() == SAMPLE and not file.is_file()
+        loaded = load_tasks(SAMPLE_TASKS if sample else file)
+        trial = Trial(_sample_project() if sample else Project.find(start), loaded, arms, limits, repeat)
+        trial.refuse_if_visible(file)
     return ComparisonPlan(trial, {limit: amount * trial.size for limit, amount in budget.items()})

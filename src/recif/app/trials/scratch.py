@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -10,9 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from recif.app.options import Options
-from recif.app.project import Project
+from recif.app.project import Project, refuse_agents
 from recif.app.settings import layered, resolve
+from recif.core.errors import BusyError
 from recif.core.system.files import remove_tree
+from recif.core.system.git import Git
+from recif.core.system.locks import try_lock
 from recif.core.system.places import OWN_FOLDER
 from recif.core.system.processes import kill_marked
 from recif.kernel.folder import RunFolder
@@ -29,8 +33,21 @@ _NO_SIDE_EFFECTS = {
 }
 
 
+@contextmanager
+def held(folder: Path, if_busy: str) -> Iterator[None]:
+    """Keeps other processes out of the folder that holds a stand-in."""
+    refuse_agents()
+    folder.mkdir(parents=True, exist_ok=True)
+    if (lock := try_lock(folder / "lock")) is None:
+        raise BusyError(if_busy, "Wait for it.")
+    try:
+        yield
+    finally:
+        os.close(lock)
+
+
 class ScratchProject:
-    """A throw-away copy of a project, with its objects and none of its refs: one commit is its history."""
+    """A throw-away copy of one commit and its history. No object, ref or link in it leads to later ones."""
 
     def __init__(self, project: Project, root: Path) -> None:
         self._project, self.root = project, root.resolve()
@@ -39,20 +56,29 @@ class ScratchProject:
         """Makes the copy anew: reflogs and pooled worktrees would show one run the work of the one before."""
         self.remove()
         repository, real = Repository.create(self.root), self._project.repository
-        objects = real.git_folder / "objects"
-        (repository.git_folder / "objects" / "info" / "alternates").write_text(f"{objects}\n")
+        objects = json.dumps(str(real.git_folder / "objects"), ensure_ascii=False)
+        borrowing = Git(self.root, env={"GIT_ALTERNATE_OBJECT_DIRECTORIES": objects})
         if (real.git_folder / "shallow").exists():
             shutil.copy(real.git_folder / "shallow", repository.git_folder)
-        # Git LFS finds its files through the alternates, once it is switched on.
+        # A partial clone lacks old files.
+        borrowing(
+            "pack-objects", "--revs", "--missing=allow-any", ".git/objects/pack/pack", stdin=f"{commit}\n"
+        )
+        # Git LFS copies its files from the alternates, once it is switched on.
         for setting in (real.git.maybe("config", "--get-regexp", r"^filter\.lfs\.") or "").splitlines():
             repository.git("config", *setting.split(" ", 1))
-        repository.git("reset", "--quiet", "--hard", commit)
+        borrowing("reset", "--quiet", "--hard", commit)
         submodules.fill(Checkout(repository, self.root, repository.git_folder / "index"), commit, real.root)
         shutil.rmtree(self.root / OWN_FOLDER, ignore_errors=True)
         if (own := self._project.root / OWN_FOLDER).is_dir():
             shutil.copytree(
                 own, self.root / OWN_FOLDER, ignore=lambda at, _: ["runs"] if at == str(own) else []
             )
+
+    def reveal_history(self) -> None:
+        """Makes every object of the project readable here. No agent may work here afterwards."""
+        objects = self._project.repository.git_folder / "objects"
+        (self.root / ".git" / "objects" / "info" / "alternates").write_text(f"{objects}\n")
 
     def options(self, given: Options, **settings: Any) -> Options:
         """Rewrites options to mean the same here, where relative paths lead elsewhere."""

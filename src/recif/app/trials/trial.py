@@ -9,33 +9,26 @@ results at once. `discard` lets it start afresh.
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Self, cast
-
-from pydantic import Field, field_validator, model_validator
+from typing import cast
 
 from recif.app.options import LimitOptions, Options
-from recif.app.project import Project, refuse_agents, state_with_secrets
+from recif.app.project import Project, state_with_secrets
 from recif.app.run import runs
 from recif.app.run.driver import RunObserver
 from recif.app.settings import resolve
-from recif.app.trials.scratch import ScratchProject
-from recif.core.brief import Check
-from recif.core.errors import BusyError, InputError, RecifError
+from recif.app.trials.scoring import Scorer
+from recif.app.trials.scratch import ScratchProject, held
+from recif.app.trials.tasks import TrialTask
+from recif.core.errors import InputError, RecifError
 from recif.core.events import Event, RunStarted
-from recif.core.formats import documents
 from recif.core.formats.text import headline
-from recif.core.model import Document, Text, Texts
-from recif.core.secrets.masking import Masker
 from recif.core.system.files import read_json, remove_tree, write_atomic
-from recif.core.system.locks import try_lock
 from recif.core.system.places import state_home
-from recif.executors.local import check_commit
 from recif.kernel.folder import RunFolder
 from recif.memory.records import digest
 from recif.modules import extensions
@@ -44,45 +37,6 @@ from recif.modules.registry import Registry
 from recif.reports.comparison import Attempt
 from recif.reports.result import Result
 from recif.reports.state import RunState
-from recif.workspace.repository import Repository
-
-
-class TrialTask(Document):
-    name: Text
-    goal: Text
-    checks: Texts = Field([], description="Commands that the agents are given.")
-    hidden: Texts = Field([], description="Commands that score the result, and that no agent sees.")
-    files: dict[str, str] = Field({}, description="Texts by path, put over the result before it is scored.")
-    base: str = Field("", description="The commit to start from. By default, the checkout's.")
-
-    @model_validator(mode="after")
-    def _can_be_scored(self) -> Self:
-        if not self.checks and not self.hidden:
-            raise ValueError("A task needs `checks` or `hidden` commands to be scored by")
-        return self
-
-    @field_validator("files")
-    @classmethod
-    def _as_git_spells_them(cls, files: dict[str, str]) -> dict[str, str]:
-        for path in map(Path, files):
-            if path.is_absolute() or not path.parts or {"..", ".git"} & set(path.parts):
-                raise ValueError(f"'{path}' should be a file inside the repository")
-        return {Path(path).as_posix(): text for path, text in files.items()}
-
-
-class TaskSet(Document):
-    version: int = 1
-    tasks: list[TrialTask] = Field(min_length=1)
-
-    @model_validator(mode="after")
-    def _named_apart(self) -> Self:
-        if len({task.name for task in self.tasks}) < len(self.tasks):
-            raise ValueError("Two tasks have one name. Give each its own")
-        return self
-
-
-def load_tasks(path: Path) -> list[TrialTask]:
-    return documents.load(TaskSet, path).tasks
 
 
 @dataclass(frozen=True)
@@ -152,16 +106,8 @@ class Trial:
             self._scratch.remove()
             remove_tree(self._folder)
 
-    @contextmanager
-    def _held(self) -> Iterator[None]:
-        refuse_agents()
-        self._folder.mkdir(parents=True, exist_ok=True)
-        if (lock := try_lock(self._folder / "lock")) is None:
-            raise BusyError("This trial is already running.", "Wait for it.")
-        try:
-            yield
-        finally:
-            os.close(lock)
+    def _held(self) -> AbstractContextManager[None]:
+        return held(self._folder, "This trial is already running.")
 
     def _options(self, arm: Arm, task: TrialTask) -> Options:
         given = cast(Options, {**arm.options, **self.budget, "checks": task.checks, "base": task.base})
@@ -178,7 +124,7 @@ class Trial:
         if not (stuck or (state.ended and state.ended.final)):
             problem = f"The trial stopped at '{task.name}' under '{arm.name}'. {result.reason or ''}"
             raise RecifError(problem, "Run it again to go on from there.")
-        failed_check = await _failed_check(folder, state, task) if task.hidden else ""
+        failed_check = await self._score(folder, state, task) if task.hidden else ""
         passed = not failed_check if task.hidden else result.status == "delivered"
         attempt = Attempt(
             arm=arm.name,
@@ -192,6 +138,11 @@ class Trial:
         )
         write_atomic(record, attempt.model_dump_json(), durable=True)
         return attempt
+
+    async def _score(self, folder: RunFolder, state: RunState, task: TrialTask) -> str:
+        async with Scorer(folder, state.charter) as scorer:
+            self._scratch.reveal_history()
+            return await scorer.first_failure(task, state.head)
 
     async def _result(self, arm: Arm, task: TrialTask, pointer: Path) -> Result:
         def remember(event: Event) -> None:
@@ -210,14 +161,3 @@ def _commit(project: Project, task: TrialTask) -> str:
         problem = f"The task '{task.name}' starts from '{task.base or 'HEAD'}', which is no commit here."
         raise InputError(problem, "Commit your work, or correct its `base`.")
     return commit
-
-
-async def _failed_check(folder: RunFolder, state: RunState, task: TrialTask) -> str:
-    """The first hidden check that fails on the run's branch, with its last words. Empty if all pass."""
-    repository = Repository.find(folder.project)
-    commit = repository.with_texts(state.head, task.files, "Hidden files") if task.files else state.head
-    hidden = [Check(command=command) for command in task.hidden]
-    if not (failed := await check_commit(repository, folder, state.charter, hidden, commit, retry=False)):
-        return ""
-    said = [f"`{headline(failed.check.command)}` failed.", *failed.output.splitlines()[-1:]]
-    return Masker().text(" ".join(said))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,6 +10,7 @@ import typer
 from recif.cli import flags
 from recif.cli.flags import flag
 from recif.cli.views.output import at_terminal, columns, say, say_json
+from recif.core.errors import InputError
 from recif.core.formats.text import counted, dollars, duration
 
 if TYPE_CHECKING:
@@ -20,7 +22,12 @@ app = typer.Typer()
 
 @app.command()
 def compare(
-    tasks: Annotated[str, typer.Argument(metavar="TASKS", help="A file of tasks, or `sample`.")],
+    tasks: Annotated[
+        str | None, typer.Argument(metavar="TASKS", help="A file of tasks, or `sample`.")
+    ] = None,
+    history: Annotated[
+        int | None, flag("--history", "Instead, make this many tasks from recent commits.", "N")
+    ] = None,
     against: Annotated[
         list[str] | None, flag("--against", "Configurations, such as solo,dev-squad (the default).", "A,B")
     ] = None,
@@ -32,19 +39,24 @@ def compare(
     model: flags.Model = None,
     quality: flags.Quality = None,
     config: flags.ConfigFile = None,
-    fresh: Annotated[bool, flag("--fresh", "Forget the attempts made so far.")] = False,
+    fresh: Annotated[bool, flag("--fresh", "Forget the attempts and commits tried so far.")] = False,
     yes: Annotated[bool, flag("--yes", "Do not ask before it starts.")] = False,
-    dry_run: Annotated[bool, flag("--dry-run", "Show the most it can spend, and start nothing.")] = False,
+    dry_run: Annotated[bool, flag("--dry-run", "Show the most it can spend, and start no agent.")] = False,
     json: flags.Json = False,
 ) -> None:
     """Run the same tasks under several configurations, and see which passes hidden checks."""
     from recif.app.options import Options
-    from recif.app.trials.compare import set_up
+    from recif.app.trials.compare import FromHistory, set_up
     from recif.reports.comparison import comparison_of
 
     options = Options(runtime=runtime, model=model, quality=quality, config=config)
     options |= Options(budget_usd=budget_usd, max_tokens=max_tokens, max_time=max_time)
-    setup = set_up(tasks, against or ["solo,dev-squad"], repeat, options)
+    if (tasks is None) == (history is None):
+        raise InputError("Give either tasks or --history.", "For example: recif compare --history 10")
+    source = FromHistory(history or 0, fresh, partial(say, error=True)) if tasks is None else tasks
+    setup = set_up(source, against or ["solo,dev-squad"], repeat, options)
+    if history and (found := len(setup.trial.tasks)) < history:
+        say(f"Warning: recent commits gave {counted(found, 'task')}, not {history}.", error=json)
     say(_stakes(setup), error=json)
     if (made := setup.trial.made) and not fresh:
         say(f"It keeps {counted(made, 'attempt')} from before. Add --fresh to start again.", error=json)

@@ -114,7 +114,7 @@ def trial(
     import asyncio
 
     from recif.app.memory import skills as use
-    from recif.app.trials.trial import load_tasks
+    from recif.app.trials.tasks import load_tasks
 
     settings = {} if budget_usd is None else {"memory": {"loop_budget_usd": budget_usd}}
     with open_memory(runtime=runtime, model=model, config=config, team=team, settings=settings) as memory:
