@@ -11,8 +11,10 @@ from markdown_it import MarkdownIt
 from support.texts import json_values, sentences, soup, words
 
 from recif.core.events import SessionEnded
+from recif.core.formats.outline import outline
 from recif.core.formats.replies import last_json_object, section
 from recif.core.formats.text import code_span, headline, plain_markdown, strip_controls
+from recif.core.plan import Plan, Task
 from recif.core.session import SessionResult
 from recif.memory.proposals import KINDS, memory_events
 from recif.memory.records import MALFORMED
@@ -156,3 +158,12 @@ def test_any_memory_block_gives_clean_proposals_of_known_kinds(block):
     for proposal in memory_events(f"## Memory Events\n{block}"):
         assert proposal.kind in (*KINDS.values(), MALFORMED)
         assert proposal.text == strip_controls(proposal.text) != ""
+
+
+def test_the_outline_of_a_plan_has_every_field_in_under_half_the_size_of_its_schema():
+    schema = Plan.model_json_schema()
+    text = outline(schema)
+
+    assert all(f"  {name}" in text for name in (*Plan.model_fields, *Task.model_fields))
+    assert ("  tasks: Array<Task>\n" in text, '  complexity?: "auto" | "simple"' in text) == (True, True)
+    assert 2 * len(text) < len(json.dumps(schema))

@@ -19,6 +19,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
+from recif.core.formats.outline import outline
 from recif.core.formats.replies import last_json_object
 from recif.core.prompts import render
 from recif.core.session import SessionSpec
@@ -50,7 +51,9 @@ class Conversation(ABC):
         self.spec = spec
         found = collect_notes(spec, "api")
         notes = found.shared | found.task
-        task = render("api/task", notes=notes, prompt=spec.prompt, schema=spec.schema and dumps(spec.schema))
+        task = render(
+            "api/task", notes=notes, prompt=spec.prompt, schema=spec.schema and outline(spec.schema)
+        )
         opening: list[ModelRequestPart] = [SystemPromptPart(system)] if system else []
         self.messages: list[ModelMessage] = [ModelRequest([*opening, UserPromptPart(task)])]
         self.tools: list[ToolDefinition] = []

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from recif.core.errors import PreflightError
+from recif.core.formats.outline import outline
 from recif.core.prompts import render
 from recif.core.session import Failure, SessionSpec, Usage
 from recif.runtimes import sandbox
@@ -122,7 +123,7 @@ class CliAdapter(InstalledCli):
     def instructions(self, *, with_schema: bool = False) -> str:
         """The system prompt. It holds no path, so that it is the same bytes in every worktree."""
         spec, notes = self.spec, self._notes.shared
-        schema = json.dumps(spec.schema) if spec.schema and with_schema else ""
+        schema = outline(spec.schema) if spec.schema and with_schema else ""
         return render("runtimes/cli-instructions", instructions=spec.instructions, notes=notes, schema=schema)
 
     def hook(self, matcher: str, timeout: int = HOOK_SECONDS) -> list[dict[str, Any]]:
