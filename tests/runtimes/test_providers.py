@@ -137,6 +137,14 @@ def test_a_stream_that_breaks_after_a_tool_call_does_not_end_the_session(agent, 
     assert result.usage.input_tokens == agent.server.billed.input_tokens
 
 
+@pytest.mark.parametrize("agent", ["anthropic", "openai"], indirect=True)
+def test_a_stream_that_just_ends_is_not_taken_for_a_whole_reply(agent, worktree):
+    half = agent.say("Half of a") | {"drip": 0, "cut": "close"}
+    agent.play(agent.read("README.md"), half, agent.say("A whole reply.") | {"drip": 0})
+
+    assert run_session(spec_for(worktree, agent.chosen)).reply == "A whole reply."
+
+
 @pytest.mark.parametrize("agent", ["claude"], indirect=True)
 def test_a_stream_that_keeps_breaking_is_an_overload(agent, worktree):
     agent.log_in(retries=False)

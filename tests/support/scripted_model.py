@@ -12,7 +12,7 @@ Any step may add "sleep": seconds, and "usage": (fresh input, cache reads, cache
 A reply may add:
 
     "stop": "length" | "refusal" | "malformed"          why it ended, in each provider's own words
-    "cut": "drop" | "overloaded"                        the stream breaks, or reports that, before its end
+    "cut": "drop" | "close" | "overloaded"              the stream breaks, just ends, or reports an error
     "drip": seconds                                     its text comes word by word, at this interval
     "whole": True                                       it is not streamed, whatever was asked
 
@@ -138,7 +138,7 @@ def responses(step, model, streamed):
             "output_index": 0,
             "item": item | ({"content": []} if "text" in step else {}),
         },
-        *(delta | {"delta": text} for text in (pieces(step) if "text" in step else ())),
+        *(delta | {"delta": text} for text in (pieces(step) if "drip" in step else ())),
         {"type": "response.output_item.done", "output_index": 0, "item": item},
         {"type": f"response.{completed['status']}", "response": completed},
     ]

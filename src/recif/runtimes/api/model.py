@@ -34,11 +34,12 @@ def _anthropic(endpoint: Endpoint, key: str) -> Model:
 
 
 def _openai(endpoint: Endpoint, key: str) -> Model:
-    from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
+    from recif.runtimes.api.responses import ResponsesModel
+
     provider = OpenAIProvider(api_key=key, base_url=endpoint.base_url or None)
-    return OpenAIResponsesModel(endpoint.model, provider=provider)
+    return ResponsesModel(endpoint.model, provider=provider)
 
 
 def _google(endpoint: Endpoint, key: str) -> Model:
@@ -94,7 +95,12 @@ class Client:
             else:
                 async with model_request_stream(self._model, messages, **options) as stream:
                     await _follow(stream)
-                response, self._streams = stream.get(), True
+                response = stream.get()
+                if not (response.finish_reason or "finish_reason" in (response.provider_details or {})):
+                    raise exceptions.ModelConnectionError(
+                        self.endpoint.model, "The stream has no finish_reason."
+                    )
+                self._streams = True
         except exceptions.ModelAPIError as error:
             begun = stream and stream.get()
             return error, self._usage(messages, begun) if begun and (
