@@ -130,3 +130,15 @@ def test_cargo_keeps_its_cache_and_no_old_program(project, check, tools):
 
     assert check(look, {"src/main.rs": 'fn main() { print!("a"); }'}) == "a0"
     assert check(look, {"src/main.rs": 'fn main() { print!("b"); }'}) == "b1"
+
+
+def test_a_reused_worktree_is_the_commit_whatever_changed_kind_or_was_damaged(project, check, shell):
+    look = "find . -path ./.git -prune -o -printf '%p %y %l\\n' | sort; cat kept; ./run.sh; git status -s"
+    damage = "echo x >> kept; rm README.md; rm -r lib; ln -s /nowhere lib; mkdir -p junk/deep; touch new"
+    check(
+        damage,
+        {"file": "", "folder/a": "", "gone/b": "", "lib/c": "", "kept": "Kept\n", "run.sh": "echo Ran"},
+    )
+    shell("rm -r file folder gone; chmod +x run.sh; ln -s kept link")
+
+    assert check(look, {"file/inner": "", "folder": "", "new": ""}) == shell(look).rstrip()

@@ -9,7 +9,7 @@ from __future__ import annotations
 import filecmp
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +19,8 @@ from recif.workspace.private_repository import PrivateRepository
 from recif.workspace.repository import Repository
 
 SUBMODULE = "160000"
+_ABSENT = "000000"
+_FEW_CHANGES = 200
 _SETTINGS = (
     "core.sparseCheckout=false",
     "core.ignoreStat=false",
@@ -47,13 +49,42 @@ class Checkout:
         """The caller holds the folder's lease, so a lock was left by a process that is dead."""
         self.index.with_name(f"{self.index.name}.lock").unlink(missing_ok=True)
 
-    def reset(self, commit: str, keep: Sequence[str] = ()) -> None:
-        """Leaves exactly this commit and the paths in `keep`, with a new private repository."""
+    def reset(self, commit: str, keep: Sequence[str] = (), suspects: Sequence[str] | None = None) -> None:
+        """Leaves exactly this commit and the paths in `keep`, with a new private repository.
+
+        A caller that has just listed the `suspects` spares git a second look at every file.
+        """
         self.folder.mkdir(parents=True, exist_ok=True)
         self._clear_lock()
-        self.git("read-tree", "--reset", "-u", commit)
+        entries = self._entries_to_change(commit) if self.index.exists() else None
+        if entries is None or any(path.endswith(".gitattributes") for path in [*entries, *(suspects or ())]):
+            self.index.unlink(missing_ok=True)  # Files that stay the same may have to be written another way.
+            self.git("read-tree", "--reset", "-u", commit)
+        elif suspects is None or len(entries) > _FEW_CHANGES:
+            self.git("read-tree", "--reset", "-u", commit)
+        else:
+            self._update(entries, suspects)
         self.git("clean", "-ffdxq", *(f"--exclude={_pattern(path)}" for path in keep))
         self.private.create(commit, self.index)
+
+    def _entries_to_change(self, commit: str) -> dict[str, str] | None:
+        """The mode and object that each path needs for the index to match a commit. None if it is damaged."""
+        listed = self.git.maybe("diff-index", "--cached", "--raw", "-z", "--ignore-submodules=none", commit)
+        if listed is None:
+            return None
+        fields = listed.split("\0")[:-1]
+        pairs = zip((details[1:].split() for details in fields[::2]), fields[1::2], strict=True)
+        return {path: f"{mode} {name}" for (mode, _, name, *_), path in pairs}
+
+    def _update(self, entries: Mapping[str, str], suspects: Sequence[str]) -> None:
+        gone = {path for path, entry in entries.items() if entry.startswith(_ABSENT)}
+        for path in filter(self.is_file, gone):
+            (self.folder / path).unlink()
+        if entries:
+            lines = sorted(f"{entry}\t{path}" for path, entry in entries.items())  # Removals first.
+            self.git.feed(lines, "update-index", "--replace", "--index-info")
+        if wanted := sorted({*entries, *suspects} - gone):
+            self.git.feed(wanted, "checkout-index", "--force", "--index", "--stdin")
 
     def compare_with(self, commit: str) -> None:
         """Makes a new index, for a folder whose own is missing or cannot be trusted. No file is touched."""

@@ -13,9 +13,11 @@ SALVAGED = "refs/recif/salvaged"
 _MESSAGE = "Work saved from a worktree"
 
 
-def _files_to_save(checkout: Checkout, private: Sequence[str], since: int) -> list[str]:
+def _files_to_save(
+    checkout: Checkout, suspects: Sequence[str], private: Sequence[str], since: int
+) -> list[str]:
     """Every changed path, if any file was written since then; else none."""
-    root, suspects, untracked = checkout.folder, checkout.suspects(), checkout.untracked(private)
+    root, untracked = checkout.folder, checkout.untracked(private)
     recent = [path for path in (*suspects, *untracked) if changed_since(root / path, since)]
     if not recent:
         return []
@@ -32,13 +34,15 @@ def _files_to_save(checkout: Checkout, private: Sequence[str], since: int) -> li
     return paths if set(paths).intersection(recent) else []
 
 
-def salvage(checkout: Checkout, base: str, private: Sequence[str], since: int) -> str | None:
+def salvage(
+    checkout: Checkout, base: str, suspects: Sequence[str], private: Sequence[str], since: int
+) -> str | None:
     """Saves what has changed in a checkout of `base` after `since`, and gives the ref, if anything has.
 
     The ref's tree is the files as they stand. Its further parents are the commits, stashes and staged files.
     """
     repository, own = checkout.repository, checkout.private
-    paths, staged = _files_to_save(checkout, private, since), own.staged_tree(since)
+    paths, staged = _files_to_save(checkout, suspects, private, since), own.staged_tree(since)
     commits = own.unsaved(own.commits_since(since), base)
     if not (paths or staged or commits):
         return None

@@ -50,6 +50,8 @@ class Worktree:
         self.checkout = Checkout(repository, path, path.with_suffix(".index"))
         self._state_file, self._saved_stamp = path.with_suffix(".json"), path.with_suffix(".saved")
         self.state = WorktreeState(**read_json(self._state_file) or {})
+        self._suspects: list[str] | None = None
+        """The tracked files that may have changed, from `salvage` until the next `reset`."""
         if self.state.git_folder:
             self.checkout.private = PrivateRepository(repository, self._registration)
 
@@ -99,28 +101,18 @@ class Worktree:
         """Leaves exactly this commit, plus what the set-up made."""
         if self.state.git_folder or not self.state.commit:
             self.remove()
-        elif self._attributes_change(commit):  # Files that stay the same may have to be written another way.
-            self.checkout.index.unlink(missing_ok=True)
         if self.state.commit != commit:
             self.state.project, self.state.commit = str(self.repository.root), commit
             self.save_state()
+        suspects, self._suspects = self._suspects, None
         try:
-            self.checkout.reset(commit, self.state.kept)
+            self.checkout.reset(commit, self.state.kept, suspects)
         except (GitError, OSError):  # Its last user may have left it beyond repair.
             self.remove()
             self.state = WorktreeState(str(self.repository.root), commit)
             self.save_state()
             self.checkout.reset(commit)
         submodules.fill(self.checkout, commit)
-
-    def _attributes_change(self, commit: str) -> bool:
-        try:
-            changes = (
-                self.repository.changes(self.state.commit, commit) if commit != self.state.commit else []
-            )
-        except GitError:
-            return True
-        return any(change.path.endswith(".gitattributes") for change in changes)
 
     def untracked(self) -> list[str]:
         """All that git does not track. A small folder is listed file by file, as agents may add to it."""
@@ -172,9 +164,10 @@ class Worktree:
         return self._salvage(base, since)
 
     def _salvage(self, base: str, since: int) -> list[str]:
-        ref = salvage(self.checkout, base, self._private_paths, since)
+        self._suspects = self.checkout.suspects()
+        ref = salvage(self.checkout, base, self._suspects, self._private_paths, since)
         places = [ref] if ref else []
         for child, pinned in submodules.walk(self.checkout, base):
-            if ref := salvage(child, pinned, (), since):
+            if ref := salvage(child, pinned, child.suspects(), (), since):
                 places.append(f"{ref} in the submodule {child.folder.relative_to(self.path)}")
         return places
