@@ -191,3 +191,11 @@ def test_an_edit_in_a_worktree_of_the_last_release_is_saved(project, idle, monke
     [item] = recif.clean(project_dir=project.root)
 
     assert (old.exists(), is_saved(project, item.note)) == (False, True)
+
+
+def test_a_review_whose_worktree_was_deleted_does_not_count(project):
+    home = os.environ["RECIF_HOME"]
+    project.script(f"step == 'review' and not marked('1') and (mark('1'), os.system('rm -rf {home}'))")
+
+    assert recif.run("Goal", max_agents=1, project_dir=project.root).status == "delivered"
+    assert project.steps == ["root work", "root review", "root review"]

@@ -292,6 +292,8 @@ class RunEnded(Event):
     reason: str = ""
     final: bool
     """Whether there is nothing left for `resume` to do."""
+    branch_behind: str = ""
+    """Why the run's branch lacks its latest work, if it does, and where that is."""
     reset_at: float | None = None
     limit: str = ""
     """The limit that ran out, such as `budget_usd`."""

@@ -120,7 +120,13 @@ class LocalExecutor:
     ) -> tuple[SessionResult, str]:
         """The session's result and its commit, from its worktree or else from its ref."""
         if not job.ref:
-            return (lost(job, result) if lease and not lease.intact else result), job.commit
+            collected = self._session_folder(job).collected
+            if lease and lease.intact:
+                with suppress(OSError):
+                    collected.touch()
+            elif not collected.exists():  # It may have judged an empty folder.
+                result = lost(job, result)
+            return result, job.commit
         if lease:
             try:
                 if saved := self._save(job, result, lease):

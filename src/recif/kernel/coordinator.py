@@ -68,8 +68,7 @@ async def _outcome(engine: Engine) -> RunEnded:
             await module.on_run_start(engine.run)
         await engine.move_line(ROOT, _head(engine))  # The journal is written before a ref moves.
         ended = await _conclude(engine, baseline, await deliver(engine.root))
-        await _leave_refs(engine, ended)
-        return ended
+        return await _leave_refs(engine, ended)
     except Failure as failure:
         return RunEnded(status="failed", reason=failure.reason, final=True)
     except Pause as paused:
@@ -129,13 +128,14 @@ async def _conclude(engine: Engine, baseline: BaselineTaken, root: AgentEnded) -
     return RunEnded(status=status, reason=root.reason, final=True)
 
 
-async def _leave_refs(engine: Engine, ended: RunEnded) -> None:
-    """Puts the refs of a run that is over in order, and warns if its branch is behind."""
+async def _leave_refs(engine: Engine, ended: RunEnded) -> RunEnded:
+    """Puts the refs of a run that is over in order, and adds to its end whether its branch is behind."""
     head, branch = _head(engine), engine.branch
     if obstacle := await in_thread(branch.advance, head):
         text = (
             f"{branch.name} lacks the run's latest work, because {obstacle}. That work is on "
             f"{branch.pending_ref}, and `recif apply` takes it from there."
         )
-        engine.journal.once("branch-behind", Noted(kind="warning", text=text))
+        ended = ended.model_copy(update={"branch_behind": text})
     await in_thread(tidy_refs, engine, head, ended.status == "delivered")
+    return ended

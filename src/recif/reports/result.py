@@ -159,6 +159,7 @@ def _left_out(agent: AgentState) -> str:
 def warnings(state: RunState) -> list[str]:
     """Lists what went amiss or needed an agreement, the gravest first."""
     found = [note.text for kind in ("tests_changed", "warning") for note in state.notes if note.kind == kind]
+    found += [state.ended.branch_behind] if state.ended and state.ended.branch_behind else []
     checks = check_results(state)
     if state.ended and state.ended.status == "delivered":
         found += suppressions(state)

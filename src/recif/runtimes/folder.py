@@ -30,6 +30,8 @@ class SessionFolder:
         self.supervisor_lock = path / "supervisor.lock"
         self.watcher_lock = path / "watcher.lock"
         self.stop = path / "stop"
+        self.collected = path / "collected"
+        """Made once its worktree is known to have lasted to its end."""
         self._room = path / "result.room"
 
     def make_room(self) -> None:

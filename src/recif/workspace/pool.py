@@ -50,7 +50,10 @@ class Lease:
     @property
     def deleted(self) -> bool:
         """Whether the pool was deleted under the lease. A folder of the same name may be another's by now."""
-        return os.fstat(self.lock).st_nlink == 0
+        try:
+            return not os.path.samestat(os.fstat(self.lock), self.worktree.path.with_suffix(".lock").stat())
+        except FileNotFoundError:
+            return True
 
     @property
     def intact(self) -> bool:

@@ -41,16 +41,16 @@ def _size(folder: Path) -> int:
     return total
 
 
-def _is_in_use(claim: Claim, project: Project) -> bool:
-    """Whether its agent is at work. The project may have been moved since the claim was made."""
+def _session_of(claim: Claim, project: Project) -> SessionFolder:
+    """The project may have been moved since the claim was made."""
     here = project.root / RUNS / claim.owner.rpartition(f"/{RUNS}/")[2]
-    return any(is_locked(SessionFolder(folder).supervisor_lock) for folder in (Path(claim.owner), here))
+    return SessionFolder(Path(claim.owner) if Path(claim.owner).exists() else here)
 
 
 def _worktree(lease: Lease, project: Project, dry_run: bool) -> CleanedItem:
     worktree, claim = lease.worktree, lease.claim
     path, size = str(worktree.path), _size(worktree.path)
-    if claim and _is_in_use(claim, project):
+    if claim and is_locked(_session_of(claim, project).supervisor_lock):
         return CleanedItem("worktree", path, size, False, "an agent is still working in it")
     if dry_run:
         return CleanedItem("worktree", path, size, True, "its work would be saved first" if claim else "")
@@ -61,6 +61,9 @@ def _worktree(lease: Lease, project: Project, dry_run: bool) -> CleanedItem:
     except GitError as error:
         note = f"its work could not be saved: {headline(error.problem, 300)} {error.fix}"
         return CleanedItem("worktree", path, size, False, note)
+    if claim:
+        with suppress(OSError):
+            _session_of(claim, project).collected.touch()
     worktree.remove()
     return CleanedItem("worktree", path, size, True, f"its unsaved work is now on {refs}" if refs else "")
 
