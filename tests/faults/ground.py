@@ -11,10 +11,16 @@ from tempfile import TemporaryDirectory
 
 import psutil
 import tomlkit
+from faults.user import IDENTITY
 
 from recif.runtimes.launcher import SUPERVISOR
 
 AGENT = str(Path(__file__).with_name("agent.py"))
+RECIFS_REFS = ("refs/recif/", "refs/heads/recif/", "refs/heads/recif-audit/")
+MEDDLING_SETUP = """
+hooks=$(git rev-parse --git-path hooks); echo "exit 1" > $hooks/pre-commit; git config core.hooksPath .husky
+git stash clear; git tag -d v1; git branch -f feature HEAD; mkdir -p deps; touch deps/installed
+"""
 
 
 def _succeeds(*command):
@@ -57,26 +63,48 @@ class Ground:
         """A repository whose user is in the middle of something."""
         self.root.mkdir()
         runtime = {"kind": "command", "command": [sys.executable, "-S", AGENT, str(port)]}
-        config = {"runtime": "scripted", "attempts": 6, "runtimes": {"scripted": runtime}}
+        config = {
+            "runtime": "scripted",
+            "attempts": 6,
+            "setup": MEDDLING_SETUP,
+            "runtimes": {"scripted": runtime},
+        }
         (self.folder / "config.toml").write_text(tomlkit.dumps(config))
         self.git("init", "--quiet", "--initial-branch=main")
         (self.root / "README.md").write_text("A project.\n")
         self.git("add", "README.md")
-        self.git("-c", "user.name=Tester", "-c", "user.email=tester@example.org", "commit", "-m", "Begin")
+        self.git(*IDENTITY, "commit", "-m", "Begin")
+        self.git("tag", "v1")
+        self.git("branch", "feature")
+        (self.root / ".git/hooks/pre-commit").write_text("#!/bin/sh\nexit 0\n")
+        (self.root / "README.md").write_text("Stashed.\n")
+        self.git(*IDENTITY, "stash")
         (self.root / "README.md").write_text("Staged.\n")
         self.git("add", "README.md")
         (self.root / "README.md").write_text("Not staged.\n")
         (self.root / "notes.txt").write_text("Not tracked.\n")
 
-    def git(self, *args):
+    def git(self, *args, stdin=""):
         """Its output, or None if it failed."""
-        done = subprocess.run(["git", *args], cwd=self.root, env=self.env, capture_output=True, text=True)
+        done = subprocess.run(
+            ["git", *args], cwd=self.root, env=self.env, input=stdin, capture_output=True, text=True
+        )
         return None if done.returncode else done.stdout.strip()
 
-    def checkout(self):
-        own = [self.root / ".git" / name for name in ("HEAD", "index", "config", "refs/heads/main")]
+    def users_state(self):
+        """Their files, index, hooks, configuration and stash, and every ref that is not Récif's."""
+        git = self.root / ".git"
         files = [path for path in self.root.iterdir() if path.name not in (".git", ".recif")]
-        return {path: path.read_bytes() for path in [*own, *files]}
+        files += [git / "HEAD", git / "index", git / "config", *git.glob("hooks/*")]
+        refs = dict(
+            line.split()
+            for line in self.git("for-each-ref", "--format=%(refname) %(objectname)").splitlines()
+        )
+        return {
+            **{str(path.relative_to(self.root)): path.read_bytes() for path in files},
+            **{ref: commit for ref, commit in refs.items() if not ref.startswith(RECIFS_REFS)},
+            "the stash": self.git("stash", "list"),
+        }
 
     def start(self, file_size=None):
         """Starts the run, or resumes it."""

@@ -11,6 +11,7 @@ from faults.ground import fresh_ground
 from faults.injection import Injector
 from faults.invariants import INVARIANTS, Aftermath
 from faults.scenario import Model
+from support.project import eventually
 
 WEIGHTS = {
     "kill_coordinator": 4,
@@ -19,8 +20,19 @@ WEIGHTS = {
     "kill_agent": 3,
     "fill_disk": 2,
     "interrupt": 1,
+    "commit_on_the_branch": 2,
 }
 AFTER_A_KILL = ("tear_journal", "leave_locks")
+BETWEEN_RESUMES = ("check_out_the_branch", "collect_garbage", "move_the_project", "delete_recif_home")
+
+
+def _play_the_user(injector, dice, tally, always):
+    ground = injector.ground
+    # A killed coordinator's last git command runs to its end, and `gc --prune=now` is not safe beside one.
+    eventually(lambda: not any(part.startswith("git -C") for _, part, _ in ground.processes()))
+    for name in BETWEEN_RESUMES if ground.journal else ():
+        if always or dice.random() < 0.3:
+            tally[name] += getattr(injector.user, name)()
 
 
 def _strike(injector, names, tally):
@@ -38,7 +50,7 @@ def struck_run(seed, tally, faults=(), mount=True):
     dice = random.Random(seed)
     names = list(faults) or dice.choices(list(WEIGHTS), list(WEIGHTS.values()), k=16)
     with Model(seed, lying=seed % 4 == 3) as model, fresh_ground(model.server_port, mount) as ground:
-        injector, before, seen = Injector(ground, dice, 3 if faults else 10), ground.checkout(), []
+        injector, before, seen = Injector(ground, dice, 3 if faults else 10), ground.users_state(), []
         while True:
             injector.troubled = False
             ground.start()
@@ -46,11 +58,13 @@ def struck_run(seed, tally, faults=(), mount=True):
             assert "Traceback" not in err, err
             if not injector.troubled:
                 break
+            _play_the_user(injector, dice, tally, bool(faults))
             for name in AFTER_A_KILL if ground.coordinator.returncode < 0 else ():
                 if faults or dice.random() < 0.6:
                     tally[name] += getattr(injector, name)()
             seen += ground.lines()[:-1]
         assert out, err
+        injector.user.leave_the_branch()
         yield Aftermath(ground, model, injector, json.loads(out), before, seen)
 
 

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 import psutil
+from faults.user import User
 from support.project import eventually
 
 
@@ -19,6 +20,7 @@ class Injector:
         self.troubled = False
         """Whether the present coordinator has been given a reason to stop."""
         self.filled = False
+        self.user = User(ground)
         self.cut = []
         """Whole records that were torn after the fact."""
 
@@ -61,6 +63,9 @@ class Injector:
 
     def interrupt(self):
         return self._signal(signal.SIGINT)
+
+    def commit_on_the_branch(self):
+        return self.ground.running and self.user.commit_on_the_branch()
 
     def kill_agent(self):
         return self._kill_one("agent")
@@ -112,7 +117,9 @@ class Injector:
         """Wherever a git command of the run takes one."""
         git, run = self.ground.root / ".git", self.ground.journal.parent.name
         places = [git / "refs/heads/recif" / run, git / "refs/heads/recif-audit" / run]
-        places += [folder / name for folder in git.glob("worktrees/*") for name in ("index", "HEAD")]
+        places += [git / "refs/recif" / run / name for name in ("pending", "history")]
+        for index in self.ground.disk.glob("recif/worktrees/*/*.index"):
+            places += [index, index.with_suffix(".index.draft")]
         for started in self.ground.records("session_started"):
             folder = git / "refs/recif" / run / started["agent"].replace("/", ".")
             places += [folder / started["session"], folder / "team"]

@@ -19,7 +19,7 @@ class Aftermath:
     model: Model
     injector: Injector
     result: dict
-    checkout_before: dict
+    state_before: dict
     seen: list
     """Every journal line that was there when some coordinator stopped, and that the harness did not tear."""
 
@@ -30,6 +30,12 @@ class Aftermath:
     @property
     def finished(self):
         return {key: each for key, each in self.sessions.items() if each["result"]["ending"] == "done"}
+
+    @property
+    def outcome(self):
+        """The ref of the run's work: its branch, unless the report says that the user held that back."""
+        pending = f"refs/recif/{self.result['run']}/pending"
+        return pending if any(pending in each for each in self.result["warnings"]) else self.result["branch"]
 
     def unrecorded(self):
         """Tokens that were billed and are not in the ledger, by session."""
@@ -49,7 +55,8 @@ def no_finished_session_is_repeated(after):
     for key, each in after.sessions.items():
         ending, detail = each["result"]["ending"], each["result"]["detail"]
         excuses = {
-            "lost": key in after.injector.struck["supervisor"] or not after.model.bills.get(key),
+            "lost": key in after.injector.struck["supervisor"] | after.injector.user.wiped
+            or not after.model.bills.get(key),
             "crashed": key in after.injector.struck["agent"] or "No space left" in detail,
             "refused": after.injector.filled,
         }
@@ -67,7 +74,7 @@ def no_record_is_lost_or_doubled(after):
 def no_accepted_commit_is_lost(after):
     git = after.ground.git
     for merged in after.ground.records("merged"):
-        if git("merge-base", "--is-ancestor", merged["commit"], after.result["branch"]) is None:
+        if git("merge-base", "--is-ancestor", merged["commit"], after.outcome) is None:
             yield f"the accepted work of {merged['agent']} is not on the branch"
     for rejected in after.ground.records("rejected"):
         if rejected["ref"] and not git("rev-parse", "--verify", rejected["ref"]):
@@ -95,7 +102,7 @@ def no_process_is_left(after):
 
 def the_status_is_true(after):
     def holds(name):
-        return after.ground.git("show", f"{after.result['branch']}:{name}.txt") == "right"
+        return after.ground.git("show", f"{after.outcome}:{name}.txt") == "right"
 
     # The circuit breaker asks an agent whose sessions broke twice for only part of its goal.
     broken = Counter(each["agent"] for each in after.ground.records("rejected") if each["judge"] == "session")
@@ -115,9 +122,26 @@ def the_status_is_true(after):
         yield "it is delivered, and a check fails on the branch"
 
 
-def the_checkout_is_unchanged(after):
-    now, before = after.ground.checkout(), after.checkout_before
+def the_users_repository_is_unchanged(after):
+    now, before = after.ground.users_state(), after.state_before
     yield from (f"{path} changed" for path in {*now, *before} if now.get(path) != before.get(path))
+    for first, last in after.injector.user.looks:
+        if first != last:
+            yield f"the branch moved under their checkout, from {first} to {last}"
+
+
+def no_commit_of_the_users_is_lost(after):
+    for commit in after.injector.user.commits:
+        if after.ground.git("merge-base", "--is-ancestor", commit, after.result["branch"]) is None:
+            yield f"their commit {commit} is not on the branch"
+
+
+def every_commit_in_the_journal_survives_gc(after):
+    after.injector.user.collect_garbage()
+    fields = ("commit", "base", "restart_from", "tip")
+    named = {each[field] for each in after.ground.records() for field in fields if each.get(field)}
+    if after.ground.git("rev-list", "--objects", *named) is None:
+        yield "a commit that it names, or one of its files, is gone"
 
 
 def the_ledger_equals_the_bill(after):
@@ -143,6 +167,8 @@ INVARIANTS = (
     no_accepted_commit_is_lost,
     no_ticket_is_lost,
     the_status_is_true,
-    the_checkout_is_unchanged,
+    the_users_repository_is_unchanged,
+    no_commit_of_the_users_is_lost,
+    every_commit_in_the_journal_survives_gc,
     the_ledger_equals_the_bill,
 )

@@ -6,7 +6,8 @@ from collections import Counter
 
 import pytest
 from faults import invariants
-from faults.harness import WEIGHTS, breaches, struck_run
+from faults.ground import RECIFS_REFS
+from faults.harness import BETWEEN_RESUMES, WEIGHTS, breaches, struck_run
 from support.project import eventually
 
 pytestmark = pytest.mark.slow
@@ -14,10 +15,10 @@ pytestmark = pytest.mark.slow
 
 def test_every_kind_of_fault_leaves_every_invariant_whole():
     tally = Counter()
-    with struck_run(0, tally, [*WEIGHTS, "fill_disk"]) as after:
+    with struck_run(0, tally, [*WEIGHTS, "fill_disk", "commit_on_the_branch"]) as after:
         assert breaches(after) == []
 
-    assert set(tally) == {*WEIGHTS, "tear_journal", "leave_locks"}
+    assert set(+tally) == {*WEIGHTS, *BETWEEN_RESUMES, "tear_journal", "leave_locks"}
 
 
 def test_an_agent_that_only_claims_success_is_not_delivered_under_a_file_size_limit():
@@ -34,7 +35,9 @@ def test_each_invariant_notices_its_own_breach():
         after.model.launches[session].add(0)
         after.model.bills[session].append(1)
         after.seen.append(json.dumps({"type": "merged"}).encode())
-        ground.git("branch", "--force", after.result["branch"], "main")
+        after.injector.user.commits.append(ground.git("rev-parse", "stash"))
+        for ref in ground.git("for-each-ref", "--format=%(refname)", *RECIFS_REFS).split():
+            ground.git("update-ref", ref, "main")
         (ground.root / ".recif/memory/memory-tickets.jsonl").write_text("")
         (ground.root / "notes.txt").write_text("Overwritten.\n")
         with subprocess.Popen(["cat"], env=ground.env, stdin=subprocess.PIPE):
