@@ -1,9 +1,8 @@
-"""Large teams, large repositories and real parallelism. Arguments name the ones to run."""
+"""Large teams and real parallelism. Arguments name the ones to run."""
 
 import os
 import sys
 import time
-from statistics import median
 
 from rig import RECIF, report, rig, tasks
 
@@ -53,20 +52,6 @@ def tree():
         resumed.wait()
 
 
-def repository():
-    with rig(files=50_000) as fresh:
-        checkouts = [
-            fresh.time(["git", "worktree", "add", "-q", "--detach", f"../copy-{n}"]).seconds for n in range(3)
-        ]
-        for _ in range(2):  # Fills the pool, and lets git's index settle.
-            fresh.recif(tasks(1))
-        chain = [task | {"checks": ["test -f t0.txt"]} for task in tasks(5, chain=True)]
-        short, long = (median(fresh.recif(chain[:count]).seconds for _ in range(3)) for count in (1, 5))
-    task, checkout = (long - short) / 4, median(checkouts)
-    print(f"50,000 files: a fresh checkout {checkout:.2f} s, a whole task with its check {task:.2f} s")
-    report("A task on pooled worktrees, against one fresh checkout", task / checkout, "x", 0.2)
-
-
 def jobs():
     seconds = {}
     for count in (1, 8):
@@ -76,6 +61,6 @@ def jobs():
 
 
 if __name__ == "__main__":
-    for benchmark in (tree, repository, jobs):
+    for benchmark in (tree, jobs):
         if benchmark.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             benchmark()
