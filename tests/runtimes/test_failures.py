@@ -28,6 +28,7 @@ def test_each_wording_is_what_decides_its_own_example(row):
         ("unexpected status 503, url: http://localhost:401/v1", "overloaded"),
         ("429 Rate limit reached for your API key. Limit 500, used 401.", "overloaded"),
         ("401 Too many wrong keys: 500 in an hour.", "login"),
+        ("status 429 Too fast. Request a quota increase, or switch to another /auth method", "overloaded"),
         ("402 Top up.", "credit"),
         ("TypeError at main (cli.js:401:503)", None),
         ("Prompt is too long: 200,500 tokens", None),
