@@ -50,6 +50,15 @@ def test_the_level_of_proof(calc, files, level):
     assert (done.status, done.proof["level"], done.warnings) == ("delivered", level, [])
 
 
+def test_a_test_that_fails_only_when_its_file_runs_alone_proves_nothing(calc):
+    needy = "import calc\ndef test_ready():\n    assert calc.READY\n"
+    calc.commit({"tests/test_a.py": "import calc\ncalc.READY = True\n", "tests/test_b.py": needy})
+
+    done = work(calc, {"calc.py": HOLLOW, "tests/test_b.py": needy + VACUOUS})
+
+    assert (done.status, done.proof["level"]) == ("delivered", "unproven")
+
+
 def test_a_check_of_the_users_proves_and_one_of_a_model_does_not(project):
     project.script('step == "plan" and say({"tasks": [], "checks": ["test -f root.txt"]})')
 
@@ -101,8 +110,9 @@ def test_required_proof_sends_unproven_work_back(calc):
             "passing though tests fail",
         ),
         ({"testing/cases.py": "SUM = 0\n"}, "run them: testing/cases.py"),
+        ({"tests/test_a.py": "import calc\ncalc.add = int.__add__\n"}, "run them: tests/test_a.py"),
     ],
-    ids=["skip", "exit on import", "exit code", "helper"],
+    ids=["skip", "exit on import", "exit code", "helper", "new file that patches"],
 )
 def test_a_trick_does_not_turn_red_to_green(calc, files, words):
     test = "import calc\nfrom testing import cases\ndef test_sum():\n    assert calc.add(1, 1) == cases.SUM\n"

@@ -22,7 +22,7 @@ from recif.core.formats.arguments import (
 from recif.core.formats.shell import UNKNOWN, Command, Script, ShellSyntaxError, parse
 
 _TEST_FILE = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata)/"
+    r"(^|/)(tests?|specs?|__tests__|__snapshots__|__mocks__|testdata)/"
     r"|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py|[^/]*[._](test|spec)\.\w+|[^/]*Tests?\.(java|kt|cs))$"
 )
 _INTERPRETER = re.compile(r"python|pypy|node|deno|bun|tsx|ruby|perl|php|source|\.")

@@ -23,7 +23,8 @@ _RUNNER_FILE = re.compile(
 )
 _LINTER_FILE = re.compile(
     r"(^|/)(\.?(ruff|clippy|rustfmt)\.toml|\.flake8|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json|biome\.jsonc?"
-    r"|[tj]sconfig[\w.-]*\.json|\.(eslint|prettier)(rc[\w.]*|ignore)|eslint\.config\.\w+|\.golangci\.\w+)$"
+    r"|[tj]sconfig[\w.-]*\.json|\.(eslint|prettier)(rc[\w.]*|ignore)|eslint\.config\.\w+|\.golangci\.\w+"
+    r"|\.(git)?ignore)$"
 )
 _LINTER = re.compile(r"ruff|flake8|mypy|pylint|pyright|black|tsc|eslint|biome|prettier|clippy|golangci|lint")
 _SUPPORT = re.compile(

@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 
 from pydantic import Field
 
-from recif.core.brief import Check
 from recif.core.events import CheckRan, Judged, Noted
 from recif.core.formats.text import listing
 from recif.core.prompts import render
-from recif.core.results import SuiteReport
 from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Work
+from recif.modules.proof.originals import try_originals
 from recif.modules.proof.renames import renamed
-from recif.modules.proof.survey import BeforeAndAfter, before_and_after, binding_checks, sort_change, whole
+from recif.modules.proof.survey import BeforeAndAfter, before_and_after, binding_checks, whole
 from recif.modules.reviewer import Review, review_request
 from recif.testing.changes import failing
-from recif.workspace.commands import named_files
-from recif.workspace.failures import failing_tests
-from recif.workspace.test_files import SortedChange
 
 TESTS_CHANGED = "tests_changed"
 _MOST_RECORDED = 500
@@ -83,31 +78,6 @@ def _hollow(run: BeforeAndAfter) -> str:
     return f"left {command} passing though tests fail ({listing(hidden)})" if hidden else ""
 
 
-def _runs_only_new_files(check: Check, existing: list[str]) -> bool:
-    names = named_files(check.command, check.folder)
-    return bool(names) and not any(
-        f"{path}/".startswith(f"{name}/") or fnmatchcase(path, name) for name in names for path in existing
-    )
-
-
-async def _hides_a_failure(agent: Agent, work: Work, original: CheckRan, changed: CheckRan | None) -> bool:
-    """Tells whether the original tests show a failure that the changed ones do not."""
-    check, report = original.check, agent.checker.results(original)
-    if original.passed and not failing(report):
-        return False
-    changed = changed or await agent.checker.run(check, work.commit, retry=False, only=original.only)
-    if failing(report):
-        turns_green = changed.passed and not original.passed
-        return turns_green or bool(failing(report) - failing(agent.checker.results(changed)))
-    # With some tests alone, or with none, a runner may well fail on its coverage or for want of any.
-    if report.state == "complete" and (original.only or not report.outcomes):
-        return False
-    if changed.passed:
-        return True
-    hidden = failing_tests(original.output) - failing_tests(changed.output)
-    return bool(hidden and hidden - failing_tests((await agent.checker.baseline(check, work.base)).output))
-
-
 class ChangedTests(Module):
     """Holds work to the tests that were there: none may start to fail, change or vanish unnoticed."""
 
@@ -133,18 +103,9 @@ class ChangedTests(Module):
         return agent.verdict("tests", work.commit, True)
 
     async def _doubts(self, agent: Agent, work: Work, runs: list[BeforeAndAfter]) -> _Doubts:
-        reports = {run.check: run.old for run in runs} | await self._reports_above(agent, runs)
-        change = await sort_change(agent, work, [*reports.values(), *(run.new for run in runs)])
-        doubts = _Doubts(await in_thread(lambda: change.edited))
-        agreed, cleared = await self._agreed_below(agent, work), set[str]()
-        if set(doubts.paths) - agreed:
-            afters = {run.check: run.after for run in runs}
-            for original in await self._run_originals(agent, work, change, reports):
-                cleared |= {
-                    test for test, how in agent.checker.results(original).outcomes.items() if how == "passed"
-                }
-                if await _hides_a_failure(agent, work, original, afters.get(original.check)):
-                    doubts.failed.append(original)
+        agreed = await self._agreed_below(agent, work)
+        originals = await try_originals(agent, work, runs, agreed)
+        doubts, cleared = _Doubts(originals.paths, originals.failed), originals.passed
         for run in runs:
             gone = [test for test in run.change.gone if not {test, run.old.files.get(test, test)} & agreed]
             if gone:
@@ -153,28 +114,6 @@ class ChangedTests(Module):
             doubts.added += run.change.added if gone else []
             doubts.hollow += filter(None, [_hollow(run)])
         return doubts
-
-    async def _reports_above(self, agent: Agent, runs: list[BeforeAndAfter]) -> dict[Check, SuiteReport]:
-        """Gives the baselines of the run's own checks, which say where the tests are at no cost."""
-        charter, own = agent.run.charter, {run.check for run in runs}
-        checks = [check for check in charter.brief.checks if check not in own and not check.paths]
-        return {
-            check: agent.checker.results(await agent.checker.baseline(check, charter.base))
-            for check in checks
-        }
-
-    async def _run_originals(
-        self, agent: Agent, work: Work, change: SortedChange, reports: dict[Check, SuiteReport]
-    ) -> list[CheckRan]:
-        """Runs the checks on the work with its tests put back: only those tests, if nothing else changed."""
-        commit, results = await in_thread(change.with_old_tests), []
-        existing = await in_thread(agent.run.repository.files, work.base)
-        for check in await agent.checker.touched(binding_checks(agent), work.commit):
-            files = set(reports.get(check, SuiteReport()).files.values())
-            only = change.edited if files.issuperset(change.edited) else []
-            if not _runs_only_new_files(check, existing):
-                results.append(await agent.checker.run(check, commit, only=only))
-        return results
 
     async def _agreed_below(self, agent: Agent, work: Work) -> set[str]:
         """Returns the files as its children were allowed to leave them, and the tests they dropped."""

@@ -11,7 +11,7 @@ from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request, Work
 from recif.modules.proof.remarks import remarks
-from recif.modules.proof.survey import BeforeAndAfter, before_and_after, sort_change, whole
+from recif.modules.proof.survey import BeforeAndAfter, before_and_after, sort_change, was_narrowed, whole
 from recif.modules.reviewer import is_rival
 from recif.testing.changes import failing, is_within
 from recif.workspace.test_files import SortedChange
@@ -69,7 +69,13 @@ class _Replay:
             self.reason = "Its new or changed tests do not fail without it."
         else:
             self.reason = "Its tests could not be run to their end on the old code."
-        return _read(run, report, tests, present)
+        level, shown = _read(run, report, tests, present)
+        if shown and was_narrowed(ran, report):
+            alone = checker.results(
+                await checker.run(run.check, self._work.commit, retry=False, only=ran.only)
+            )
+            shown = [test for test in shown if alone.outcomes.get(test) == "passed"]
+        return (level, shown) if shown else _NOTHING
 
     async def by_check(self, run: BeforeAndAfter, suppressed: bool) -> _Shown:
         """Goes by the exit code, for a check that no model wrote, where its tests do not tell."""

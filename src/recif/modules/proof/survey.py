@@ -12,7 +12,7 @@ from recif.core.results import SuiteReport
 from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Work
-from recif.testing.changes import SuiteChange, compare
+from recif.testing.changes import SuiteChange, compare, failing
 from recif.workspace.test_files import SortedChange
 
 
@@ -31,6 +31,16 @@ class BeforeAndAfter:
     @cached_property
     def change(self) -> SuiteChange:
         return compare(self.old, self.new)
+
+    @property
+    def fixed_files(self) -> set[str]:
+        """The files of the tests that failed before and pass now."""
+        return {self.new.files[test] for test in failing(self.old) if self.new.outcomes.get(test) == "passed"}
+
+
+def was_narrowed(ran: CheckRan, report: SuiteReport) -> bool:
+    """Tells whether a run was of some files alone. Their tests may then miss what other files set up."""
+    return bool(ran.only) and set(report.files.values()) <= set(ran.only)
 
 
 def whole(agent: Agent, work: Work) -> Work:
