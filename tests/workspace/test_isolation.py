@@ -208,6 +208,17 @@ def test_any_git_error_has_a_cause_and_a_fix(project):
         assert caught.value.fix
 
 
+def test_a_file_that_cannot_be_read_is_not_taken_for_absent(project):
+    project.commit({"folder/file": "Text"})
+    repository, blob = Repository.find(project.root), project.git("rev-parse", "HEAD:folder/file")
+    assert [repository.read("HEAD", path) for path in ("folder/file", "folder", "no")] == ["Text", None, None]
+
+    (project.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+
+    with pytest.raises(GitError, match="missing from the repository"):
+        repository.read("HEAD", "folder/file")
+
+
 def test_a_closed_pipe_does_not_change_the_exit_code(project):
     process = project.start("run", *project.plan(task("a")), "--yes")
     process.stdout.close()

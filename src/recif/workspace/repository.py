@@ -164,7 +164,14 @@ class Repository:
             return []
 
     def read(self, commit: str, path: str) -> str | None:
-        return self.git.maybe("cat-file", "blob", f"{commit}:{path}")
+        """A file's text, or None if the commit has no such file. One that cannot be read is an error."""
+        done = self.git.attempt("cat-file", "blob", f"{commit}:{path}")
+        if not done.returncode:
+            return done.stdout.removesuffix("\n")
+        is_absent = re.search("does not exist|but not in|[Ii]nvalid object name|Not a valid", done.stderr)
+        if is_absent or " blob " not in self.git("ls-tree", commit, "--", f":(literal){path}"):
+            return None
+        raise explain("cat-file", self.root, done.stderr)
 
     def text(self, commit: str, path: str) -> str | None:
         """Reads a file as a person or a model should see it. None if it is absent, or is not text."""

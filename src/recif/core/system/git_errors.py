@@ -60,7 +60,7 @@ _CAUSES = (
         "Rename the file named above.",
     ),
     (
-        "bad object|not a tree|not a valid|unable to read|invalid object|corrupt|is empty|unknown revision",
+        "bad (object|file)|not a tree|not a valid|unable to read|invalid object|corrupt|unknown revision",
         "A commit or a file is missing from the repository, or damaged.",
         "Run `git fsck`, and restore what it names from a remote or a backup.",
     ),
