@@ -45,7 +45,7 @@ def ready(config: Config, reviewers: Sequence[str] = ()) -> tuple[Config, list[s
     """Returns the configuration with a runtime that can be used where sessions will run, and any notices."""
     if not _is_spread(config):
         config, notices = with_runtime(config)
-    return config, [*notices, *runtime_notices(config, reviewers)]
+        return config, [*notices, *runtime_notices(config, reviewers)]
     from recif.executors.temporal import preflight
 
     return preflight.ready(config)
