@@ -34,6 +34,7 @@ ROLES = {
     "worker": Permissions(),
     "worker, no sandbox": Permissions(sandbox="off"),
     "read-only": Permissions(writes=False),
+    "reviewer, with a shell": Permissions(writes=False, scratch=True),
 }
 IN_A_RUN = "worker in a run, with its brief"
 
