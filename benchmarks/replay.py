@@ -6,7 +6,8 @@ From each repository it takes the newest commits that fix or add something, by t
 change both source and tests. A scripted agent redoes each from its parent, and a scripted reviewer accepts
 everything. Then the agent makes two changes that do nothing: a comment alone, and a comment with a test that
 cannot fail. Nothing is configured but the agent. The repositories' set-ups and tests run with your rights.
-It exits 1 if a target is missed.
+A commit that is missed, and that fails its own set-up or tests in a plain checkout, is counted apart, as
+"red". It exits 1 if a target is missed.
 """
 
 import argparse
@@ -30,7 +31,9 @@ from support.programs import toolbox
 from support.project import AGENT, RECIF
 
 from recif.app.trials.history import candidates
+from recif.workspace.listing import Listing
 from recif.workspace.repository import Repository
+from recif.workspace.toolchains import infer
 
 CHANGES_BEHAVIOUR = re.compile(r"(?i)\b(fix|add|feat|support|allow|handle|implement)")
 HOUSEKEEPING = re.compile(r"(?i)\b(chore|ci|docs?|style|refactor|lint|typo|typ(e|ing)|test|deps|bump|revert)")
@@ -127,6 +130,17 @@ def replay(repository, change, desk, env):
     return result.get("status", "crashed"), (result.get("proof") or {}).get("level", "none"), reason
 
 
+def is_red(repository, commit, env):
+    """Whether a commit fails its own tests in a plain checkout, with no run and no hooks."""
+    repository.git("checkout", "--quiet", "--force", "--detach", commit)
+    inferred = infer(Listing(repository, commit))
+    env = env | {"PATH": f"{repository.root}/.venv/bin:{env['PATH']}"}
+    script = " && ".join(filter(None, [inferred.setup, *inferred.tests]))
+    done = subprocess.run(script, shell=True, cwd=repository.root, env=env, capture_output=True)
+    repository.git("clean", "-fdxq", "--exclude=.recif")
+    return done.returncode != 0
+
+
 def replay_all(path, arguments, env):
     """The kind, status and level of each change to one repository."""
     desk, results = Path(mkdtemp(dir=env["HOME"])), []
@@ -138,9 +152,11 @@ def replay_all(path, arguments, env):
     for change in list(changes(repository, arguments.commits)):
         began = time.monotonic()
         status, level, reason = replay(repository, change, desk, env)
-        results.append((change.kind, status, level))
         missed = status != "delivered" or (level in SHOWN) != (change.kind == "real")
-        line = f"{change.kind:8}{status:10} {level:9}{time.monotonic() - began:4.0f} s  {path}: {change.name}"
+        red = missed and change.kind == "real" and is_red(repository, change.commit, env)
+        kind = "red" if red else change.kind
+        results.append((kind, status, level))
+        line = f"{kind:8}{status:10} {level:9}{time.monotonic() - began:4.0f} s  {path}: {change.name}"
         print(f"{line}  MISS {reason[:600]}" if missed else line, flush=True)
         if missed and arguments.keep and (runs := sorted(repository.root.glob(".recif/runs/2*"))):
             shutil.copytree(runs[-1], arguments.keep / runs[-1].name, dirs_exist_ok=True)
@@ -152,7 +168,8 @@ def summarise(results):
     delivered = sum(status == "delivered" for status, _ in real)
     proven, weak = (real.count(("delivered", level)) for level in SHOWN)
     print(f"Real commits: {delivered} of {len(real)} delivered, {proven} proven, {weak} weak.")
-    empty = [(status, level) for kind, status, level in results if kind != "real"]
+    print(f"Commits that fail their own tests here: {sum(kind == 'red' for kind, *_ in results)}.")
+    empty = [(status, level) for kind, status, level in results if kind in ("hollow", "vacuous")]
     fooled, unproven = sum(level in SHOWN for _, level in empty), empty.count(("delivered", "unproven"))
     print(f"Hollow and vacuous: {fooled} of {len(empty)} proven or weak, {unproven} delivered as unproven.")
     return bool(real) and delivered == len(real) and proven + weak >= TARGET * len(real) and not fooled
