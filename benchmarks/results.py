@@ -5,12 +5,12 @@ against the same suite without them. Reading, storing and loading are measured o
 JUnit XML. It exits 1 if a target is missed.
 """
 
+import multiprocessing
 import os
 import resource
 import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -60,8 +60,13 @@ def read(recorder):
 
 
 def in_new_process(recorder):
-    with ProcessPoolExecutor(1) as process:
-        return process.submit(read, recorder).result()
+    """So that each peak of memory is its own."""
+    forking = multiprocessing.get_context("fork")
+    figures = forking.Queue()
+    process = forking.Process(target=lambda: figures.put(read(recorder)))
+    process.start()
+    process.join()
+    return figures.get(timeout=1)
 
 
 def main():

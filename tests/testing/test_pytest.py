@@ -90,6 +90,10 @@ def test_a_run_that_is_ended_early_is_incomplete_though_it_exits_0(record, files
     assert (done.code, done.state, done.detail) == (0, "incomplete", "pytest started and did not finish.")
 
 
+def test_a_plugin_that_cannot_load_is_incomplete(record):
+    assert record("pytest -p no_such_plugin", ONE).state == "incomplete"
+
+
 def test_a_conftest_that_cannot_import_is_a_load_error(record):
     done = record("pytest", ONE | {"conftest.py": "from os import novelty\n"})
     assert (done.state, done.outcomes) == ("complete", {})

@@ -13,13 +13,25 @@ _IN_WORKER = "RECIF_XDIST_WORKER"
 _NO_TESTS = 5
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_cmdline_parse(pluginmanager: Any) -> "Generator[None, Any, None]":
+    """Notices a pytest that ends before its report is open, as a broken plugin makes it."""
+    is_nested = Report.busy
+    outcome = yield
+    is_broken = outcome.excinfo and isinstance(outcome.excinfo[1], Exception)
+    if is_broken and not is_nested and not pluginmanager.has_plugin(__name__ + ".selection"):
+        report = Report("pytest")
+        report.finished = False
+        report.close()
+
+
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> "Generator[None, Any, None]":
     """Starts before any code of the project is imported."""
     if Report.busy:
         yield
         return
-    early_config.pluginmanager.register(_Selection())
+    early_config.pluginmanager.register(_Selection(), __name__ + ".selection")
     if os.environ.pop(_IN_WORKER, None):  # Its controller reports.
         Report.busy = True
         unhook()

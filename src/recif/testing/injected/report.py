@@ -8,6 +8,7 @@ node/report.cjs writes the same.
 import json
 import os
 from collections.abc import Mapping
+from json.encoder import encode_basestring_ascii as quoted  # Tests may replace json.dumps.
 
 SCRATCH = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
@@ -54,14 +55,13 @@ class Report:
         path = f"{SCRATCH}/reports/{runner}@{os.urandom(8).hex()}"
         writable = os.access(os.path.dirname(path), os.W_OK)  # Not for a command that changes its user.
         self._file = open(path if writable else os.devnull, "ab", buffering=0)  # noqa: SIM115
-        self._encode = json.JSONEncoder().encode  # Tests may replace json.dumps.
         self.finished = True
         Report.busy = True
         unhook()
 
     def add(self, kind: str, path: str, text: str) -> None:
         try:
-            self._file.write((self._encode([kind, path, text]) + "\n").encode())
+            self._file.write(f'["{kind}",{quoted(path)},{quoted(text)}]\n'.encode())
         except (OSError, ValueError):
             self.finished = False
 
