@@ -80,7 +80,10 @@ def refuse_agents() -> None:
     import psutil
 
     inside = IN_SESSION in os.environ
-    for ancestor in psutil.Process().parents():
+    ancestors = []
+    with suppress(psutil.Error):  # In some sandboxes /proc is that of another process namespace.
+        ancestors = psutil.Process().parents()
+    for ancestor in ancestors:
         with suppress(psutil.Error):
             inside |= ancestor.cmdline()[2:4] == ["-m", SUPERVISOR]
     if inside:

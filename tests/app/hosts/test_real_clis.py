@@ -234,7 +234,7 @@ def test_a_sandbox_blocks_a_run_until_it_is_allowed_as_the_skill_says(project, k
         command = f"{RECIF if kind == 'codex' else 'recif'} run Write --yes --detach --json"
         script = agent.shell(command), agent.say("Done.")
         blocked = converse(agent, project.root, *script)
-        assert ("Read-only file system" in blocked, project.sessions()) == (True, [])
+        assert ("Read-only file system" in blocked, project.sessions()) == (True, []), blocked
 
         write(Path.home(), {".codex/rules/default.rules": rule})
         project.write(
