@@ -53,7 +53,8 @@ def test_links_resolve(page):
 def test_settings_are_valid(page):
     for block in blocks(page, "toml"):
         data = tomllib.loads(block)
-        if data.keys() & Config.model_fields.keys() - PlanFile.model_fields.keys():
+        is_for_codex = "recif" in data.get("mcp_servers", {})
+        if data.keys() & Config.model_fields.keys() - PlanFile.model_fields.keys() and not is_for_codex:
             assert validate(Config, data, page.name).model_fields_set
 
 

@@ -116,7 +116,17 @@ class SortedChange:
         users = [user for user in self._users(mention, side) if user != path and _CODE.search(user)]
         by_tests = [user for user in users if user in self._reported or is_test_file(user)]
         by_program = [user for user in users if user not in by_tests and not _SUPPORT.search(user)]
-        return bool(by_tests or (named_so and not _CODE.search(name))) and not by_program
+        if by_program or named_so:
+            return not by_program and bool(by_tests or not _CODE.search(name))
+        if change.status == "A":  # If only old tests ask for it, it is what they were waiting for.
+            by_tests = [user for user in by_tests if user in self._paths]
+        return any(self._uses_program(user, path, side) for user in by_tests)
+
+    def _uses_program(self, test: str, data: str, side: Listing) -> bool:
+        """Tells whether a test names any of the program's code. If not, the data is what it tests."""
+        words = set(re.findall(r"\w+", side.text(test)))
+        code = (path for path in side.files if path != data and _CODE.search(path) and not is_test_file(path))
+        return test.endswith(".go") or any(words.intersection(re.split(r"[/.]", path)[:-1]) for path in code)
 
     def _users(self, pattern: str, side: Listing) -> list[str]:
         self._searches += 1

@@ -14,7 +14,7 @@ from recif.kernel.agent import Agent
 from recif.kernel.hooks import Work
 from recif.modules.proof.survey import BeforeAndAfter, binding_checks, sort_change, was_narrowed
 from recif.testing.changes import failing
-from recif.workspace.commands import named_files
+from recif.workspace.commands import is_test_file, named_files
 from recif.workspace.failures import failing_tests
 
 
@@ -36,7 +36,11 @@ async def try_originals(
     edited, fixed = await in_thread(lambda: change.edited), {file for run in runs for file in run.fixed_files}
     # A new test file can turn an old test green, by what it does when it is imported.
     added = (
-        await in_thread(lambda: [each.path for each in change.tests if each.status == "A"]) if fixed else []
+        await in_thread(
+            lambda: [each.path for each in change.tests if each.status == "A" and is_test_file(each.path)]
+        )
+        if fixed
+        else []
     )
     found = Originals(edited or added)
     if not set(found.paths) - agreed:
