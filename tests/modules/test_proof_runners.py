@@ -74,10 +74,14 @@ def test_vitest(project, tools):
     assert "missing or skipped: two.test.js::two" in work(project, narrowed, "--check", "npm test").reason
 
 
-def test_a_node_suite_whose_dependency_is_absent_stops_the_preflight(project, tools):
+@pytest.mark.parametrize("script", ["node --test", "node build.js && node a.test.js"])
+def test_a_node_suite_whose_dependency_is_absent_stops_the_preflight(project, tools, script):
     tools("npm")
-    package = json.dumps({"scripts": {"test": "node --test"}})
-    project.commit({"package.json": package, "a.test.js": 'require("sibling-lib");\n'})
+    files = {
+        "build.js": 'require("sibling-lib");',
+        "a.test.js": 'require("node:test"); require("./build.js");',
+    }
+    project.commit({"package.json": json.dumps({"scripts": {"test": script}}), **files})
 
     done = work(project, {"a.js": ""})
 

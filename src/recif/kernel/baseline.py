@@ -17,20 +17,6 @@ from recif.workspace.failures import failing_tests
 from recif.workspace.listing import Listing
 from recif.workspace.scripts import calls_of
 
-_RUNNERS = {
-    "pytest",
-    "unittest",
-    "manage.py",
-    "jest",
-    "vitest",
-    "mocha",
-    "cargo",
-    "mvn",
-    "./mvnw",
-    "gradle",
-    "./gradlew",
-}
-
 
 async def take_baseline(engine: Engine) -> BaselineTaken:
     if engine.charter.snapshot:  # No branch of the user's has it.
@@ -87,8 +73,8 @@ def _refuse_suite_that_cannot_run(engine: Engine, ran: CheckRan) -> None:
 
 def _crashed_at_start(engine: Engine, ran: CheckRan) -> bool:
     """Tells whether a check calls a runner that reports its tests, and shows no sign of having reached it."""
-    words = calls_of(ran.check, Listing(engine.repository, ran.commit), "").words
-    return not ran.tests and not failing_tests(ran.output) and bool(words & _RUNNERS)
+    base = Listing(engine.repository, ran.commit)
+    return not ran.tests and not failing_tests(ran.output) and calls_of(ran.check, base, "").reaches_a_runner
 
 
 async def _refuse_bad_syntax(engine: Engine, ran: CheckRan) -> None:

@@ -18,6 +18,8 @@ _SHELL_SCRIPT = re.compile(r"\.(ba|z)?sh$|(^|/)[^./]+$")
 _SCRIPT = re.compile(rf"{_SHELL_SCRIPT.pattern}|\.(py|[cm]?[jt]s|rb|pl)$")
 _NAMED_FOR_TESTS = re.compile(r"(?i)test|check|verify|lint|(?<![a-z])ci(?![a-z])")
 _RUNS_TESTS = re.compile(r"\b(pytest|unittest|jest|vitest|mocha|(go|cargo|npm|mvn|gradlew?|node) -*test)\b")
+_RUNNERS = {"pytest", "unittest", "manage.py", "jest", "vitest", "mocha", "--test", "node:test", "cargo"}
+_RUNNERS |= {"mvn", "./mvnw", "gradle", "./gradlew"}
 _MOST_SCRIPTS = 50
 
 
@@ -27,6 +29,8 @@ class Calls:
     """Of every command that is reached."""
     scripts: set[str] = field(default_factory=set)
     """Those that decide the result, rather than being the program under test."""
+    reaches_a_runner: bool = False
+    """Whether it should start one of the runners that report each test."""
 
 
 def _recipes(place: Listing, words: set[str]) -> dict[str, str]:
@@ -74,5 +78,7 @@ def calls_of(check: Check, base: Listing, goal: str) -> Calls:
             is_new_script = path not in found.scripts and _SCRIPT.search(path) and path in base.files
             if is_new_script and _decides(path, text := base.text(path), line, goal):
                 found.scripts.add(path)
+                found.reaches_a_runner |= not _RUNNERS.isdisjoint(_WORD.findall(text))
                 pending += [text] if _SHELL_SCRIPT.search(path) else []
+    found.reaches_a_runner |= not _RUNNERS.isdisjoint(found.words)
     return found
