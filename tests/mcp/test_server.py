@@ -31,6 +31,7 @@ async def call(client, tool, **arguments):
     return result.structured_content
 
 
+@pytest.mark.end_to_end
 def test_a_run_is_started_and_only_a_person_gets_it_past_a_checkpoint(project):
     project.configure(oversight="supervised")
 
