@@ -7,7 +7,7 @@ from rig import RECIF, report, rig, tasks
 
 PLANS = {"1 task": tasks(1), "8 independent tasks": tasks(8), "a chain of 4": tasks(4, chain=True)}
 WIDE = {"a team of 32": tasks(32)}
-ROUNDS = 7
+ROUNDS = int(os.environ.get("ROUNDS", 7))
 
 
 def main():
