@@ -34,7 +34,14 @@ async def run_check(
     # A check that a model wrote may do no more than a worker may.
     confined = config.permissions(config.role(WORKER)) if check.origin == "model" else None
     job = CommandJob(
-        check.command, commit, check.folder, config.check_timeout, confined, [], True, config.junit, [*only]
+        check.command,
+        commit,
+        check.folder,
+        config.check_timeout,
+        confined,
+        recorded=True,
+        junit=config.junit,
+        only=[*only],
     )
     for tries in range(1 + config.check_retries):  # noqa: B007
         done = (await execute(job))[0]

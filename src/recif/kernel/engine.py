@@ -50,7 +50,7 @@ class Engine:
         spent = sum((ended.result.usage for ended in journal.all(SessionEnded)), Usage())
         self.budget = Budget(self.limits, spent, len(journal.all(AgentCreated)))
         self.sessions, self.commands = Sessions(self), CommandSlots(self)
-        self.results = ResultStore(folder, self.config, journal.masker)
+        self.results = ResultStore(folder, repository, self.config, journal.masker)
         self.agents: dict[str, Agent] = {}
         self.run = Run(self)
         self.root = Agent(self, charter.brief, None)

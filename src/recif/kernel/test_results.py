@@ -20,6 +20,8 @@ from recif.core.secrets.masking import Masker, masked
 from recif.core.system.files import write_atomic
 from recif.core.system.places import state_home
 from recif.kernel.folder import RunFolder
+from recif.workspace import copies
+from recif.workspace.repository import Repository
 
 _KEPT_FOR = 7 * 86400
 
@@ -34,7 +36,8 @@ def _load(file: Path) -> SuiteReport:
 
 
 class ResultStore:
-    def __init__(self, folder: RunFolder, config: Config, masker: Masker) -> None:
+    def __init__(self, folder: RunFolder, repository: Repository, config: Config, masker: Masker) -> None:
+        self._repository = repository
         self._folder, self._config, self._masker = folder, config, masker
         self._baselines = state_home() / "baselines" / digest(folder.project)
 
@@ -62,10 +65,9 @@ class ResultStore:
 
     def _baseline_file(self, check: Check, tree: str) -> Path:
         """Names it after all that is known to bear on a check beside the tree."""
-        config, project = self._config, self._folder.project
-        copied = [
-            (path, path.lstat().st_mtime) for pattern in config.copy_in for path in project.glob(pattern)
-        ]
+        config = self._config
+        sources = copies.find(self._repository, config.copy_in).values()
+        copied = [(path, path.lstat().st_mtime) for path in sources]
         settings = config.model_dump(include={"setup", "junit", "check_env", "check_timeout", "cluster"})
         tools = [os.environ.get(name) for name in ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH")]
         return self._baselines / f"{digest(tree, check.folder, check.command, settings, copied, tools)}.json"

@@ -83,7 +83,7 @@ class _Replay:
         if check.origin == "model" or not run.after.passed or run.new.state not in ("none", "complete"):
             return _NOTHING
         before = run.before or await checker.baseline(check, self._work.base)
-        unfixed = [test for test in run.old.outcomes.keys() & failing(run.old) if test in run.change.gone]
+        unfixed = failing(run.old).intersection(run.old.outcomes, run.change.gone)
         if unfixed or (before.passed and (run.after.tests or self._commit == self._work.base)):
             return _NOTHING
         ran = await checker.run(check, self._commit, retry=False)
