@@ -1,10 +1,11 @@
 """What `import recif` offers. It is loaded on first use."""
 
-from recif.app.api import apply, aresume, arun, cancel, resume, run
+from recif.app.api import apply, aresume, arun, cancel, resume, run, update
 from recif.app.memory.facade import Memory
 from recif.app.run.clean import clean
 from recif.app.run.control import decide, tell
 from recif.app.run.results import diff
+from recif.app.run.takeover import takeover
 from recif.core.errors import InputError, PreflightError, RecifError
 from recif.core.events import AgentEnded, Judged
 from recif.core.plan import Plan, Task
@@ -43,5 +44,7 @@ __all__ = [
     "diff",
     "resume",
     "run",
+    "takeover",
     "tell",
+    "update",
 ]

@@ -11,6 +11,7 @@ from recif.app.modules import registry
 from recif.app.options import LimitOptions, Options, StrPath
 from recif.app.run import results, runs
 from recif.app.run.driver import RunObserver
+from recif.app.run.update import update as update_branch
 from recif.kernel.hooks import Module
 from recif.kernel.journal import Listener
 from recif.reports.result import Result, preview_of
@@ -59,7 +60,8 @@ async def aresume(
     **limits: Unpack[LimitOptions],
 ) -> Result:
     """Goes on with a run, the latest by default. Give it again any `modules` that it was started with."""
-    return await runs.resume(run, limits, RunObserver(on_event, wait=wait), registry(modules), project_dir)
+    observer = RunObserver(on_event, wait=wait)
+    return await runs.resume(run, limits, observer, registry(modules), project_dir, by_person=True)
 
 
 def resume(
@@ -74,6 +76,18 @@ def resume(
     return _blocking(
         aresume(run, project_dir=project_dir, on_event=on_event, wait=wait, modules=modules, **limits)
     )
+
+
+def update(
+    run: str | None = None,
+    *,
+    onto: str | None = None,
+    project_dir: StrPath | None = None,
+    on_event: Listener | None = None,
+    modules: Sequence[Module] = (),
+) -> Result:
+    """Merges a moved base into a run's branch, has an agent resolve any conflict, and checks it again."""
+    return _blocking(update_branch(run, onto, RunObserver(on_event), registry(modules), project_dir))
 
 
 def cancel(run: str | None = None, *, project_dir: StrPath | None = None) -> Result:

@@ -66,6 +66,7 @@ class Options(LimitOptions, total=False):
     init: Annotated[bool, Flag("Make this folder a git repository if it is not in one.")]
     snapshot: Annotated[bool, Flag("Start from your uncommitted changes too.")]
     from_run: Annotated[str | None, Flag("Go on from that run's branch and decisions.", "RUN", ("--from",))]
+    branch: Annotated[str | None, Flag("Name the run's branch (recif/RUN).", "NAME")]
     context: Annotated[
         Sequence[StrPath] | None, Flag("Source material: a file or folder. Repeatable.", "PATH")
     ]
@@ -85,6 +86,8 @@ class Options(LimitOptions, total=False):
     """Any keys of the configuration, above all other layers."""
     base: str | None
     """The commit to start from, in place of the checkout's."""
+    onto: str | None
+    """The branch that the work is meant for, in place of the one that is checked out."""
     modules: Sequence["Module"]
 
 

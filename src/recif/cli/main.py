@@ -21,8 +21,8 @@ from recif.core.errors import RecifError
 
 _GROUPS = ("run", "results", "monitor", "setup", "teams", "memory", "sharing", "compare", "worker")
 _JOBS = {
-    "Start here": "demo doctor run diff apply",
-    "Steer a run": "approve reject answer tell cancel resume",
+    "Start here": "demo doctor run diff apply update",
+    "Steer a run": "approve reject answer tell takeover cancel resume",
     "Watch and look back": "monitor web logs report",
     "Teams and memory": "team memory skill scan compare",
     "Set up and maintain": "init modules install uninstall mcp worker clean",

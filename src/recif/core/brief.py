@@ -71,6 +71,32 @@ class Extension(Record):
     text: str
 
 
+class Remark(Record):
+    """What a person who may steer the agents said of their work, such as a review comment."""
+
+    author: str
+    text: str
+    path: str = ""
+    line: int = 0
+    url: str = ""
+
+
+class HeadStart(Record):
+    """Work that the root begins with, and that is judged with its own."""
+
+    commit: str
+    conflicts: list[str] = []
+    feedback: str = ""
+    """What to repair. With neither this nor a conflict, the work is judged as it is."""
+    accepted: str = ""
+    """In a round: what the branch had already, with whatever was to be merged in."""
+    parents: list[str] = []
+    """In a round: the commits that the branch must keep in its history."""
+    summary: str = ""
+    caveats: list[tuple[str, str, str]] = []
+    """Those of the accepted work: the source, the agent and the text."""
+
+
 class Charter(Record):
     """All that a run starts from. It keeps this, whatever changes on disk afterwards."""
 
@@ -93,6 +119,12 @@ class Charter(Record):
     """Whether `origin` holds changes that the user had not committed."""
     follows: str = ""
     """The run that this one goes on from."""
+    head_start: HeadStart | None = None
+    remarks: list[Remark] = []
+    """What this run was started to act on."""
+    branch_name: str = ""
+    onto: str = ""
+    """The branch that the work is meant for, if that is known."""
     context: list[str] = []
     """Source material, as the agents find it."""
     out: str = ""
@@ -109,7 +141,12 @@ class Charter(Record):
 
     @property
     def branch(self) -> str:
-        return f"recif/{self.run}"
+        return self.branch_name or f"recif/{self.run}"
+
+    @property
+    def is_round(self) -> bool:
+        """Whether it adds to the branch of the run that it follows."""
+        return bool(self.head_start and self.head_start.accepted)
 
     @property
     def refs(self) -> str:

@@ -238,6 +238,8 @@ class Asked(Event):
     plan: Plan | None = None
     """The plan in question, which the answer may replace."""
     wants_text: bool = False
+    takeover: bool = False
+    """Whether a person has taken the agent over. This replaces its other questions, and a yes ends it."""
 
 
 class Answered(Event):

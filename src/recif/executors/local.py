@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 from recif.core.brief import Charter, Check, flat
@@ -87,6 +88,14 @@ class LocalExecutor:
             secret_files=[str(worktree.path / name) for name in self._preparation.copied if name != CONTEXT],
         )
         return replace(job, spec=spec)
+
+    def lend(self, claim: Claim) -> tuple[Path, str]:
+        """Claims a ready worktree for a person. Returns it, with the set-up's output if that failed."""
+        with self._pool.lease("takeover") as lease:
+            with lease.worktree.scratch():
+                broken_setup = self._preparation.for_agent(lease, claim.commit)
+            lease.stake(claim)
+            return lease.worktree.path, broken_setup.output if broken_setup else ""
 
     async def adopt(self, job: SessionJob, meter: Meter) -> tuple[SessionResult, str] | None:
         folder = self._session_folder(job)

@@ -36,7 +36,7 @@ from recif.kernel.checks import Checker
 from recif.kernel.executor import CommandJob
 from recif.kernel.hooks import Request
 from recif.kernel.queue import MergeQueue
-from recif.kernel.signals import NoReply, Pause
+from recif.kernel.signals import NoReply, Pause, Relieved
 
 if TYPE_CHECKING:
     from recif.kernel.engine import Engine
@@ -76,7 +76,9 @@ class Agent:
         """Where its latest work is kept."""
         self.last_written: SessionResult | None = None
         """The result of its latest session that could change files."""
-        self._counts: Counter[str] = Counter()
+        self.stopped_for: Asked | None = None
+        self.counts: Counter[str] = Counter()
+        """How many steps of each name it has taken."""
 
     @property
     def name(self) -> str:
@@ -89,6 +91,13 @@ class Agent:
     @property
     def ended(self) -> AgentEnded | None:
         return self.engine.journal.find(self.key("ended"), AgentEnded)
+
+    @property
+    def takeover(self) -> Asked | None:
+        """The latest takeover of a started agent, unless it has stopped for that one already."""
+        asked = self.engine.journal.all(Asked, self.path) if self.base else []
+        latest = next((each for each in reversed(asked) if each.takeover), None)
+        return None if latest is self.stopped_for else latest
 
     @property
     def all_checks(self) -> list[Check]:
@@ -113,8 +122,8 @@ class Agent:
 
     def count(self, name: str) -> int:
         """Numbers the steps of one name. Steps that may run at once need different names."""
-        self._counts[name] += 1
-        return self._counts[name]
+        self.counts[name] += 1
+        return self.counts[name]
 
     def next_key(self, name: str) -> str:
         return self.key(f"{name}-{self.count(name)}")
@@ -197,19 +206,25 @@ class Agent:
         halt: bool = False,
     ) -> Answered:
         """Waits for an answer while others work, and pauses the run when none does. `halt` stops them now."""
-        journal, budget, question = self.engine.journal, self.engine.budget, self.next_key(f"ask:{topic}")
+        question = self.next_key(f"ask:{topic}")
         asked = Asked(
             agent=self.path, question=question, title=title, text=text, plan=plan, wants_text=wants_text
         )
-        journal.once(question, asked)
+        return await self.wait_for(asked, halt)
+
+    async def wait_for(self, asked: Asked, halt: bool = False) -> Answered:
+        journal, budget = self.engine.journal, self.engine.budget
+        journal.once(asked.question, asked)
         with budget.waiting():
-            while not (answer := journal.find(f"{question}:answer", Answered)):
+            while not (answer := journal.find(f"{asked.question}:answer", Answered)):
+                if self.takeover:
+                    raise Relieved
                 if halt:
-                    self.engine.halt(Pause("waiting", title))
+                    self.engine.halt(Pause("waiting", asked.title))
                 self.engine.raise_if_halted()
                 await asyncio.sleep(POLL)
                 if budget.stalled:
-                    raise Pause("waiting", title)
+                    raise Pause("waiting", asked.title)
         return answer
 
     def ending(self, status: AgentStatus, reason: str = "", summary: str = "") -> AgentEnded:

@@ -21,6 +21,8 @@ from recif.workspace.scripts import calls_of
 async def take_baseline(engine: Engine) -> BaselineTaken:
     if engine.charter.snapshot:  # No branch of the user's has it.
         engine.repository.keep(engine.charter.base)
+    if start := engine.charter.head_start:
+        engine.repository.keep(start.commit)
     # A command that cannot fail, so this tries the checkout and the set-up alone.
     if (setup := await _shell(engine, ":")).exit_code != 0:
         fix = 'Fix it, or set `setup` in .recif/config.toml (`setup = ""` for none).'

@@ -48,9 +48,20 @@ def take_in_at_the_end(root: Agent, work: Work) -> Bounced | None:
 
 def final_parents(root: Agent, work: Work) -> list[str]:
     """The parents of the root's own commit: its head and any commit of a person's that was taken in."""
+    if (start := root.engine.charter.head_start) and start.parents:
+        return root.engine.repository.independent([*start.parents, work.base, root.head])
     if work.base in (root.base, root.head):
         return [root.head]
     return [work.base] if root.engine.repository.is_ancestor(root.head, work.base) else [work.base, root.head]
+
+
+def accepted_paths(agent: Agent, work: Work) -> set[str]:
+    """Returns the files that a round's branch had changed already, and that are still as they were."""
+    start, repository = agent.engine.charter.head_start, agent.engine.repository
+    if not (start and start.accepted):
+        return set()
+    since = {change.path for change in repository.changes(start.accepted, work.commit)}
+    return {change.path for change in repository.changes(work.base, start.accepted)} - since
 
 
 def tidy_refs(engine: Engine, head: str, delivered: bool) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 
-from recif.core.brief import ROOT
+from recif.core.brief import ROOT, Charter
 from recif.core.errors import PreflightError, RecifError, describe, is_disk_full
 from recif.core.events import (
     AgentEnded,
@@ -24,6 +24,7 @@ from recif.kernel.baseline import take_baseline
 from recif.kernel.branch import tidy_refs
 from recif.kernel.delivery import deliver
 from recif.kernel.engine import Engine
+from recif.kernel.hooks import Work
 from recif.kernel.signals import Declined, Failure, Pause
 
 _RUN_STATUS: dict[str, RunStatus] = {"delivered": "delivered", "partial": "partial", "skipped": "partial"}
@@ -67,7 +68,7 @@ async def _outcome(engine: Engine) -> RunEnded:
         for module in engine.modules:
             await module.on_run_start(engine.run)
         await engine.move_line(ROOT, _head(engine))  # The journal is written before a ref moves.
-        ended = await _conclude(engine, baseline, await deliver(engine.root))
+        ended = await _conclude(engine, baseline, await deliver(engine.root, _head_start(engine.charter)))
         return await _leave_refs(engine, ended)
     except Failure as failure:
         return RunEnded(status="failed", reason=failure.reason, final=True)
@@ -97,6 +98,15 @@ async def _finish(engine: Engine, ended: RunEnded) -> RunEnded:
                 return RunEnded(status="failed", reason=problem, final=False)
             engine.journal.append(Noted(kind="warning", text=problem))
     return ended
+
+
+def _head_start(charter: Charter) -> Work | None:
+    if not (start := charter.head_start):
+        return None
+    due = bool(start.conflicts or start.feedback)
+    return Work(
+        charter.base, start.commit, start.summary, tuple(start.conflicts), start.feedback or None, due
+    )
 
 
 def _head(engine: Engine) -> str:
@@ -131,7 +141,7 @@ async def _conclude(engine: Engine, baseline: BaselineTaken, root: AgentEnded) -
 async def _leave_refs(engine: Engine, ended: RunEnded) -> RunEnded:
     """Puts the refs of a run that is over in order, and adds to its end whether its branch is behind."""
     head, branch = _head(engine), engine.branch
-    if obstacle := await in_thread(branch.advance, head):
+    if obstacle := await in_thread(engine.advance_branch, head):
         text = (
             f"{branch.name} lacks the run's latest work, because {obstacle}. That work is on "
             f"{branch.pending_ref}, and `recif apply` takes it from there."

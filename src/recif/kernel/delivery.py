@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -15,7 +15,8 @@ from recif.kernel.branch import take_in_before_children
 from recif.kernel.hooks import Request, Setback, Work
 from recif.kernel.merging import merge, restore_line
 from recif.kernel.planning import organise
-from recif.kernel.signals import Ended, Failure, Pause
+from recif.kernel.signals import Ended, Failure, Pause, Relieved
+from recif.kernel.takeover import wait_for_person
 from recif.kernel.verification import UNJUDGED, verify
 
 T = TypeVar("T")
@@ -60,16 +61,26 @@ async def produce(agent: Agent, inherited: Work | None = None) -> Work:
     latest = agent.parent.head if agent.parent else engine.charter.base
     started = AgentStarted(agent=agent.path, base=inherited.base if inherited else latest)
     agent.base = agent.head = engine.journal.once(agent.key("started"), started).base
-    await organise(agent)
-    work = await _lead(agent) if agent.children else inherited or Work(agent.base, agent.base, due=True)
-    return work if agent.children and agent.shortfall else await _repair_loop(agent, work)
+    work = inherited or Work(agent.base, agent.base, due=True)
+    with suppress(Relieved):
+        if not agent.takeover or engine.journal.has(agent.key("planned")):
+            await organise(agent)
+        work = await _lead(agent) if agent.children else work
+    if agent.children and agent.shortfall:
+        return work
+    if work.conflicts and work.feedback:  # A session that resolves conflicts is asked for nothing else.
+        resolved = await _repair_loop(agent, replace(work, feedback=None))
+        work = replace(resolved, feedback=work.feedback, due=not agent.stopped_for)
+    return await _repair_loop(agent, work)
 
 
 async def hand_in(agent: Agent, work: Work) -> AgentEnded:
     """Merges verified work. If sent back it keeps its turn, so it meets each sibling's change only once."""
     try:
         while not isinstance(result := await merge(agent, work), Merged):
-            work = await _repair_loop(agent, await _rebase(agent, work, result))
+            with suppress(Relieved):
+                work = await _rebase(agent, work, result)
+            work = await _repair_loop(agent, work)
     finally:
         (agent.parent or agent).queue.leave(agent)
     summary = work.reply or result.summary
@@ -148,15 +159,23 @@ def team_work(agent: Agent, outcomes: Sequence[AgentEnded]) -> Work:
 async def _repair_loop(agent: Agent, work: Work) -> Work:
     """Works and verifies until it passes, whether a check, a reviewer or a broken session sends it back."""
     while True:
-        work, verdict = await _work(agent, work) if work.due else (work, None)
-        if verdict is None:
-            work = await _amend(agent, work)
-            verdict = await verify(agent, work)
-        if verdict.judge not in ("conflict", "session"):
-            work = replace(work, conflicts=())
-        if verdict.passed:
-            return work
-        work = await _reject(agent, work, verdict)
+        with suppress(Relieved):
+            if takeover := agent.takeover:
+                work = await wait_for_person(agent, takeover)
+            work, verdict = await _attempt(agent, work)
+            if agent.takeover:
+                continue
+            if verdict.passed:
+                return work
+            work = await _reject(agent, work, verdict)
+
+
+async def _attempt(agent: Agent, work: Work) -> tuple[Work, Judged]:
+    work, verdict = await _work(agent, work) if work.due else (work, None)
+    if verdict is None:
+        work = await _amend(agent, work)
+        verdict = await verify(agent, work)
+    return work if verdict.judge in ("conflict", "session") else replace(work, conflicts=()), verdict
 
 
 async def _work(agent: Agent, work: Work) -> tuple[Work, Judged | None]:

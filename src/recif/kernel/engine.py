@@ -86,9 +86,13 @@ class Engine:
         """The ref that an agent's children are merged into."""
         return f"refs/heads/{self.charter.branch}" if path == ROOT else self.charter.ref(path, "team")
 
+    def advance_branch(self, commit: str) -> str:
+        """Moves the run's branch, or says why not. A round's is ahead of its base already."""
+        return "" if self.charter.is_round and commit == self.charter.base else self.branch.advance(commit)
+
     async def move_line(self, path: str, commit: str) -> None:
         """Moves that ref. The run's branch stays where it is if a person has it, and catches up later."""
         if path == ROOT:
-            await in_thread(self.branch.advance, commit)
+            await in_thread(self.advance_branch, commit)
         else:
             await in_thread(self.repository.set_ref, self.line_ref(path), commit)

@@ -35,6 +35,8 @@ class RunFolder:
         self.outputs = self.path / "outputs"
         self.tests = self.path / "tests"
         """Each check's results by test."""
+        self.rounds = self.path / "rounds"
+        """Has a file named after each run that added to this one's branch."""
         self.private = state_home() / "private" / run
         self._lock = self.path / "coordinator.lock"
 

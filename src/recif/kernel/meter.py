@@ -23,7 +23,8 @@ class BudgetMeter:
 
     @property
     def stopping(self) -> bool:
-        return self._engine.halted is not None
+        agent = self._engine.agents.get(self._agent)
+        return self._engine.halted is not None or bool(agent and agent.takeover)
 
     def record(self, usage: Usage, action: str) -> None:
         if (usage, action) == (self._usage, self._action):

@@ -18,7 +18,7 @@ from recif.kernel.executor import SessionJob
 from recif.kernel.hooks import Request
 from recif.kernel.meter import BudgetMeter
 from recif.kernel.providers import Providers
-from recif.kernel.signals import Pause
+from recif.kernel.signals import Pause, Relieved
 from recif.runtimes.folder import SessionFolder
 
 if TYPE_CHECKING:
@@ -147,7 +147,7 @@ class Sessions:
         self._earlier.discard(key)
         with BudgetMeter(engine, self._slots, agent.path, name).running(request.writes) as meter:
             if not await meter.top_up():
-                raise engine.halted or engine.exhaustion()
+                raise self._reason_to_stop(agent)
             request = await self._briefed(agent, request)
             chain = engine.config.runtimes_for(agent.role(request.role).profile, request.runtime)
             if isinstance(runtime_name := self._providers.choose(chain), Pause):
@@ -170,9 +170,12 @@ class Sessions:
             try:
                 result, commit = await self._execute(job, meter)
             except Stopped:
-                raise engine.halted or engine.exhaustion() from None
+                raise self._reason_to_stop(agent) from None
             self._providers.record(runtime_name, result)
             return self._record(key, job, result, commit)
+
+    def _reason_to_stop(self, agent: Agent) -> Exception:
+        return self._engine.halted or (Relieved() if agent.takeover else self._engine.exhaustion())
 
     async def _execute(self, job: SessionJob, meter: BudgetMeter) -> tuple[SessionResult, str]:
         """A session that has a folder already lost the record of its start. Its work is where it began."""

@@ -31,6 +31,10 @@ class Ended(Exception):
         self.ended = ended
 
 
+class Relieved(Exception):
+    """A person has taken the agent over, so it drops the step that it was in."""
+
+
 class Declined(Exception):
     """A person does not want the run at all."""
 

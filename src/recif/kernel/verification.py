@@ -76,9 +76,15 @@ def _inspect(agent: Agent, work: Work) -> Judged:
         changes = [change for change in changes if change.path in own]
     elif not changes and work.base == agent.base and _must_change_something(agent):
         return verdict.model_copy(update={"feedback": "No file was changed, so there is nothing to deliver."})
+    allowed = work.base
+    if (start := agent.engine.charter.head_start) and start.accepted and work.base == agent.base:
+        allowed = start.accepted  # A person may have changed what an agent may not.
+        changes = [
+            each for each in repository.changes(allowed, work.commit) if each.path not in start.conflicts
+        ]
     if trespasses := {change.path: why for change in changes if (why := _out_of_scope(agent, change))}:
         restored = repository.restore(
-            work.commit, work.base, list(trespasses), f"[{agent.path}] Undo what is out of scope"
+            work.commit, allowed, list(trespasses), f"[{agent.path}] Undo what is out of scope"
         )
         return verdict.model_copy(
             update={"feedback": render("trespass", paths=trespasses), "restart_from": restored}
@@ -88,7 +94,7 @@ def _inspect(agent: Agent, work: Work) -> Judged:
 
 def _must_change_something(agent: Agent) -> bool:
     """A task may find its work already done, but then a check of its own has to say so."""
-    writes = bool(agent.role().writes)
+    writes = bool(agent.role().writes) and not agent.engine.charter.is_round
     return writes and not (agent.parent and agent.brief.checks)
 
 

@@ -10,7 +10,7 @@ from recif.core.prompts import render
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Work
 from recif.modules.deliberation import Position, deliberate, in_voice, voices
-from recif.modules.reviewer import Review, is_rival, review_request, verdict_of
+from recif.modules.reviewer import Review, needs_review, review_request, verdict_of
 
 METHODS = ("requirements", "counterexample", "premortem")
 
@@ -19,7 +19,7 @@ class Panel(Module):
     """Three reviewers score blind. If they disagree, each reads the others and scores again."""
 
     async def judge(self, agent: Agent, work: Work) -> Judged | None:
-        if is_rival(agent):
+        if not needs_review(agent, work):
             return None
         request, threshold = await review_request(agent, work), agent.run.config.threshold
 

@@ -134,10 +134,17 @@ def is_rival(agent: Agent) -> bool:
     return bool(agent.parent and agent.parent.plan.copies > 1)
 
 
+def needs_review(agent: Agent, work: Work) -> bool:
+    """Tells whether work is new. Accepted work that merges cleanly is left to its checks, if it has any."""
+    start = agent.run.charter.head_start
+    was_accepted = start and work.commit == start.accepted and not (start.conflicts or start.feedback)
+    return not is_rival(agent) and not (was_accepted and work.checks)
+
+
 class Reviewer(Module):
     """A fresh, read-only reviewer scores each delivery."""
 
     async def judge(self, agent: Agent, work: Work) -> Judged | None:
-        if is_rival(agent):
+        if not needs_review(agent, work):
             return None
         return verdict_of(agent, work, [await agent.ask(await review_request(agent, work), Review)])

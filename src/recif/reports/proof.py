@@ -66,12 +66,14 @@ def _said(agent: AgentState) -> Iterator[tuple[_Source, str]]:
 
 def caveats(state: RunState) -> list[Caveat]:
     """Lists what authors and accepting reviewers said of the latest work, then what it did to the tests."""
-    found = [
+    found: list[tuple[str, str, str]] = [
         (source, agent.path, text)
         for agent in state.root.walk()
         if agent.status not in ("retired", "outvoted")
         for source, text in _said(agent)
     ]
+    start = state.charter.head_start
+    found += start.caveats if start and not state.root.replies else []
     found += [("tests", note.agent, note.text) for note in state.notes if note.kind == "tests_changed"]
     if proof := proved(state):
         found += [("tests", proof.agent, text) for text in (*proof.caveats, *suppressions(state))]

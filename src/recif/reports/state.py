@@ -210,6 +210,10 @@ class RunState:
             case e.Noted():
                 self.notes.append(event)
             case e.Asked():
+                if event.takeover:
+                    self.questions = {
+                        key: each for key, each in self.questions.items() if each.agent != event.agent
+                    }
                 self.questions[event.question] = event
             case e.Answered():
                 self.questions.pop(event.question, None)

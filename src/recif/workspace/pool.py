@@ -20,7 +20,7 @@ from recif.workspace.repository import Repository
 from recif.workspace.selection import SizeLimits
 from recif.workspace.worktree import SavedWork, Worktree
 
-Purpose = Literal["work", "check"]
+Purpose = Literal["work", "check", "takeover"]
 """Checks have worktrees of their own, so that no agent has touched what their set-up made."""
 
 
@@ -140,12 +140,16 @@ class Pool:
             self._warn(f"Changes found in {worktree.path} were saved on {' and '.join(refs)}.")
         return True
 
-    def reclaim(self, wanted: Callable[[Claim], bool]) -> Lease | None:
-        """The worktree that has such a claim. It is in another pool if the project has been moved."""
+    def claimed(self, wanted: Callable[[Claim], bool]) -> tuple[Worktree, Claim] | None:
+        """Finds the worktree that has such a claim. It is in another pool if the project has been moved."""
         for file in (file for home in _homes() for file in home.glob("*/*.claim")):
-            if (data := read_json(file)) and wanted(Claim(**data)):
-                return self._try(file.with_suffix(""), timeout=60)
+            if (data := read_json(file)) and wanted(claim := Claim(**data)):
+                return Worktree(self.repository, file.with_suffix("")), claim
         return None
+
+    def reclaim(self, wanted: Callable[[Claim], bool]) -> Lease | None:
+        found = self.claimed(wanted)
+        return self._try(found[0].path, timeout=60) if found else None
 
     def _is_ours(self, path: Path) -> bool:
         if path.parent.name.endswith(f"-{self._digest}"):
@@ -162,7 +166,7 @@ class Pool:
 
         It includes those from before the project was moved, and those of earlier versions.
         """
-        for path in sorted(path for home in _homes() for path in home.glob("*/[cw]*-*")):
+        for path in sorted(path for home in _homes() for path in home.glob("*/[ctw]*-*")):
             if path.is_dir() and not path.suffix and self._is_ours(path) and (lease := self._try(path)):
                 with lease:
                     yield lease

@@ -124,6 +124,15 @@ class Repository:
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.git.maybe("merge-base", "--is-ancestor", older, newer) is not None
 
+    def independent(self, commits: Sequence[str]) -> list[str]:
+        """Leaves out the commits that another of them contains, and keeps the order."""
+        needed = self.git("merge-base", "--independent", *commits).split()
+        return [commit for commit in dict.fromkeys(commits) if commit in needed]
+
+    def current_branch(self) -> str:
+        """Returns the name of the branch that is checked out. Empty if HEAD is detached."""
+        return (self.git.maybe("symbolic-ref", "--quiet", "HEAD") or "").removeprefix("refs/heads/")
+
     def set_ref(self, ref: str, commit: str) -> None:
         self.committer("update-ref", ref, commit)
 

@@ -68,7 +68,7 @@ class Worktree:
         return (link.parent / link.read_text().strip()).resolve().parent == self.path
 
     @property
-    def _private_paths(self) -> list[str]:
+    def private_paths(self) -> list[str]:
         return [*self.state.kept, *self.state.copied]
 
     def save_state(self) -> None:
@@ -131,7 +131,7 @@ class Worktree:
         checkout, repository = self.checkout, self.repository
         if not checkout.index.exists():
             checkout.compare_with(parent)
-        chosen, left_out_commit, set_aside_ref = select(checkout, parent, self._private_paths, limits), "", ""
+        chosen, left_out_commit, set_aside_ref = select(checkout, parent, self.private_paths, limits), "", ""
         commit = self.commit_only(parent, chosen.work, message, ref)
         if commit == parent:
             repository.set_ref(ref, parent)
@@ -165,7 +165,7 @@ class Worktree:
 
     def _salvage(self, base: str, since: int) -> list[str]:
         self._suspects = self.checkout.suspects()
-        ref = salvage(self.checkout, base, self._suspects, self._private_paths, since)
+        ref = salvage(self.checkout, base, self._suspects, self.private_paths, since)
         places = [ref] if ref else []
         for child, pinned in submodules.walk(self.checkout, base):
             if ref := salvage(child, pinned, child.suspects(), (), since):

@@ -84,8 +84,8 @@ def test_apply_checks_again_when_the_branch_has_moved(project, delivered, flags,
 @pytest.mark.parametrize(
     ("how", "files", "words"),
     [
-        ("commit", {"poison.txt": ""}, "fails on the merge.*git merge recif/"),
-        ("commit", {"a.txt": "Mine"}, "conflicts with your branch in a.txt.*git merge recif/"),
+        ("commit", {"poison.txt": ""}, "fails on the merge.*recif update "),
+        ("commit", {"a.txt": "Mine"}, "conflicts with your branch in a.txt.*recif update "),
         ("write", {"a.txt": "Mine"}, "uncommitted changes in a.txt.*Commit or stash"),
         ("write", {"a.txt": "Mine", ".git/info/exclude": "a.txt"}, "a.txt.*recif apply"),
     ],

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from recif.app.project import Project
 from recif.app.run.inputs import RunInputs
-from recif.core.brief import ROOT, Brief, Charter, Check, TeamBrief
+from recif.app.run.unfinished import head_start
+from recif.core.brief import ROOT, Brief, Charter, Check, HeadStart, TeamBrief, lineage
 from recif.core.config.roles import WORKER
 from recif.core.config.schema import Config
 from recif.core.errors import InputError, PreflightError
@@ -12,6 +13,7 @@ from recif.core.formats import globs
 from recif.core.formats.text import counted, headline
 from recif.core.plan import Plan
 from recif.core.system.places import CONTEXT, worktrees_home
+from recif.core.translation import stored
 from recif.kernel.folder import RunFolder, new_run_id
 from recif.modules.lifecycle import preflight
 from recif.modules.memory.skills import read_learned
@@ -24,7 +26,28 @@ from recif.workspace.repository import Repository
 from recif.workspace.toolchains import Inferred, infer, not_understood, package_folder
 
 
-def _refuse_what_cannot_work(project: Project) -> None:
+def _refuse_branch_name(repository: Repository, name: str) -> None:
+    if (
+        name == "HEAD"
+        or name.startswith("-")
+        or repository.git.maybe("check-ref-format", f"refs/heads/{name}") is None
+    ):
+        raise InputError(f"--branch {name!r} is not a name that git allows.", "Use one such as fix/login.")
+    taken = [
+        *(ref.removeprefix("refs/heads/") for ref in repository.refs("refs/heads")),
+        repository.current_branch(),
+        "recif/RUN",
+        "recif-audit/RUN",
+    ]
+    for other in taken:
+        if other in lineage(name) or name in lineage(other):
+            problem = f"--branch {name}: " + (
+                "it exists." if other == name else f"git has no room for it beside {other}."
+            )
+            raise InputError(problem, "Choose another name.")
+
+
+def _refuse_what_cannot_work(project: Project, branch: str) -> None:
     repository = project.repository
     repository.require_recent_git()
     if (
@@ -36,6 +59,8 @@ def _refuse_what_cannot_work(project: Project) -> None:
             f"Worktrees would go in {worktrees_home()}, inside the repository.",
             "Set RECIF_HOME to a folder outside it.",
         )
+    if branch:
+        _refuse_branch_name(repository, branch)
     branches = repository.refs("refs/heads/recif*")
     for name in ("recif", "recif-audit"):
         if f"refs/heads/{name}" in branches:
@@ -64,6 +89,23 @@ def _starting_commit(inputs: RunInputs, project: Project) -> tuple[str, bool, li
         return snapshot, True, [f"Agents start from a snapshot of your {files}."]
     notice = f"Agents will not see your {files}. Commit first, or add --snapshot to start from them."
     return head, False, [notice]
+
+
+def _head_start(inputs: RunInputs, project: Project, base: str, notices: list[str]) -> HeadStart | None:
+    """Finds what the earlier run left undelivered, and adds a notice that says what becomes of it."""
+    if not (earlier := inputs.earlier) or earlier.status(live=False) == "delivered":
+        return None
+    run = earlier.charter.run
+    if not (start := head_start(project, project.run(run), earlier, base)):
+        notices.append(stored("Run {run} left no attempt to go on from.", run=run))
+    elif inputs.plan and inputs.plan.tasks:
+        notices.append(stored("With a plan, the last attempt of run {run} is left out.", run=run))
+        return None
+    else:
+        notices.append(
+            stored("This starts from the last attempt of run {run}, and judges all of it.", run=run)
+        )
+    return start
 
 
 def _inherited_decisions(earlier: RunState) -> list[str]:
@@ -122,7 +164,8 @@ def _team_brief(team: Team) -> TeamBrief:
 def build_charter(inputs: RunInputs, project: Project) -> Charter:
     repository, config, earlier = project.repository, inputs.config, inputs.earlier
     base, snapshot, notices = _starting_commit(inputs, project)
-    _refuse_what_cannot_work(project)
+    _refuse_what_cannot_work(project, branch := inputs.options.get("branch") or "")
+    start = _head_start(inputs, project, base, notices)
     if config.sandbox_checks and not (config.cluster.temporal or sandbox.available()):
         problem = "`sandbox_checks` is on, and no sandbox works on this machine."
         raise PreflightError(problem, "Install bubblewrap and allow user namespaces, or turn it off.")
@@ -153,8 +196,8 @@ def build_charter(inputs: RunInputs, project: Project) -> Charter:
         role=WORKER,
         checks=checks,
         decisions=decisions,
-        split=config.modules.orchestration != "solo",
-        topology=config.topology,
+        split=config.modules.orchestration != "solo" and not start,
+        topology="auto" if start else config.topology,
         plan=plan,
         from_user=True,
     )
@@ -174,6 +217,9 @@ def build_charter(inputs: RunInputs, project: Project) -> Charter:
         origin=earlier.charter.origin if earlier else base,
         snapshot=snapshot,
         follows=earlier.charter.run if earlier else "",
+        head_start=start,
+        branch_name=branch,
+        onto=inputs.options.get("onto") or (earlier.charter.onto if earlier else repository.current_branch()),
         context=list(dict.fromkeys(context)),
         out=str(inputs.out or (RunFolder(project.root, run).outputs if inputs.documents else "")),
         detects_checks=detects,

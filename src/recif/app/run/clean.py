@@ -47,11 +47,18 @@ def _session_of(claim: Claim, project: Project) -> SessionFolder:
     return SessionFolder(Path(claim.owner) if Path(claim.owner).exists() else here)
 
 
+def _can_go_on(project: Project, claim: Claim) -> bool:
+    folder = RunFolder(project.root, claim.mark.partition("/")[0])
+    return folder.journal.exists() and not folder.cancel.exists() and bool(_reason_to_keep(folder, 0))
+
+
 def _worktree(lease: Lease, project: Project, dry_run: bool) -> CleanedItem:
     worktree, claim = lease.worktree, lease.claim
     path, size = str(worktree.path), _size(worktree.path)
     if claim and is_locked(_session_of(claim, project).supervisor_lock):
         return CleanedItem("worktree", path, size, False, "an agent is still working in it")
+    if claim and worktree.path.name.startswith("takeover") and _can_go_on(project, claim):
+        return CleanedItem("worktree", path, size, False, "you have taken an agent over in it")
     if dry_run:
         return CleanedItem("worktree", path, size, True, "its work would be saved first" if claim else "")
     if claim and claim.mark:

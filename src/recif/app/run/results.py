@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import shlex
 from dataclasses import dataclass
 from itertools import compress
 
 from recif.app.options import StrPath
 from recif.app.project import Project, refuse_agents, state_of, state_with_secrets
+from recif.app.run.control import agent_named
+from recif.app.run.rounds import latest
+from recif.app.run.unfinished import attempt_of, attempts, combine
 from recif.core.brief import Charter
 from recif.core.errors import GitError, InputError, RecifError
 from recif.core.formats.text import headline
@@ -25,6 +29,15 @@ class ApplyError(RecifError):
     code = "apply"
 
 
+class BehindError(ApplyError):
+    """The result does not fit the user's branch as it is now, which `update` may fix."""
+
+    def __init__(self, problem: str, charter: Charter, onto: str) -> None:
+        self.run, self.onto = charter.run, onto
+        flag = "" if onto == charter.onto else f" --onto {shlex.quote(onto)}"
+        super().__init__(problem, f"Have an agent fix it: recif update {self.run}{flag}. Then apply again.")
+
+
 @dataclass(frozen=True)
 class Applied:
     run: str
@@ -34,14 +47,38 @@ class Applied:
     """How many checks were run again because the user's branch had moved."""
 
 
-def diff(run: str | None = None, *, stat: bool = False, project_dir: StrPath | None = None) -> str:
-    """All that `apply` would bring, as a patch. Bytes that are not UTF-8 come as `os.fsdecode` gives them."""
+def change_of(project: Project, folder: RunFolder) -> tuple[str, str]:
+    """Returns the two commits between which lies all that `apply` would bring."""
+    state = state_of(latest(project, folder))
+    return state.charter.origin, project.branch(state.charter).result(state.head)
+
+
+def _in_progress(project: Project, folder: RunFolder, agent: str | None) -> tuple[str, str]:
+    state = state_of(folder)
+    if agent:
+        attempt = attempt_of(project, folder, state, state.agents[agent_named(state, agent)])
+        return attempt.base or state.head, attempt.commit or state.head
+    commits = [attempt.commit for attempt in attempts(project, folder, state)]
+    accepted = project.branch(state.charter).result(state.head)
+    return state.charter.origin, combine(project.repository, accepted, commits)[0]
+
+
+def diff(
+    run: str | None = None,
+    *,
+    stat: bool = False,
+    wip: bool = False,
+    agent: str | None = None,
+    project_dir: StrPath | None = None,
+) -> str:
+    """Returns all that `apply` would bring, as a patch. `wip` adds the work in progress, or one `agent`'s.
+
+    Bytes that are not UTF-8 come as `os.fsdecode` gives them.
+    """
     project = Project.find(project_dir)
-    state = state_of(project.run(run))
-    repository, form = project.repository, "--stat=100" if stat else "--binary"
-    return repository.git(
-        "diff-tree", "-r", "-M", form, state.charter.origin, project.branch(state.charter).result(state.head)
-    )
+    folder = project.run(run)
+    old, new = _in_progress(project, folder, agent) if wip or agent else change_of(project, folder)
+    return project.repository.git("diff-tree", "-r", "-M", "--stat=100" if stat else "--binary", old, new)
 
 
 def _merge_base(repository: Repository, charter: Charter, head: str) -> str | None:
@@ -64,7 +101,7 @@ def _combine(repository: Repository, charter: Charter, head: str | None, tip: st
     merged = repository.merge(head, tip, base)
     if merged.conflicts:
         problem = f"The result conflicts with your branch in {', '.join(merged.conflicts)}. {_UNCHANGED}"
-        raise ApplyError(problem, f"Resolve it by hand: git merge {charter.branch}")
+        raise BehindError(problem, charter, repository.current_branch() or "HEAD")
     if merged.tree == repository.tree(head):
         return head
     return repository.commit(merged.tree, [head] if squash or base else [head, tip], message)
@@ -75,8 +112,8 @@ async def _recheck(project: Project, folder: RunFolder, state: RunState, commit:
     checks = list(compress(concluded.checks, concluded.passed)) if concluded else []
     if failed := await check_commit(project.repository, folder, charter, checks, commit):
         problem = f"Your branch has moved, and `{failed.check.command}` fails on the merge. {_UNCHANGED}"
-        fix = f"Fix it by hand after: git merge {charter.branch}"
-        raise ApplyError(f"{problem}\n{Masker().text(failed.output)[-2000:]}", fix)
+        output, onto = Masker().text(failed.output)[-2000:], project.repository.current_branch() or "HEAD"
+        raise BehindError(f"{problem}\n{output}", charter, onto)
     return len(checks)
 
 
@@ -98,9 +135,9 @@ def _refuse_unfinished(folder: RunFolder, state: RunState, partial: bool) -> Non
         raise ApplyError(f"Run {folder.run} is {status}, not delivered. {_UNCHANGED}", fix)
 
 
-def _position(repository: Repository) -> tuple[str | None, str | None]:
+def _position(repository: Repository) -> tuple[str, str | None]:
     """The branch that the user is on, unless HEAD is detached, and its commit, if it has one."""
-    return repository.git.maybe("symbolic-ref", "--quiet", "HEAD"), repository.resolve("HEAD")
+    return repository.current_branch(), repository.resolve("HEAD")
 
 
 def _make_first_commit(repository: Repository, snapshot: str, commit: str) -> None:
@@ -122,6 +159,8 @@ async def apply(
     refuse_agents()
     project = Project.find(project_dir)
     folder, repository = project.run(run), project.repository
+    if state_of(folder).status(live=False) == "delivered":
+        folder = latest(project, folder)
     state = state_with_secrets(folder)
     charter = state.charter
     if not project.has_checkout:

@@ -19,6 +19,7 @@ from recif.app.run.driver import Driver, RunObserver
 from recif.app.run.executors import ready
 from recif.app.run.inputs import RunInputs, read_inputs
 from recif.app.run.outputs import current_result
+from recif.app.run.takeover import give_back
 from recif.app.settings import check_flags
 from recif.core.brief import Charter
 from recif.core.errors import InputError, PreflightError
@@ -26,6 +27,7 @@ from recif.core.events import RunStarted
 from recif.core.system.git import Git
 from recif.core.system.places import DRAFTS, OWN_FOLDER, RUNS
 from recif.kernel.folder import RunFolder
+from recif.kernel.journal import JournalReader
 from recif.modules.registry import Registry
 from recif.reports.result import Result
 from recif.workspace.pool import Pool
@@ -128,6 +130,18 @@ async def _await_preflight(folder: RunFolder, process: subprocess.Popen[bytes]) 
     return result
 
 
+async def _join(folder: RunFolder, observer: RunObserver, detached: bool) -> Result:
+    """Follows a run that another process drives."""
+    reader, live = JournalReader(folder.journal), True
+    while live:
+        live = folder.live and not detached
+        for event in reader.new_events():
+            if observer.on_event:
+                observer.on_event(event)
+        await asyncio.sleep(0.1 * live)
+    return current_result(folder)
+
+
 async def resume(
     run: str | None,
     limits: LimitOptions,
@@ -135,13 +149,19 @@ async def resume(
     registry: Registry,
     project_dir: StrPath | None = None,
     detached: bool = False,
+    by_person: bool = False,
 ) -> Result:
+    """Goes on with a run. If a person asks for it, that ends their takeovers."""
     refuse_agents()
     given = {name: value for name, value in limits.items() if value is not None}
     check_flags(given)
     project = Project.find(project_dir)
-    with Driver(project, project.run(run), observer, registry) as driver:
-        state, folder = driver.state, driver.folder
+    folder = project.run(run)
+    given_back = give_back(project, folder) if by_person else None
+    if given_back and (folder := given_back).live:
+        return await _join(folder, observer, detached)
+    with Driver(project, folder, observer, registry) as driver:
+        state = driver.state
         if state.ended and state.ended.final:
             return driver.stored_result()
         # One of them may be a judge, and the run must not deliver without it.

@@ -10,7 +10,7 @@ import typer
 
 from recif.cli import flags
 from recif.cli.flags import flag
-from recif.cli.views.output import columns, say, say_json
+from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.core.formats.text import counted, strip_controls
 
 app = typer.Typer()
@@ -18,14 +18,22 @@ app = typer.Typer()
 
 @app.command()
 def diff(
-    run: flags.RunId = None, stat: Annotated[bool, flag("--stat", "Only list the files.")] = False
+    run: flags.RunId = None,
+    stat: Annotated[bool, flag("--stat", "Only list the files.")] = False,
+    wip: Annotated[bool, flag("--wip", "Add the work in progress, or that was not accepted.")] = False,
+    agent: Annotated[str | None, flag("--agent", "Only this agent's latest work.", "PATH")] = None,
 ) -> None:
     """Show what a run changed."""
     from recif.app.run import results
 
-    text = results.diff(run, stat=stat)
+    text = results.diff(run, stat=stat, wip=wip, agent=agent)
     if not text:
-        say("Nothing is on this run's branch.", error=True)
+        hint = (
+            "No file is changed yet."
+            if wip or agent
+            else "Nothing is on this run's branch. For work in progress, add --wip."
+        )
+        say(hint, error=True)
     elif sys.stdout.isatty():
         colours = {"+": "green", "-": "red", "@": "cyan"}
         typer.echo(
@@ -47,12 +55,42 @@ def apply(
 ) -> None:
     """Merge a run's result into your branch, checking again if that has moved."""
     from recif.app import api
+    from recif.app.run.results import BehindError
 
-    applied = api.apply(run, squash=squash, partial=partial)
+    try:
+        applied = api.apply(run, squash=squash, partial=partial)
+    except BehindError as behind:
+        if partial or not at_terminal():
+            raise
+        say(behind.problem, error=True)
+        if not typer.confirm("Have an agent bring the run up to date, and then apply it?", err=True):
+            raise typer.Exit(behind.exit_code) from None
+        try:
+            update(behind.run, behind.onto)
+        except typer.Exit as ended:
+            if ended.exit_code:
+                raise
+        applied = api.apply(behind.run, squash=squash)
     if not applied.changed:
         return say(f"Your branch already has all of run {applied.run}.")
     rechecked = f" Your branch had moved, and {counted(applied.rechecked, 'check')} passed again."
     return say(f"Applied run {applied.run} as {applied.commit[:12]}.{rechecked if applied.rechecked else ''}")
+
+
+@app.command()
+def update(
+    run: flags.RunId = None,
+    onto: Annotated[
+        str | None, flag("--onto", "The base. By default, the branch that the run began on.", "BRANCH")
+    ] = None,
+    json: flags.Json = False,
+) -> None:
+    """Merge a moved base into a run's branch, resolve any conflict, and check it again."""
+    from recif.app.modules import registry
+    from recif.app.run.update import update
+    from recif.cli.views.live import attend
+
+    attend(lambda observer: update(run, onto, observer, registry()), json)
 
 
 def _size(count: int) -> str:

@@ -9,8 +9,9 @@ import typer
 from recif.app.options import FLAGS, LimitOptions, Options
 from recif.cli import flags
 from recif.cli.flags import flag
-from recif.cli.views.output import at_terminal, say
+from recif.cli.views.output import at_terminal, say, say_json
 from recif.core.errors import InputError, NoRepositoryError
+from recif.core.translation import tr
 
 app = typer.Typer()
 RunAndText = Annotated[list[str], typer.Argument(metavar="[RUN] TEXT", show_default=False)]
@@ -71,7 +72,11 @@ def resume(
     from recif.app.run import runs
     from recif.cli.views.live import attend
 
-    attend(lambda observer: runs.resume(run, limits, observer, registry(), detached=detach), json, wait)
+    attend(
+        lambda observer: runs.resume(run, limits, observer, registry(), detached=detach, by_person=True),
+        json,
+        wait,
+    )
 
 
 @app.command()
@@ -81,6 +86,29 @@ def cancel(run: flags.RunId = None) -> None:
 
     result = api.cancel(run)
     say(f"Run {result.run} is {result.status}. Its report: {result.report}")
+
+
+@app.command()
+def takeover(
+    run: flags.RunId = None,
+    agent: Annotated[
+        str | None, typer.Argument(metavar="[AGENT]", help="Needed only if several are at work.")
+    ] = None,
+    json: flags.Json = False,
+) -> None:
+    """Stop one agent, and get a folder with its work to go on with by hand."""
+    from recif.app.run import takeover
+
+    if run and not agent and not run[0].isdigit() and run != "latest" and not run.startswith("recif/"):
+        run, agent = None, run
+    taken = takeover.takeover(run, agent)
+    if taken.warning:
+        say(taken.warning, error=True)
+    if json:
+        return say_json(taken)
+    say(tr("{agent} is stopped. Its work is in:", agent=taken.agent))
+    say(f"\n  {taken.path}\n")
+    return say(tr("When you are done, from your project: {command}", command=f"recif resume {taken.run}"))
 
 
 def _run_and_text(words: list[str]) -> tuple[str | None, str]:

@@ -11,6 +11,7 @@ from recif.core.formats.text import listing
 from recif.core.prompts import render
 from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
+from recif.kernel.branch import accepted_paths
 from recif.kernel.hooks import Module, Work
 from recif.modules.proof.originals import try_originals
 from recif.modules.proof.renames import renamed
@@ -103,7 +104,7 @@ class ChangedTests(Module):
         return agent.verdict("tests", work.commit, True)
 
     async def _doubts(self, agent: Agent, work: Work, runs: list[BeforeAndAfter]) -> _Doubts:
-        agreed = await self._agreed_below(agent, work)
+        agreed = await self._agreed_below(agent, work) | await in_thread(accepted_paths, agent, work)
         originals = await try_originals(agent, work, runs, agreed)
         doubts, cleared = _Doubts(originals.paths, originals.failed), originals.passed
         for run in runs:
