@@ -195,3 +195,15 @@ def test_only_a_sound_track_record_of_recif_s_own_counts(shop, memory, session, 
         [Proposal(kind=TRACK_RECORD, text="It passed.", data=data)], Source(agent="x", session=session)
     )
     assert (learn(memory, PORT).status, learned_routes(shop.root)) == ("accepted", {})
+
+
+def test_a_person_sees_what_a_stale_entry_cites_and_corrects_it(shop, memory):
+    learn(memory, PORT)
+    rival = learn(memory, PORT, text="The API listens on port 9090.")
+    assert [entry.text for entry in memory.clashes(rival)] == [PORT["text"]]
+    assert "PORT = 8080" in memory.citations(rival)[0].text
+    shop.commit({"app/config.py": "import os\n\nPORT = 443\n"})
+    (stale,) = memory.unsettled()
+    assert "PORT = 443" in memory.citations(stale)[0].text
+    memory.correct(stale.id, "The API listens on port 443.")
+    assert (told(memory), memory.unsettled()) == (["The API listens on port 443."], [])

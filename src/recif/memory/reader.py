@@ -92,6 +92,10 @@ class MemoryReader:
         entries = self.entries(type, everything=True)
         return [entry for entry in entries if entry.status not in ("forgotten", "superseded")]
 
+    def unsettled(self) -> list[Entry]:
+        """The entries that agents are not told for now: stale, disputed, or waiting for their code."""
+        return [entry for entry in self.live() if entry.status != "active"]
+
     def similar_to(self, ticket: Ticket) -> list[Entry]:
         """The entries that the curator last weighed a ticket against."""
         self.store.sync()

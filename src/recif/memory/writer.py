@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from recif.core.errors import InputError, suggestion
+from recif.core.prompts import clip
+from recif.core.secrets.leaks import without_leaks
 from recif.core.system.files import write_atomic
 from recif.memory import recall, routing
 from recif.memory.curator import Curator
@@ -31,6 +34,14 @@ from recif.memory.verdicts import BATCH, Case, Verdict, Verdicts, question
 
 Ask = Callable[[str], Awaitable[Verdicts]]
 """Puts a prompt to a model."""
+
+
+@dataclass(frozen=True)
+class Citation:
+    cited: str
+    text: str
+    problem: str
+    """Why nothing was found there."""
 
 
 def _proposal(item: Mapping[str, Any]) -> Proposal:
@@ -153,8 +164,13 @@ class MemoryWriter(MemoryReader):
 
     def confirm(self, entry_id: str, evidence: Sequence[str] = ()) -> Ticket:
         """Records a person's word that an entry is true of the code as it is now, and over any rival."""
+        return self.correct(entry_id, self.entry(entry_id).text, evidence)
+
+    def correct(self, entry_id: str, text: str, evidence: Sequence[str] = ()) -> Ticket:
+        """Replaces an entry, and any rival, by a person's own words."""
         entry, code = self.entry(entry_id), self.code()
-        fields = entry.model_dump(include={"kind", "text", "subject", "scope"})
+        fields = entry.model_dump(include={"kind", "subject", "scope"})
+        fields["text"] = _proposal({"text": text}).text
         replaces = [each.id for each in (entry, *self.store.rivals(entry, code))]
         # Its line numbers may mean something else by now, so each file is searched afresh.
         cited = evidence or [lines.path for lines in entry.lines if code.lines(lines.path)]
@@ -177,6 +193,21 @@ class MemoryWriter(MemoryReader):
         audience = Audience.of(ticket.scope, ticket.source.role, ticket.source.team)
         same = [entry for entry in self.store.about(ticket.subject) if entry not in judged]
         return [entry for entry in (*judged, *same) if audience.sees(entry)]
+
+    def clashes(self, item: Ticket | Entry) -> list[Entry]:
+        """The entries that a ticket may repeat or contradict, or an entry's rivals."""
+        if isinstance(item, Entry):
+            return self.store.rivals(item, self.code())
+        return [*{each.id: each for each in (*self.replaced_by(item), *self.similar_to(item))}.values()]
+
+    def citations(self, item: Ticket | Entry) -> list[Citation]:
+        """What a ticket cites, in the work that it came from. For an entry, in the files as they are."""
+        context = self.grounds_of(item) if isinstance(item, Ticket) else None
+        claim = Proposal(kind=item.kind, text=item.text, evidence=item.evidence)
+        return [
+            Citation(each.cited, without_leaks(clip(each.shown, 6000)), each.problem)
+            for each in weigh(claim, context or EvidenceContext(self.code())).findings
+        ]
 
     def approve(self, ticket_id: str, replaces: Sequence[str] | None = None) -> Ticket:
         """Lets a ticket in. `replaces` names what it supersedes, in place of what `replaced_by` gives."""
