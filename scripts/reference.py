@@ -13,7 +13,7 @@ from recif.cli.main import application
 from recif.core.config.roles import Role
 from recif.core.config.schema import Config, Profile, Rules
 from recif.core.session import Caps
-from recif.reports.markdown import table
+from recif.reports.markup import table
 from recif.teams.folder import Manifest
 
 DOCS = Path(__file__).parents[1] / "docs"

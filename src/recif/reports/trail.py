@@ -11,7 +11,7 @@ from recif.core.brief import parent_of
 from recif.core.formats.replies import last_json_object, without_memory_events, working_note
 from recif.core.formats.text import counted, headline, plain_markdown, strip_controls
 from recif.core.session import SessionResult
-from recif.reports.markdown import prose, quoted
+from recif.reports.markup import prose, quoted
 from recif.reports.narration import describe_start, narrate
 from recif.reports.state import AgentState, Cost, RunState
 

@@ -22,7 +22,7 @@ from recif.core.formats.text import headline, strip_controls
 from recif.core.prompts import clip
 from recif.core.secrets.masking import Masker
 from recif.memory.records import digest
-from recif.reports.markdown import next_commands, outcome
+from recif.reports.outcome import next_commands, outcome
 from recif.reports.proof import proof_line
 from recif.reports.state import AgentState, Cost, SessionState
 from recif.reports.trail import message_of

@@ -19,7 +19,7 @@ from recif.core.system.commands import execute
 from recif.core.system.processes import shell
 from recif.kernel import journal
 from recif.kernel.folder import RunFolder
-from recif.reports.markdown import outcome
+from recif.reports.outcome import outcome
 from recif.reports.result import Result, result_of
 from recif.reports.state import RunState
 

@@ -13,7 +13,7 @@ from recif.app.project import Project
 from recif.core.secrets.masking import Masker
 from recif.core.system.files import write_atomic
 from recif.kernel.folder import RunFolder
-from recif.reports.markdown import final_report
+from recif.reports.final.report import final_report
 from recif.reports.result import Result, result_of
 from recif.reports.state import RunState
 from recif.workspace.repository import Repository

@@ -21,8 +21,8 @@ from recif.core.events import Answered, Asked
 from recif.core.formats.text import counted, duration
 from recif.core.plan import walk
 from recif.core.prompts import clip
-from recif.reports.markdown import next_commands, outcome, remarks
 from recif.reports.narration import describe_start
+from recif.reports.outcome import next_commands, outcome, remarks
 from recif.reports.proof import proof_line
 from recif.reports.result import EXIT_CODES, Result, preview_of
 from recif.reports.state import RunState

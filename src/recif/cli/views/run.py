@@ -13,7 +13,7 @@ from recif.app.monitor.follow import RunFollower
 from recif.cli.views.grid import Cell, Column, Grid
 from recif.cli.views.tree import draw, mark_of
 from recif.core.formats.text import headline, listing, strip_controls
-from recif.reports.markdown import next_commands, outcome
+from recif.reports.outcome import next_commands, outcome
 from recif.reports.result import Result, result_of
 from recif.reports.state import RunState
 

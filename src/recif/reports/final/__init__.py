@@ -1,0 +1,1 @@
+"""The final report. `report.py` puts the sections in order."""
