@@ -10,7 +10,7 @@ from pathlib import Path
 from recif.app.options import Options, StrPath, listed
 from recif.app.project import Project, state_with_secrets, working_folder
 from recif.app.run.executors import panel, ready
-from recif.app.run.rounds import latest
+from recif.app.run.rounds import superseding
 from recif.app.settings import resolve
 from recif.core.brief import Extension
 from recif.core.config.schema import Config
@@ -138,8 +138,7 @@ def _earlier(project: Project | None, prefix: str | None) -> RunState | None:
         raise InputError(
             f"Run {folder.run} is still running.", f'Wait for it, or steer it: recif tell {folder.run} "..."'
         )
-    state = state_with_secrets(folder)
-    return state_with_secrets(latest(project, folder)) if state.status(live=False) == "delivered" else state
+    return state_with_secrets(superseding(project, folder))
 
 
 def read_inputs(goal: str | None, options: Options) -> RunInputs:

@@ -9,7 +9,7 @@ from itertools import compress
 from recif.app.options import StrPath
 from recif.app.project import Project, refuse_agents, state_of, state_with_secrets
 from recif.app.run.control import agent_named
-from recif.app.run.rounds import latest
+from recif.app.run.rounds import latest, superseding
 from recif.app.run.unfinished import attempt_of, attempts, combine
 from recif.core.brief import Charter
 from recif.core.errors import GitError, InputError, RecifError
@@ -158,9 +158,7 @@ async def apply(
 ) -> Applied:
     refuse_agents()
     project = Project.find(project_dir)
-    folder, repository = project.run(run), project.repository
-    if state_of(folder).status(live=False) == "delivered":
-        folder = latest(project, folder)
+    folder, repository = superseding(project, project.run(run)), project.repository
     state = state_with_secrets(folder)
     charter = state.charter
     if not project.has_checkout:

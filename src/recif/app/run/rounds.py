@@ -43,6 +43,11 @@ def latest(project: Project, folder: RunFolder) -> RunFolder:
     return folder
 
 
+def superseding(project: Project, folder: RunFolder) -> RunFolder:
+    """Returns the run that stands for this one: a later round that delivered, if there is one."""
+    return latest(project, folder) if any(map(_is_delivered, _rounds(folder))) else folder
+
+
 def newest(project: Project, folder: RunFolder) -> RunFolder:
     """Returns the newest run on a run's branch, whatever its status."""
     folder = latest(project, folder)
@@ -55,11 +60,12 @@ def _commit(repository: Repository, name: str) -> str:
     return commit
 
 
-def _merge_base_in(repository: Repository, origin: str, work: str, base: str) -> tuple[str, list[str]]:
-    """Merges a base that may lack the commit where the work began, as after a rebase or a snapshot."""
-    if repository.is_ancestor(origin, base) or repository.is_ancestor(base, work):
+def _merge_base_in(repository: Repository, charter: Charter, work: str, base: str) -> tuple[str, list[str]]:
+    """Merges a base in. If the work began on a snapshot, or on a commit since rewritten, only it is kept."""
+    lines = filter(None, [base, repository.resolve(charter.onto)])
+    if any(repository.is_ancestor(charter.origin, line) for line in lines):
         return combine(repository, work, [base])
-    merged = repository.merge(work, base, origin)
+    merged = repository.merge(work, base, charter.origin)
     return repository.commit(merged.tree, [work, base], f"Merge {base[:12]}"), merged.conflicts
 
 
@@ -118,7 +124,7 @@ def prepare(
     accepted, conflicts = combine(repository, tips[0], tips[1:])
     base, summary = charter.origin, f"Merge {tips[-1][:12]}"
     if onto and merge and not repository.is_ancestor(target := _commit(repository, onto), accepted):
-        accepted, more = _merge_base_in(repository, charter.origin, accepted, target)
+        accepted, more = _merge_base_in(repository, charter, accepted, target)
         base, conflicts = target, list(dict.fromkeys([*conflicts, *more]))
         summary = f"Merge {onto.removeprefix('refs/remotes/')} into {charter.branch}"
     elif onto and (shared := repository.git.maybe("merge-base", _commit(repository, onto), accepted)):
@@ -156,6 +162,7 @@ def prepare(
         "head_start": start,
         "remarks": list(remarks),
         "branch_name": charter.branch,
+        "onto": onto if onto and repository.resolve(f"refs/heads/{onto}") else charter.onto,
         "notices": [
             stored("This adds to {branch}, after run {run}.", branch=charter.branch, run=charter.run)
         ],
