@@ -25,14 +25,17 @@ def test_from_a_failed_run_starts_from_its_last_attempt_and_judges_all_of_it(pro
         else: say({"score": 2, "problems": ["It rounds down"]})
     """)
     failed = project.run("Add totals", "--max-agents", 1)
-    assert not project.recif("diff").out and "+try" in project.recif("diff", "--wip").out
+    assert not project.recif("diff").out
+    assert "+try" in project.recif("diff", "--wip").out
     project.script("")
 
     second = project.run("--from", failed.run, "Finish it")
 
     work, review = project.sessions()[-2:]
-    assert "first.txt" in work.files and "It rounds down" in work.feedback
-    assert "first.txt" in review.prompt and "root.txt" in review.prompt
+    assert "first.txt" in work.files
+    assert "It rounds down" in work.feedback
+    assert "first.txt" in review.prompt
+    assert "root.txt" in review.prompt
     assert {"first.txt", "root.txt"} <= project.files(second.branch)
 
 
@@ -40,7 +43,8 @@ def test_from_a_failed_run_starts_from_its_last_attempt_and_judges_all_of_it(pro
 def test_from_a_partial_run_has_the_accepted_work_and_each_failed_attempt(project):
     failing = [task(name, checks=["test -f last.txt"]) for name in "bc"]
     partial = project.run(*project.plan(task("a"), *failing))
-    assert "c.txt" not in (own := project.recif("diff", "--agent", "root/b").out) and "b.txt" in own
+    assert "c.txt" not in (own := project.recif("diff", "--agent", "root/b").out)
+    assert "b.txt" in own
     project.script("write('last.txt')")
 
     second = project.run("--from", partial.run, "Finish it", "--quality", "standard")
@@ -63,10 +67,12 @@ def test_one_agent_is_taken_over_while_the_others_go_on(project):
 
     folder = take(project, "root/a")
 
-    assert (folder / "half.txt").exists() and (folder / "deps.lock").exists()
+    assert (folder / "half.txt").exists()
+    assert (folder / "deps.lock").exists()
     project.mark("go")
     waiting = project.finish(running)
-    assert waiting.code == 3 and waiting.statuses["root/b"] == "delivered"
+    assert waiting.code == 3
+    assert waiting.statuses["root/b"] == "delivered"
     project.recif("clean")
     assert take(project) == folder
     (folder / "whole.txt").write_text("By hand")
@@ -85,7 +91,8 @@ def test_resume_hands_back_to_a_run_that_is_still_going(project):
 
     done = project.resume()
 
-    assert done.code == project.finish(running).code == 0 and "mine.txt" in project.files(done.branch)
+    assert done.code == project.finish(running).code == 0
+    assert "mine.txt" in project.files(done.branch)
 
 
 def test_what_the_person_leaves_answers_the_question_and_is_checked(project):
@@ -119,7 +126,8 @@ def test_a_failed_run_is_finished_by_hand_on_its_own_branch(project):
 
     assert (done.code, done.branch, project.steps) == (0, failed.branch, sessions)
     assert project.recif("apply", failed.run).code == 0
-    assert (project.root / "needed.txt").exists() and (project.root / "root.txt").exists()
+    assert (project.root / "needed.txt").exists()
+    assert (project.root / "root.txt").exists()
     assert "is delivered" in project.recif("takeover").err
 
 
@@ -137,5 +145,6 @@ def test_an_agent_whose_coordinator_died_is_stopped_and_taken_over(project):
     assert (folder / "half.txt").exists()
     (folder / "half.txt").write_text("Whole")
     done = project.resume()
-    assert project.show(done.branch, "half.txt") == "Whole" and project.steps == ["root work"]
+    assert project.show(done.branch, "half.txt") == "Whole"
+    assert project.steps == ["root work"]
     assert json.loads(project.recif("monitor", "latest", "--json").out)["status"] == "delivered"

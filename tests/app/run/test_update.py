@@ -32,7 +32,8 @@ def test_a_base_that_merges_cleanly_is_checked_and_costs_no_session(project, don
 
     assert (updated.code, updated.branch, updated.verified_by) == (0, done.branch, "checks")
     assert updated.proof["level"] == "proven"
-    assert contains(project, done.branch, "main") and contains(project, done.branch, before)
+    assert contains(project, done.branch, "main")
+    assert contains(project, done.branch, before)
     assert project.steps == sessions
     assert "other.txt" not in project.recif("diff", done.run).out
     assert project.recif("apply", done.run).code == 0
@@ -69,7 +70,8 @@ def test_apply_offers_the_update_at_a_terminal(project, done):
     with Terminal(project, "apply") as terminal:
         terminal.answer("up to date", "y")
 
-    assert terminal.code == 0 and (project.root / "root.txt").read_text() == "Both\n"
+    assert terminal.code == 0
+    assert (project.root / "root.txt").read_text() == "Both\n"
 
 
 def test_a_base_that_was_rewritten_does_not_get_its_old_commits_back(project):
@@ -117,7 +119,8 @@ def test_onto_names_another_base_and_the_default_is_where_the_run_began(project,
 
     for onto, words in (("nowhere", "no branch or commit 'nowhere'"), (done.branch, "run's own branch")):
         refused = project.recif("update", "--onto", onto)
-        assert refused.code == 2 and words in refused.err
+        assert refused.code == 2
+        assert words in refused.err
 
 
 def test_a_teams_checks_still_hold_and_a_persons_commit_is_kept(project):
@@ -133,8 +136,10 @@ def test_a_teams_checks_still_hold_and_a_persons_commit_is_kept(project):
 
     assert project.recif("update", "--json").code == 0
 
-    assert project.files(done.branch) >= {"a.txt", "b.txt"} and "poison.txt" not in project.files(done.branch)
-    assert project.show(done.branch, "locked.txt") == "By hand" and contains(project, done.branch, mine)
+    assert project.files(done.branch) >= {"a.txt", "b.txt"}
+    assert "poison.txt" not in project.files(done.branch)
+    assert project.show(done.branch, "locked.txt") == "By hand"
+    assert contains(project, done.branch, mine)
 
 
 def test_a_run_that_was_not_delivered_is_not_updated(project):
@@ -142,7 +147,8 @@ def test_a_run_that_was_not_delivered_is_not_updated(project):
 
     refused = project.recif("update")
 
-    assert refused.code == 2 and f"--from {failed.run}" in refused.err
+    assert refused.code == 2
+    assert f"--from {failed.run}" in refused.err
 
 
 def test_comments_become_one_repair_on_the_same_branch(project, done):
@@ -161,7 +167,8 @@ def test_comments_become_one_repair_on_the_same_branch(project, done):
 def test_branch_names_the_branch(project):
     done = project.run("Goal", "--branch", "fix/é", *ALONE)
 
-    assert done.branch == "fix/é" and "root.txt" in project.files("fix/é")
+    assert done.branch == "fix/é"
+    assert "root.txt" in project.files("fix/é")
     assert project.recif("apply").code == 0
 
 
@@ -171,4 +178,6 @@ def test_a_branch_name_that_is_taken_or_invalid_is_refused_before_anything_start
 
     refused = project.run("Goal", f"--branch={name}")
 
-    assert refused.code == 2 and "--branch" in refused.err and not project.sessions()
+    assert refused.code == 2
+    assert "--branch" in refused.err
+    assert not project.sessions()
