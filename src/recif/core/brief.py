@@ -107,6 +107,8 @@ class Charter(Record):
     extensions: list[Extension] = []
     learned: Learned | None = None
     """None in a run of the first release, which reads it afresh each time it resumes."""
+    backlog: str = ""
+    """The backlog that it is a ticket of."""
     given_modules: list[str] = []
     """The class names of the modules that a Python caller passed. They cannot be stored."""
     vendors: list[str] = []

@@ -52,6 +52,13 @@ class RunResumed(Event):
     limits: Limits
 
 
+class LimitsRaised(Event):
+    """The run's backlog gave it a larger share."""
+
+    type: Literal["limits_raised"] = "limits_raised"
+    limits: Limits
+
+
 class BaselineTaken(Event):
     """The root's checks on the starting commit. The pre-flight is over."""
 
@@ -322,6 +329,7 @@ class Progressed(Event):
 Journaled = Annotated[
     RunStarted
     | RunResumed
+    | LimitsRaised
     | BaselineTaken
     | AgentCreated
     | AgentStarted

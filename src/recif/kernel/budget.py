@@ -95,6 +95,11 @@ class Budget:
         move(1)
         return lambda: move(-1)
 
+    def grow(self, usd: float, tokens: int) -> None:
+        self.usd.spend(ROOT, -usd)
+        self.tokens.spend(ROOT, -tokens)
+        self._settle()
+
     def release(self, path: str) -> None:
         for purses in (self.usd, self.tokens, self.agents):
             purses.give_back(path)

@@ -71,7 +71,7 @@ class CommandSlots:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._slots = asyncio.Semaphore(1 if engine.config.serial_checks else engine.limits.jobs)
+        self._slots = engine.group.commands
         self.turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         """So that two agents that want the same check on the same tree share one run of it."""
 
@@ -138,8 +138,9 @@ class Checker:
 
     async def _run(self, check: Check, commit: str, retry: Retry, only: Sequence[str] = ()) -> CheckRan:
         async def effect() -> CheckRan:
-            ran, report = await run_check(
-                self._engine.commands.run, check, commit, self._engine.config, retry, only
+            engine = self._engine
+            ran, report = await engine.group.check(
+                key, commit, lambda: run_check(engine.commands.run, check, commit, engine.config, retry, only)
             )
             return ran.model_copy(
                 update={"agent": self._agent, "tests": await in_thread(self._store.save, report)}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from recif.core.brief import ROOT, Charter
 from recif.core.config.schema import Limits
-from recif.core.events import AgentCreated, RunResumed, RunStarted, SessionEnded
+from recif.core.events import AgentCreated, Event, LimitsRaised, RunResumed, RunStarted, SessionEnded
 from recif.core.session import Usage
 from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
@@ -14,6 +14,7 @@ from recif.kernel.budget import Budget
 from recif.kernel.checks import CommandSlots
 from recif.kernel.executor import Executor
 from recif.kernel.folder import RunFolder
+from recif.kernel.group import Group
 from recif.kernel.hooks import Module
 from recif.kernel.journal import Journal
 from recif.kernel.run import Run
@@ -27,8 +28,8 @@ LIMIT_NAMES = {"budget_usd": "dollar", "max_tokens": "token", "max_time": "time"
 
 
 def current_limits(journal: Journal) -> Limits:
-    resumed = journal.all(RunResumed)
-    return resumed[-1].limits if resumed else journal.all(RunStarted)[0].charter.config.limits
+    changes = [event for event in journal.all(Event) if isinstance(event, RunResumed | LimitsRaised)]
+    return changes[-1].limits if changes else journal.all(RunStarted)[0].charter.config.limits
 
 
 class Engine:
@@ -40,12 +41,14 @@ class Engine:
         journal: Journal,
         executor: Executor,
         modules: Sequence[Module],
+        group: Group | None = None,
     ) -> None:
         self.charter, self.config = charter, charter.config
         self.repository, self.folder, self.journal = repository.keeping(charter.kept), folder, journal
         self.branch = RunBranch(repository, charter.branch, charter.refs)
         self.executor, self.modules = executor, modules
         self.limits = current_limits(journal)
+        self.group = group or Group(self.limits.jobs, self.config.serial_checks)
         self.halted: Pause | None = None
         spent = sum((ended.result.usage for ended in journal.all(SessionEnded)), Usage())
         self.budget = Budget(self.limits, spent, len(journal.all(AgentCreated)))
@@ -69,9 +72,21 @@ class Engine:
             raise self.halted
 
     def exhaustion(self, limit: str | None = None) -> Pause:
-        limit = limit or self.budget.exhausted or "budget_usd"
+        limit = limit or self.budget.exhausted or self.group.exhausted or "budget_usd"
         amount = f"{limit.replace('_', '-')} {getattr(self.limits, limit):.10g}"
         return Pause("exhausted", f"The {LIMIT_NAMES[limit]} budget ran out (--{amount}).", limit=limit)
+
+    async def ask_for_more(self) -> bool:
+        """Waits for the run's group to raise its limits, and says whether it did."""
+        if not (limits := await self.group.higher_limits(self)):
+            return False
+        if limits != self.limits:  # Another of its sessions may have asked first.
+            self.journal.append(LimitsRaised(limits=limits))
+            self.budget.grow(
+                limits.budget_usd - self.limits.budget_usd, limits.max_tokens - self.limits.max_tokens
+            )
+            self.limits = limits
+        return True
 
     def poll(self) -> None:
         """Takes in what other processes have posted, and halts on a cancel or at the time limit."""

@@ -46,12 +46,14 @@ class BudgetMeter:
 
     async def top_up(self) -> bool:
         """Waits for funds without a slot, since those who could give some back may need it."""
+        engine = self._engine
         while True:
             self._held.close()
-            if not await self._engine.budget.fund(self._purse, lambda: self.stopping):
-                return False
+            while not await engine.budget.fund(self._purse, lambda: self.stopping):
+                if self.stopping or not await engine.ask_for_more():
+                    return False
             await self.take_slot()
-            if self.stopping:
+            if self.stopping or engine.group.exhausted:
                 return False
             # Another's overshoot may have emptied the purse meanwhile.
             if self.allowance().covers(self._usage):

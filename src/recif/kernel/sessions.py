@@ -17,7 +17,6 @@ from recif.core.system.locks import is_locked
 from recif.kernel.executor import SessionJob
 from recif.kernel.hooks import Request
 from recif.kernel.meter import BudgetMeter
-from recif.kernel.providers import Providers
 from recif.kernel.signals import Pause, Relieved
 from recif.runtimes.folder import SessionFolder
 
@@ -40,10 +39,10 @@ class _Streaks:
 class Sessions:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._slots = asyncio.Semaphore(engine.limits.jobs)
+        self._slots = engine.group.sessions
         self._earlier = {ended.key for ended in engine.journal.all(SessionEnded)}
         self._adopted: dict[str, asyncio.Task[None]] = {}
-        self._providers = Providers()
+        self._providers = engine.group.providers
 
     def adopt_all(self) -> list[asyncio.Task[None]]:
         """Takes over the sessions that a dead coordinator left, before any new one can take their slots."""

@@ -19,13 +19,15 @@ class Checkpoints(Module):
     """A person approves the limits before any spending, then the team and its plan."""
 
     async def on_run_start(self, run: Run) -> None:
+        if run.charter.backlog:  # It has asked once for all its runs.
+            return
         answer = await run.root.ask_person("limits", "Start within these limits?", str(run.limits))
         if not answer.approved:
             raise Declined(f"The limits were not approved. {answer.text}".strip())
 
     async def propose(self, agent: Agent, plan: Plan) -> Plan:
         is_supervised = agent.run.config.oversight == "supervised" and not agent.brief.plan
-        while plan.tasks and (is_supervised or not agent.parent):
+        while plan.tasks and (is_supervised or not (agent.parent or agent.run.charter.backlog)):
             title = f"Go ahead with this team and plan{f' for {agent.path}' if agent.parent else ''}?"
             answer = await agent.ask_person("plan", title, render("checkpoint", plan=plan), plan=plan)
             if answer.approved:

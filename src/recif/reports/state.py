@@ -203,6 +203,8 @@ class RunState:
         match event:
             case e.RunResumed():
                 self.limits, self.ended = event.limits, None
+            case e.LimitsRaised():
+                self.limits = event.limits
             case e.BaselineTaken():
                 self.baseline = event.passed
             case e.CheckRan():

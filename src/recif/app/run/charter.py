@@ -161,7 +161,7 @@ def _team_brief(team: Team) -> TeamBrief:
     return TeamBrief(name=team.name, folder=folder, instructions=team.instructions, skills=team.skills)
 
 
-def build_charter(inputs: RunInputs, project: Project) -> Charter:
+def build_charter(inputs: RunInputs, project: Project, run: str = "") -> Charter:
     repository, config, earlier = project.repository, inputs.config, inputs.earlier
     base, snapshot, notices = _starting_commit(inputs, project)
     _refuse_what_cannot_work(project, branch := inputs.options.get("branch") or "")
@@ -205,7 +205,7 @@ def build_charter(inputs: RunInputs, project: Project) -> Charter:
         *(earlier.charter.context if earlier else []),
         *(f"{CONTEXT}/{name}" for name in inputs.context),
     ]
-    run = new_run_id()
+    run = run or new_run_id()
     charter = Charter(
         run=run,
         brief=brief,

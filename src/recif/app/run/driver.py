@@ -22,6 +22,7 @@ from recif.core.secrets.masking import Masker
 from recif.kernel.coordinator import coordinate
 from recif.kernel.engine import Engine, current_limits
 from recif.kernel.folder import RunFolder
+from recif.kernel.group import Group
 from recif.kernel.journal import Journal, Listener, inbox, read
 from recif.kernel.signals import Pause
 from recif.modules.memory.skills import read_learned, with_learned
@@ -42,6 +43,8 @@ class RunObserver:
     """Puts a question to a person. None from it leaves the run waiting."""
     wait: bool = False
     """Whether to stay up until a provider's limit lifts."""
+    group: Group | None = None
+    """The other runs of this process, with which it shares its slots and its budget."""
 
 
 class Driver:
@@ -67,7 +70,10 @@ class Driver:
             os.close(self._lock)
             raise
         self.state = RunState(events)
-        self._audit, self._notifier = Audit(project.repository, events), Notifier(folder, self.state)
+        self._audit, self._notifier = (
+            Audit(project.repository, events),
+            Notifier(folder, self.state, ends=not observer.group),
+        )
         self.journal.listeners += [self.state.apply, self._audit.add, self._notifier.add]
         if show := observer.on_event:
             self.journal.listeners.append(show)
@@ -78,7 +84,8 @@ class Driver:
         return self
 
     def __exit__(self, *_: object) -> None:
-        launcher.dismiss()
+        if not self._observer.group:
+            launcher.dismiss()
         os.close(self._lock)
 
     @property
@@ -131,7 +138,9 @@ class Driver:
         executor = executor_for(self.project, self.folder, charter)
         learned = charter.learned or read_learned(self.project.root, repository.git.maybe, charter)
         charter, modules = with_learned(charter, learned), self._registry.modules(charter)
-        engine = Engine(charter, repository, self.folder, self.journal, executor, modules)
+        engine = Engine(
+            charter, repository, self.folder, self.journal, executor, modules, self._observer.group
+        )
         task, auditing = asyncio.create_task(coordinate(engine)), asyncio.create_task(self._audit.keep_up())
         while not task.done():
             try:

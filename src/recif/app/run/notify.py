@@ -29,7 +29,9 @@ _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT
 
 
 class Notifier:
-    def __init__(self, folder: RunFolder, state: RunState) -> None:
+    def __init__(self, folder: RunFolder, state: RunState, ends: bool = True) -> None:
+        """`ends` is whether the run's end is news. In a backlog, only the end of the whole is."""
+        self._ends = ends
         self._folder, self._state, self._config = folder, state, state.charter.config
         self._sender = ThreadPoolExecutor(1, "recif-notify")
         """One thread, so that news arrives in order and no agent waits for it."""
@@ -47,7 +49,7 @@ class Notifier:
             if ended.status == "waiting" and not ended.reset_at:
                 for asked in self._state.questions.values():
                     self._ask(asked, result)
-            else:
+            elif self._ends:
                 self._notify(f"end {ended.at}", "end", outcome(result), result)
         if self._config.otel != "off" and any(map(os.environ.get, _ENDPOINTS)):
             self._trace()

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from recif.app.options import LimitOptions, Options, StrPath
 from recif.app.project import Project, refuse_agents, state_of
@@ -72,11 +73,16 @@ def _undone_on_bad_input(inputs: RunInputs) -> Iterator[list[Path]]:
         raise
 
 
-def _create(inputs: RunInputs, made: list[Path]) -> tuple[Project, RunFolder, Charter]:
-    project = inputs.project or Project(
+def project_for(inputs: RunInputs) -> Project:
+    """Gives the project, with a new repository if it has none."""
+    return inputs.project or Project(
         inputs.start, Repository.create(inputs.start / ("" if inputs.options.get("init") else DRAFTS))
     )
-    charter = build_charter(inputs, project)
+
+
+def _create(inputs: RunInputs, made: list[Path], run: str) -> tuple[Project, RunFolder, Charter]:
+    project = project_for(inputs)
+    charter = build_charter(inputs, project, run)
     folder = RunFolder(project.root, charter.run)
     made.append(folder.path)
     try:
@@ -91,14 +97,17 @@ def _create(inputs: RunInputs, made: list[Path]) -> tuple[Project, RunFolder, Ch
     return project, folder, charter
 
 
-async def start(goal: str | None, options: Options, observer: RunObserver, registry: Registry) -> Result:
+async def start(
+    goal: str | None, options: Options, observer: RunObserver, registry: Registry, **fields: Any
+) -> Result:
+    """Starts a run. `fields` are those of its charter that the caller has settled, such as `run`."""
     refuse_agents()
     inputs = read_inputs(goal, options)
     if options.get("detach") and registry.given:
         raise InputError("A detached run cannot be given `modules`.", "Put them in .recif/modules/.")
     with _undone_on_bad_input(inputs) as made:
-        project, folder, charter = _create(inputs, made)
-        charter = charter.model_copy(update={"given_modules": registry.given_names})
+        project, folder, charter = _create(inputs, made, fields.get("run", ""))
+        charter = charter.model_copy(update={"given_modules": registry.given_names, **fields})
         with Driver(project, folder, observer, registry, RunStarted(charter=charter)) as driver:
             if not options.get("detach"):
                 return await driver.drive()
