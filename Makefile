@@ -25,7 +25,7 @@ test: setup lint  ## Everything.
 	$(BIN)/pytest -q -n 3 --dist worksteal --durations 10
 
 bench: setup  ## Every measured figure. See docs/benchmarks.md.
-	for benchmark in overhead isolation scale context results views sharing leaks memory_curation memory_search peer; do \
+	for benchmark in overhead isolation scale backlog context results views sharing leaks memory_curation memory_search peer; do \
 		$(BIN)/python benchmarks/$$benchmark.py; \
 	done
 
@@ -56,7 +56,8 @@ $(BIN)/uv:
 	sh scripts/install-agents.sh
 	@touch $@
 
-.venv/tools.done: scripts/install-tools.sh scripts/install-temporal.sh | $(BIN)/uv
+.venv/tools.done: scripts/install-tools.sh scripts/install-temporal.sh scripts/install-forges.sh | $(BIN)/uv
 	sh scripts/install-tools.sh
 	sh scripts/install-temporal.sh
+	sh scripts/install-forges.sh
 	@touch $@

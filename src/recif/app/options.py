@@ -67,6 +67,8 @@ class Options(LimitOptions, total=False):
     snapshot: Annotated[bool, Flag("Start from your uncommitted changes too.")]
     from_run: Annotated[str | None, Flag("Go on from that run's branch and decisions.", "RUN", ("--from",))]
     branch: Annotated[str | None, Flag("Name the run's branch (recif/RUN).", "NAME")]
+    issue: Annotated[int | None, Flag("Take the goal from this issue of the project's forge.", "N")]
+    pr: Annotated[bool, Flag("Push the result, and open a pull request.")]
     context: Annotated[
         Sequence[StrPath] | None, Flag("Source material: a file or folder. Repeatable.", "PATH")
     ]

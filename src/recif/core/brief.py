@@ -109,6 +109,11 @@ class Charter(Record):
     """None in a run of the first release, which reads it afresh each time it resumes."""
     backlog: str = ""
     """The backlog that it is a ticket of."""
+    issue: int = 0
+    """The number of the issue that the goal came from."""
+    title: str = ""
+    """That of its issue or ticket."""
+    opens_pull: bool = False
     given_modules: list[str] = []
     """The class names of the modules that a Python caller passed. They cannot be stored."""
     vendors: list[str] = []

@@ -15,6 +15,7 @@ from recif.core.system.commands import Finished, execute
 from recif.core.system.git import REDIRECTIONS
 from recif.core.system.processes import MARK, shell
 from recif.executors.recording import recorded
+from recif.forges.tokens import without_tokens
 from recif.kernel.executor import CommandJob
 from recif.runtimes import sandbox
 from recif.runtimes.environment import IN_SESSION, inherited
@@ -50,12 +51,13 @@ class CommandRunner:
 
     @cached_property
     def _user_environment(self) -> dict[str, str]:
-        """Checks run what agents wrote, so they get the user's environment less its model keys."""
+        """Checks run what agents wrote, so they get the user's environment less its model and forge keys."""
         keys = {runtime.api_key_env for runtime in self._config.runtimes.values()}
         withheld = {name for name in os.environ if name.startswith(_MODEL_CREDENTIALS) or name in keys}
         withheld |= variables.shared_build_folders(os.environ)
         withheld = (withheld - set(self._config.check_env)) | set(REDIRECTIONS)
-        return {name: value for name, value in os.environ.items() if name not in withheld}
+        kept = {name: value for name, value in os.environ.items() if name not in withheld}
+        return without_tokens(kept, self._config.forge.token_env)
 
     @cached_property
     def _import_roots(self) -> list[Path]:

@@ -37,6 +37,8 @@ class RunFolder:
         """Each check's results by test."""
         self.rounds = self.path / "rounds"
         """Has a file named after each run that added to this one's branch."""
+        self.pull = self.path / "pull.json"
+        """The state of its branch's pull request, if this run began the branch."""
         self.private = state_home() / "private" / run
         self._lock = self.path / "coordinator.lock"
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from recif.core.brief import ROOT, Check, parent_of
 from recif.core.events import Bounced, CheckRan, Event, Merged, TakenIn
+from recif.core.formats.mentions import without_mentions
 from recif.core.formats.replies import account
 from recif.core.formats.text import headline, strip_controls
 from recif.core.prompts import clip, render
@@ -120,7 +121,8 @@ def _message(entry: Waiting) -> tuple[str, str]:
     body = said.partition("\n")[2].strip() or (goal if said or goal != summary else "")
     tasks = [f"- {child.name}: {headline(mask(child.brief.goal[:8000]))}" for child in agent.children]
     body = strip_controls("\n\n".join(filter(None, [clip(body, 4000), "\n".join(tasks)])))
-    return summary, f"[{agent.path}] {summary}\n\n{body or f'From run {agent.engine.charter.run}.'}"
+    message = f"[{agent.path}] {summary}\n\n{body or f'From run {agent.engine.charter.run}.'}"
+    return summary, without_mentions(message)
 
 
 def _combine(entry: Waiting, target: Agent, head: str, first: bool) -> str | Bounced | None:

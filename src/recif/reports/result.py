@@ -54,6 +54,13 @@ class Question(Record):
     text: str
 
 
+class PullLink(Record):
+    number: int
+    url: str
+    branch: str
+    draft: bool = False
+
+
 class Result(Record):
     run: str
     status: str
@@ -80,10 +87,13 @@ class Result(Record):
     phase: str = "forming"
     team: str | None = None
     topology: str = "solo"
+    pr: PullLink | None = None
+    pr_error: str | None = None
+    """Why the pull request that was asked for could not be opened."""
 
     @property
     def exit_code(self) -> int:
-        return EXIT_CODES.get(self.status, 1)
+        return EXIT_CODES.get(self.status, 1) or int(bool(self.pr_error))
 
 
 def _outcome(passed: bool | None) -> Outcome:

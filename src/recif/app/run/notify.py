@@ -10,11 +10,13 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from tempfile import TemporaryFile
 
 from recif.core.errors import RecifError, describe, how_to_add
 from recif.core.events import Asked, Event, RunStarted
 from recif.core.formats.text import headline, strip_controls
+from recif.core.model import Record
 from recif.core.system.commands import execute
 from recif.core.system.processes import shell
 from recif.kernel import journal
@@ -25,14 +27,48 @@ from recif.reports.state import RunState
 
 FORMAT = 1
 TIMEOUT = 30
+_FACTS = ("event", "run", "status", "message", "goal", "agent", "branch", "report", "backlog", "pr")
 _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+
+
+def _once(folder: Path, news: str, what: str, send: Callable[[], None]) -> None:
+    """Sends news unless the folder has a receipt for it. A failure is only a warning."""
+    receipt = folder / "announced" / hashlib.sha256(news.encode()).hexdigest()[:16]
+    if receipt.exists():
+        return
+    try:
+        send()
+        receipt.parent.mkdir(exist_ok=True)
+        receipt.touch()
+    except Exception as error:
+        logging.getLogger("recif").warning("Warning: %s failed. %s", what, strip_controls(describe(error)))
+
+
+def _run_command(command: str, project: Path, facts: dict[str, str], result: Record) -> None:
+    document = json.dumps({"version": FORMAT, **facts, "result": result.model_dump(mode="json")})
+    env = os.environ | {f"RECIF_NOTIFY_{name.upper()}": value for name, value in facts.items()}
+    with TemporaryFile() as stdin, TemporaryFile() as log:
+        os.pwrite(stdin.fileno(), f"{document}\n".encode(), 0)
+        code = execute(shell(command), project, env, TIMEOUT, stdin=stdin, log=log).exit_code
+        if code is None:
+            raise RecifError(f"It was stopped after {TIMEOUT} s.", "End it with & to let it run on.")
+        if code:
+            log.seek(max(0, log.seek(0, os.SEEK_END) - 1000))
+            raise RecifError(f"It exited with code {code}.", log.read().decode(errors="replace"))
+
+
+def notify(command: str, project: Path, folder: Path, news: str, result: Record, **facts: str) -> None:
+    """Runs the `notify` command, if there is one, once for each piece of news about a run or a backlog."""
+    facts = dict.fromkeys(_FACTS, "") | facts
+    facts |= {"message": headline(" ".join(facts["message"].split()), 500), "goal": headline(facts["goal"], 200)}
+    if command:
+        _once(folder, news, "the notify command", partial(_run_command, command, project, facts, result))
 
 
 class Notifier:
     def __init__(self, folder: RunFolder, state: RunState, ends: bool = True) -> None:
         """`ends` is whether the run's end is news. In a backlog, only the end of the whole is."""
-        self._ends = ends
-        self._folder, self._state, self._config = folder, state, state.charter.config
+        self._folder, self._state, self._config, self._ends = folder, state, state.charter.config, ends
         self._sender = ThreadPoolExecutor(1, "recif-notify")
         """One thread, so that news arrives in order and no agent waits for it."""
         self._sent: dict[str, Future[None]] = {}
@@ -55,52 +91,29 @@ class Notifier:
             self._trace()
         wait(self._sent.values())
 
-    def _once(self, news: str, what: str, send: Callable[[], None]) -> None:
-        receipt = self._folder.path / "announced" / hashlib.sha256(news.encode()).hexdigest()[:16]
-
-        def attempt() -> None:
-            try:
-                send()
-                receipt.parent.mkdir(exist_ok=True)
-                receipt.touch()
-            except Exception as error:
-                logging.getLogger("recif").warning(
-                    "Warning: %s failed. %s", what, strip_controls(describe(error))
-                )
-
-        if news not in self._sent and not receipt.exists():
-            self._sent[news] = self._sender.submit(attempt)
+    def _send(self, news: str, send: Callable[[], None]) -> None:
+        if news not in self._sent:
+            self._sent[news] = self._sender.submit(send)
 
     def _ask(self, asked: Asked, result: Result) -> None:
         self._notify(f"question {asked.question}", "question", asked.title, result, asked.agent)
 
     def _notify(self, news: str, event: str, message: str, result: Result, agent: str = "") -> None:
+        folder = self._folder
+        # The journal's copy of the command has its secrets masked, such as a webhook's.
+        command = journal.unmasked(RunStarted(charter=self._state.charter), folder.private).charter.config.notify
         facts = {
             "event": event,
             "run": result.run,
             "status": result.status,
-            "message": headline(" ".join(message.split()), 500),
-            "goal": headline(self._state.charter.brief.goal, 200),
+            "message": message,
+            "goal": self._state.charter.brief.goal,
             "agent": agent,
             "branch": result.branch,
             "report": result.report if event == "end" else "",
+            "backlog": self._state.charter.backlog,
         }
-        self._once(news, "the notify command", partial(self._run_command, facts, result))
-
-    def _run_command(self, facts: dict[str, str], result: Result) -> None:
-        # The journal's copy of the command has its secrets masked, such as a webhook's.
-        started = journal.unmasked(RunStarted(charter=self._state.charter), self._folder.private)
-        document = json.dumps({"version": FORMAT, **facts, "result": result.model_dump(mode="json")})
-        argv = shell(started.charter.config.notify)
-        env = os.environ | {f"RECIF_NOTIFY_{name.upper()}": value for name, value in facts.items()}
-        with TemporaryFile() as stdin, TemporaryFile() as log:
-            os.pwrite(stdin.fileno(), f"{document}\n".encode(), 0)
-            code = execute(argv, self._folder.project, env, TIMEOUT, stdin=stdin, log=log).exit_code
-            if code is None:
-                raise RecifError(f"It was stopped after {TIMEOUT} s.", "End it with & to let it run on.")
-            if code:
-                log.seek(max(0, log.seek(0, os.SEEK_END) - 1000))
-                raise RecifError(f"It exited with code {code}.", log.read().decode(errors="replace"))
+        self._send(news, partial(notify, command, folder.project, folder.path, news, result, **facts))
 
     def _trace(self) -> None:
         from recif.reports.spans import Span, traces
@@ -120,4 +133,5 @@ class Notifier:
 
         events = journal.read(self._folder.journal)
         for trace in traces(events, prompt_of if self._config.otel == "prompts" else None):
-            self._once(f"trace {trace.end}", "sending the trace", partial(export, trace))
+            news = f"trace {trace.end}"
+            self._send(news, partial(_once, self._folder.path, news, "sending the trace", partial(export, trace)))

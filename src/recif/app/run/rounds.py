@@ -30,6 +30,17 @@ def _rounds(folder: RunFolder) -> list[RunFolder]:
     return [each for each in found if each.journal.exists()]
 
 
+def every(folder: RunFolder) -> list[RunFolder]:
+    """Lists a run and all the rounds that followed it."""
+    return [folder, *(later for each in _rounds(folder) for later in every(each))]
+
+
+def first(folder: RunFolder) -> RunFolder:
+    """Returns the run that made a run's branch."""
+    charter = state_of(folder).charter
+    return first(RunFolder(folder.project, charter.follows)) if charter.is_round else folder
+
+
 def _is_delivered(folder: RunFolder) -> bool:
     return state_of(folder).status(live=False) == "delivered"
 
@@ -126,7 +137,7 @@ def prepare(
     if onto and merge and not repository.is_ancestor(target := _commit(repository, onto), accepted):
         accepted, more = _merge_base_in(repository, charter, accepted, target)
         base, conflicts = target, list(dict.fromkeys([*conflicts, *more]))
-        summary = f"Merge {onto.removeprefix('refs/remotes/')} into {charter.branch}"
+        summary = f"Merge {onto.rpartition('/remotes/')[2]} into {charter.branch}"
     elif onto and (shared := repository.git.maybe("merge-base", _commit(repository, onto), accepted)):
         base = shared if repository.is_ancestor(base, shared) else base
     asked, start = render("remarks", remarks=remarks), HeadStart(commit=accepted)
@@ -161,6 +172,8 @@ def prepare(
         "follows": charter.run,
         "head_start": start,
         "remarks": list(remarks),
+        "opens_pull": False,
+        "backlog": "",
         "branch_name": charter.branch,
         "onto": onto if onto and repository.resolve(f"refs/heads/{onto}") else charter.onto,
         "notices": [

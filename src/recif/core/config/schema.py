@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, Posi
 
 from recif.core.config.breakers import BREAKERS, Breaker, BreakerName, Fallback
 from recif.core.config.cluster import ClusterSettings
+from recif.core.config.forge import ForgeSettings
 from recif.core.config.memory import MemorySettings
 from recif.core.config.modules import ModuleChoices
 from recif.core.config.roles import DUTIES, WORKER, Duty, ProfileName, Role
@@ -161,6 +162,7 @@ class Config(Rules):
     cluster: ClusterSettings = Field(
         ClusterSettings(), description="Where sessions and checks run, if not here."
     )
+    forge: ForgeSettings = Field(ForgeSettings(), description="Where issues and pull requests are.")
     profiles: dict[ProfileName, Profile] = Field(
         {}, description="The runtime, model and effort of each profile."
     )

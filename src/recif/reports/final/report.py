@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
+from recif.core.brief import Charter
 from recif.core.formats.text import (
     code_span,
     duration,
@@ -23,25 +25,35 @@ from recif.reports.state import RunState
 _LONGEST_GOAL = 20_000
 
 
-def final_report(state: RunState, result: Result, stat: str) -> str:
-    form = state.charter.config.report
-    place = f"Result in {code_span(result.out)}" if result.out else f"Branch `{result.branch}`"
-    notices = [*state.charter.notices, *(note.text for note in state.notes if note.kind == "notice")]
-    goal, live = state.charter.brief.goal, result.status == "running"
-    title = headline(goal if len(goal) <= 100 else re.split(r"(?<=[.!?]) ", goal[:800])[0], 100)
-    blocks = [
-        f"# {plain_markdown(title)}",
+def title_of(charter: Charter) -> str:
+    goal = charter.title or charter.brief.goal
+    return headline(goal if len(goal) <= 100 else re.split(r"(?<=[.!?]) ", goal[:800])[0], 100)
+
+
+def findings(state: RunState, result: Result, stat: str, earlier: Sequence[RunState] = ()) -> list[str]:
+    """Lists the blocks on the work itself. `earlier` are the runs that delivered on the branch before."""
+    form, goal, live = state.charter.config.report, state.charter.brief.goal, result.status == "running"
+    return [
         f"**{prose(outcome(result))}**",
         prose(proof_line(state)),
         *read_first(result),
-        *(("## The goal", block_quote(goal, _LONGEST_GOAL)) if goal != title else ()),
+        *(("## The goal", block_quote(goal, _LONGEST_GOAL)) if goal != title_of(state.charter) else ()),
         *(executive_summary(state, result) if form == "executive" else ()),
-        *changes(state, stat),
+        *changes(state, stat, earlier),
         *checks(result),
         *(details(state, live) if form != "short" else ()),
         *setbacks(state, live),
         *remaining(state),
         *denials(state),
+    ]
+
+
+def final_report(state: RunState, result: Result, stat: str) -> str:
+    place = f"Result in {code_span(result.out)}" if result.out else f"Branch `{result.branch}`"
+    notices = [*state.charter.notices, *(note.text for note in state.notes if note.kind == "notice")]
+    blocks = [
+        f"# {plain_markdown(title_of(state.charter))}",
+        *findings(state, result, stat),
         "## The run",
         f"{place}, run `{result.run}`, {duration(state.seconds)}, cost {state.cost}.",
         "\n".join(f"- {prose(notice)}" for notice in notices),

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from recif.core.brief import ROOT
 from recif.core.events import SuiteSummary
 from recif.core.formats.replies import account
 from recif.core.formats.text import (
@@ -32,14 +33,14 @@ def read_first(result: Result) -> Iterator[str]:
         yield "\n".join(f"- {line}" for line in lines)
 
 
-def changes(state: RunState, stat: str) -> Iterator[str]:
+def changes(state: RunState, stat: str, earlier: Sequence[RunState] = ()) -> Iterator[str]:
     if state.head == state.charter.base:
         yield "Nothing is on the branch."
         return
     yield "## What changed"
-    for agent in state.root.walk():
+    for agent in (agent for run in (*earlier, state) for agent in run.root.walk()):
         if agent.merged and not agent.children:
-            name = f"**{agent.path}**: " if agent is not state.root else ""
+            name = f"**{agent.path}**: " if agent.path != ROOT else ""
             yield name + plain_markdown(agent.merged.summary)
             said = account(agent.replies[-1]).partition("\n")[2] if agent.replies else ""
             yield block_quote(re.split(r"(?im)^#+ *caveats?\b", said)[0], 1500)

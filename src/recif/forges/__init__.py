@@ -1,0 +1,1 @@
+"""Clients of the places where issues and pull requests live: GitHub, and Gitea or Forgejo."""
