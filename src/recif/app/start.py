@@ -23,7 +23,9 @@ def _from_forge(goal: str | None, options: Options) -> tuple[str | None, dict[st
     return for_new_run(goal, options)
 
 
-async def _with_pull(result: Result, folder: StrPath | None, observer: RunObserver, registry: Registry) -> Result:
+async def _with_pull(
+    result: Result, folder: StrPath | None, observer: RunObserver, registry: Registry
+) -> Result:
     from recif.app.pulls.commands import with_pull
 
     return await with_pull(Project.find(folder), result, observer, registry)

@@ -80,7 +80,9 @@ class Client:
             page = self._read(path, query)
             items = (page["data"].get(inside) if inside else page["data"]) or []
             found += items
-            if len(items) >= _PAGE and not page["next"]:  # Unchanged, a full page could still gain a next one.
+            if (
+                len(items) >= _PAGE and not page["next"]
+            ):  # Unchanged, a full page could still gain a next one.
                 self._cache.pop(page["address"], None)
             if items and page["next"]:
                 query = page["next"]

@@ -100,5 +100,9 @@ def reply(state: RunState, failed: Sequence[str], pushed: str) -> str:
 
 
 def call_for_help(name: str, reason: str, command: str) -> str:
-    blocks = [tr("**This needs a person.**"), prose(reason), tr("To go on: {command}", command=code_span(command))]
+    blocks = [
+        tr("**This needs a person.**"),
+        prose(reason),
+        tr("To go on: {command}", command=code_span(command)),
+    ]
     return f"{mark(name)}\n{_public(blocks)}"

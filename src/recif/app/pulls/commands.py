@@ -43,7 +43,9 @@ def remote_for(options: Options) -> Remote:
 def remote_of(project: Project, record: PullRecord, config: StrPath | None = None) -> Remote:
     """Connects to the forge of a run, with today's settings above those that it began with."""
     began = state_with_secrets(record.folder).charter.config.forge
-    today = load_config(project.root, working_folder(None) if config else project.root, {"config": config}).forge
+    today = load_config(
+        project.root, working_folder(None) if config else project.root, {"config": config}
+    ).forge
     settings = began.model_copy(update={name: getattr(today, name) for name in today.model_fields_set})
     return Remote(project, settings, record.now.kind)
 

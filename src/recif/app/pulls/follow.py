@@ -69,7 +69,9 @@ class Follower:
         now, run = self.record.now, self.record.folder.run
         assert now.link
         cost = self.record.cost.usd
-        return Followed(**vars(now.link), status=status, reason=reason, run=run, rounds=now.rounds, cost_usd=cost)
+        return Followed(
+            **vars(now.link), status=status, reason=reason, run=run, rounds=now.rounds, cost_usd=cost
+        )
 
     def _tell(self, message: str) -> None:
         if message not in self._said and (link := self.record.now.link):
@@ -101,7 +103,11 @@ class Follower:
     def _retarget(self, pull: Pull) -> Pull:
         """Moves a stacked pull request to the base that the one below it was merged into."""
         below = self.publisher.below()
-        if below and pull.base == below.branch and (merged := self._forge.pull(below.number)).state == "merged":
+        if (
+            below
+            and pull.base == below.branch
+            and (merged := self._forge.pull(below.number)).state == "merged"
+        ):
             self._forge.set_base(pull, merged.base)
             self.record.save(base=merged.base)
             return self._forge.pull(pull.number)
@@ -117,18 +123,28 @@ class Follower:
             record.save(position=pull.position, activity=news.activity)
             return None
         if record.now.rounds >= self.max_rounds:
-            reason = stored("It has had {rounds}, which is its limit.", rounds=counted(record.now.rounds, "round"))
+            reason = stored(
+                "It has had {rounds}, which is its limit.", rounds=counted(record.now.rounds, "round")
+            )
             command = f"recif follow {record.folder.run} --max-rounds {record.now.rounds + 3}"
             raise NeedsPerson(f"rounds {self.max_rounds}", "waiting", reason, command)
         self._left()
         self._forge.require_write_access(self.remote.pushed_name)
-        record.save(pending=news.round, handled=[*record.now.handled, *news.ids], rounds=record.now.rounds + 1)
+        record.save(
+            pending=news.round, handled=[*record.now.handled, *news.ids], rounds=record.now.rounds + 1
+        )
         return news.round
 
     def _left(self) -> dict[str, Any]:
         """Returns what a round may spend. It raises if that is nothing."""
-        limits, spent = state_of(self.record.folder).limits.model_copy(update=self.limits), self.record.cost.usage
-        left = {"budget_usd": limits.budget_usd - (spent.cost_usd or 0), "max_tokens": limits.max_tokens - spent.tokens}
+        limits, spent = (
+            state_of(self.record.folder).limits.model_copy(update=self.limits),
+            self.record.cost.usage,
+        )
+        left = {
+            "budget_usd": limits.budget_usd - (spent.cost_usd or 0),
+            "max_tokens": limits.max_tokens - spent.tokens,
+        }
         for name, amount in self.shared().items():
             left[name] = min(left[name], amount)
         for name in (name for name, amount in left.items() if amount <= 1e-9):
@@ -161,7 +177,10 @@ class Follower:
         state, limits = state_of(folder), {}
         if state.ended and state.ended.limit in ("budget_usd", "max_tokens"):
             left, spent = self._left(), state.cost.usage
-            limits = {"budget_usd": left["budget_usd"] + (spent.cost_usd or 0), "max_tokens": left["max_tokens"] + spent.tokens}
+            limits = {
+                "budget_usd": left["budget_usd"] + (spent.cost_usd or 0),
+                "max_tokens": left["max_tokens"] + spent.tokens,
+            }
         if not (state.ended and state.ended.status == "cancelled"):
             await runs.resume(folder.run, limits, publisher.observer, publisher.registry, self._project.root)  # type: ignore[arg-type]
         result, state = current_result(folder), state_of(folder)
@@ -171,7 +190,9 @@ class Follower:
             raise RateLimited(outcome(result), "Follow it again then.", result.reset_at)
         if not (state.ended and (state.ended.final or result.status == "cancelled")):
             reason = " ".join([outcome(result), *(headline(each.title, 300) for each in result.questions)])
-            raise NeedsPerson(f"{folder.run} {result.status}", result.status, reason, next_commands(state, result)[0])
+            raise NeedsPerson(
+                f"{folder.run} {result.status}", result.status, reason, next_commands(state, result)[0]
+            )
         return result.status
 
     async def _finish(self, pull: Pull, pending: Round) -> None:

@@ -36,7 +36,9 @@ def labelled(remote: Remote, label: str, begun: set[int]) -> tuple[list[Issue], 
     `begun` are those that the caller has a run for already.
     """
     forge, taken, notices = remote.forge, [], []
-    if not (issues := forge.issues(label)) and label.casefold() not in map(str.casefold, known := forge.labels()):
+    if not (issues := forge.issues(label)) and label.casefold() not in map(
+        str.casefold, known := forge.labels()
+    ):
         fix = suggestion(label, known) if known else "Create it there, and put it on some issues."
         raise InputError(f"{forge.name} has no label '{label}'.", fix)
     proposed = {issue_of(pull.body): pull for pull in forge.open_pulls()} if issues else {}

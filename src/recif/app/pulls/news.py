@@ -47,7 +47,9 @@ def _remarks(remote: Remote, pull: Pull, handled: set[str], news: News) -> list[
         if rights[each.author]:
             news.ids.append(each.id)
             words = Masker().text(each.text)
-            remarks.append(Remark(author=each.author, text=words, path=each.path, line=each.line, url=each.url))
+            remarks.append(
+                Remark(author=each.author, text=words, path=each.path, line=each.line, url=each.url)
+            )
         elif rights[each.author] is None:
             news.activity = ""  # So that it is read again.
             news.notices.append(f"The forge does not say if {each.author} may write. {WHO_MAY_STEER}")
@@ -69,7 +71,9 @@ def look(remote: Remote, pull: Pull, known: PullState) -> News:
     news, handled = News(pull.activity), set(known.handled)
     is_quiet = pull.activity and pull.activity == known.activity
     remarks = [] if is_quiet else _remarks(remote, pull, handled, news)
-    failed = [each for each in remote.forge.failed_checks(pull.head) if f"{pull.head} {each.name}" not in handled]
+    failed = [
+        each for each in remote.forge.failed_checks(pull.head) if f"{pull.head} {each.name}" not in handled
+    ]
     if not (remarks or failed) and pull.position == known.position:
         return news
     tip, base = remote.fetch(remote.push_to, known.link.branch), remote.fetch(remote.base_at, pull.base)

@@ -108,7 +108,9 @@ class Publisher:
         was_there = self._repository.resolve(f"{self.first.refs}/pushed") or pushed
         if repository.is_ancestor(was_there, tip):
             return tip
-        return repository.commit(repository.tree(tip), [tip, was_there], "Keep the branch as it was rewritten")
+        return repository.commit(
+            repository.tree(tip), [tip, was_there], "Keep the branch as it was rewritten"
+        )
 
     def _push(self) -> tuple[bool, str | None]:
         """Pushes, unless that would publish a tree that no one checked. Also returns the remote's commit."""
@@ -157,17 +159,26 @@ class Publisher:
         shared = tip and repository.git.maybe("merge-base", tip, state.head)
         if tip and (not shared or repository.is_ancestor(shared, self.first.base)):
             problem = f"The remote already has a branch {charter.branch}, which is not this run's."
-            raise InputError(problem, f'Give the work another: recif run --from {charter.run} --branch NAME "..."')
+            raise InputError(
+                problem, f'Give the work another: recif run --from {charter.run} --branch NAME "..."'
+            )
         if ahead := int(repository.git("rev-list", "--count", f"{base}..{charter.origin}")):
-            self.warnings.append(f"It also carries {counted(ahead, 'commit')} of yours that {name} lacks there.")
+            self.warnings.append(
+                f"It also carries {counted(ahead, 'commit')} of yours that {name} lacks there."
+            )
 
     async def _check(self, tip: str | None, limits: Mapping[str, Any] | None) -> None:
         """Has a round judge the work together with what people added, here or on the remote."""
         project, folder = self._project, rounds.newest(self._project, self.record.folder)
         last = state_of(folder)
         if not last.charter.is_round or (last.ended and last.ended.final):
-            onto, theirs = self.remote.ref(self.remote.base_at, self.record.now.base), tip and self.theirs(tip)
-            folder = rounds.prepare(project, folder, tip=theirs, onto=onto, merge=False, limits=limits) or folder
+            onto, theirs = (
+                self.remote.ref(self.remote.base_at, self.record.now.base),
+                tip and self.theirs(tip),
+            )
+            folder = (
+                rounds.prepare(project, folder, tip=theirs, onto=onto, merge=False, limits=limits) or folder
+            )
         result = await runs.resume(folder.run, {}, self.observer, self.registry, project.root)
         if result.status != "delivered":
             raise UncheckedError(

@@ -89,5 +89,9 @@ class PullRecord:
         assert self.now.link
         folder, link, charter = self.folder, self.now.link, state_with_secrets(self.folder).charter
         facts = {"event": "pr", "run": folder.run, "status": status, "message": message, "pr": link.url}
-        facts |= {"goal": state_of(folder).charter.brief.goal, "branch": link.branch, "backlog": charter.backlog}
+        facts |= {
+            "goal": state_of(folder).charter.brief.goal,
+            "branch": link.branch,
+            "backlog": charter.backlog,
+        }
         notify(charter.config.notify, folder.project, folder.path, f"pr {news}", link, **facts)

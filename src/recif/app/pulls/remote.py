@@ -77,7 +77,9 @@ class Remote:
 
     def may_steer(self, user: str) -> bool | None:
         """Tells whether a user's words may reach agents. None if the forge will not say."""
-        return self._writers[user.casefold()] if user.casefold() in self._writers else self.forge.may_write(user)
+        return (
+            self._writers[user.casefold()] if user.casefold() in self._writers else self.forge.may_write(user)
+        )
 
     def require_access(self) -> None:
         """Raises if a pull request could not be opened, before anything is spent on one."""

@@ -23,7 +23,9 @@ class SecretError(RecifError):
 def _added(repository: Repository, commits: Sequence[str]) -> dict[str, str]:
     """Gathers by file the lines that commits add, even those that a later commit removes."""
     options = "--format=", "--patch", "--unified=0", "--text", "--no-renames", "--no-prefix", "--no-color"
-    patch = repository.git("log", *options, "--diff-merges=remerge", "--no-ext-diff", "--no-textconv", *commits)
+    patch = repository.git(
+        "log", *options, "--diff-merges=remerge", "--no-ext-diff", "--no-textconv", *commits
+    )
     lines: dict[str, list[str]] = defaultdict(list)
     for file in re.split(r"(?m)^diff --git ", patch):
         header, _, hunks = file.partition("\n@@")

@@ -60,7 +60,10 @@ def _run_command(command: str, project: Path, facts: dict[str, str], result: Rec
 def notify(command: str, project: Path, folder: Path, news: str, result: Record, **facts: str) -> None:
     """Runs the `notify` command, if there is one, once for each piece of news about a run or a backlog."""
     facts = dict.fromkeys(_FACTS, "") | facts
-    facts |= {"message": headline(" ".join(facts["message"].split()), 500), "goal": headline(facts["goal"], 200)}
+    facts |= {
+        "message": headline(" ".join(facts["message"].split()), 500),
+        "goal": headline(facts["goal"], 200),
+    }
     if command:
         _once(folder, news, "the notify command", partial(_run_command, command, project, facts, result))
 
@@ -101,7 +104,9 @@ class Notifier:
     def _notify(self, news: str, event: str, message: str, result: Result, agent: str = "") -> None:
         folder = self._folder
         # The journal's copy of the command has its secrets masked, such as a webhook's.
-        command = journal.unmasked(RunStarted(charter=self._state.charter), folder.private).charter.config.notify
+        command = journal.unmasked(
+            RunStarted(charter=self._state.charter), folder.private
+        ).charter.config.notify
         facts = {
             "event": event,
             "run": result.run,
@@ -134,4 +139,6 @@ class Notifier:
         events = journal.read(self._folder.journal)
         for trace in traces(events, prompt_of if self._config.otel == "prompts" else None):
             news = f"trace {trace.end}"
-            self._send(news, partial(_once, self._folder.path, news, "sending the trace", partial(export, trace)))
+            self._send(
+                news, partial(_once, self._folder.path, news, "sending the trace", partial(export, trace))
+            )
