@@ -11,7 +11,7 @@ from support.teams import crew, home_path, snapshot, token, write
 from recif.app.memory.facade import Memory
 from recif.app.teams import installation, share
 from recif.core.errors import InputError
-from recif.core.formats import frontmatter
+from recif.core.formats import documents, frontmatter
 from recif.teams import headers
 from recif.teams.blocks import Block
 from recif.teams.folder import load
@@ -300,3 +300,20 @@ def test_the_block_of_an_installed_team_is_not_taken_for_the_user_s_instructions
     block = Block("crew", "CLAUDE.md").put(b"Use tabs.\n", "Ask `crew-coder`.").decode()
     team, notes = imported({"CLAUDE.md": block})
     assert (team.instructions, "left out CLAUDE.md" in notes) == ("Use tabs.", True)
+
+
+PIECES = [*"ab1 .,:#'\"[]{}*&!|>-\\\té\u00a0", "null", "\n", "\n  - ", "\n  c: ", "\nd: ", ", ", '"x"', "'y'"]
+
+
+@settings(suppress_health_check=list(HealthCheck), deadline=None, database=None, max_examples=500)
+@given(st.lists(st.sampled_from(PIECES), max_size=8).map("".join), st.sampled_from(["key:", "key: "]))
+def test_the_quick_way_to_read_a_header_agrees_with_yaml(value, key):
+    def outcome(read):
+        try:
+            return read(f"{key}{value}\n")
+        except InputError:
+            return None
+
+    assert outcome(lambda text: frontmatter.as_yaml(text, "")) == outcome(
+        lambda text: {str(key).lower(): value for key, value in documents.parse(text, "", ".yaml").items()}
+    )

@@ -77,9 +77,9 @@ def _markdown(path: Path) -> tuple[str, str]:
 
 def _roles(folder: Path, declared: dict[str, Role]) -> dict[str, Role]:
     """A file in agents/ is a role even if team.toml has no settings for it."""
-    roles = dict(declared)
+    roles, spelt = dict(declared), {name.lower(): name for name in reversed(declared)}
     for file in sorted(folder.glob("agents/*.[mM][dD]")):
-        name = next((name for name in declared if name.lower() == file.stem.lower()), file.stem)
+        name = spelt.get(file.stem.lower(), file.stem)
         role, (description, body) = roles.get(name, Role()), _markdown(file)
         instructions = f"{body}\n\n{role.instructions}".strip()
         roles[name] = role.model_copy(

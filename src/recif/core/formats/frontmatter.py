@@ -23,6 +23,12 @@ _USUAL_KEYS = re.compile(
 _EXAMPLE_SPEAKERS = {"user", "assistant", "context", "example", "examples", "commentary"}
 _YAML_SYNTAX = tuple("\"'[{|>&*!#")
 
+_ODD = r"\x00-\x1f\x7f-\xa0\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff"
+_QUOTED = rf"""(?:"(?:[^"\\{_ODD}]|\\["\\n])*+"|'[^'{_ODD}]*+')"""
+_WORD = r"(?!(?:null|Null|NULL)\b)[A-Za-z0-9][\w./*-]*+"
+_SCALAR = rf"(?:{_QUOTED}|{_WORD}(?:[^:#{_ODD}]*[^:#\s{_ODD}])?)"
+_ITEM = rf"(?:{_QUOTED}|{_WORD})"
+
 
 def split(text: str) -> tuple[str, str]:
     """The header's text, which is empty if there is none, and the body."""
@@ -57,13 +63,32 @@ def _entries(header: str) -> list[tuple[str, list[str]]]:
     return entries
 
 
+def _scalar(text: str) -> str:
+    return str(json.loads(text)) if text[0] == '"' else text[1:-1] if text[0] == "'" else text
+
+
+def _usual_value(text: str) -> str | list[str] | dict[str, str] | None:
+    """Reads the few forms that most headers use, since the YAML reader is a hundred times slower."""
+    if re.fullmatch(_SCALAR, text):
+        return _scalar(text)
+    if re.fullmatch(rf"\[ ?(?:{_ITEM}(?:, ?{_ITEM})*+)? ?\]", text):
+        return list(map(_scalar, re.findall(_ITEM, text)))
+    if re.fullmatch(rf"(?:\n  - {_SCALAR})++", text):
+        return list(map(_scalar, text.split("\n  - ")[1:]))
+    pair = rf"\n  ({_ITEM}): ({_SCALAR})"
+    if re.fullmatch(f"(?:{pair})++", text):
+        table = {_scalar(key): _scalar(value) for key, value in re.findall(pair, text)}
+        return table if len(table) == text.count("\n") else None
+    return None
+
+
 def _value(key: str, lines: list[str], repairs: list[str]) -> Any:
     text, prose = "\n".join(lines).rstrip(), key == "description"
     bare = bool(lines[0].strip()) and not text.startswith(_YAML_SYNTAX)
     if bare and not re.search(r":(\s|$)|\s#|\n", text):
         return text
-    if re.fullmatch(r'"(?:[^"\\\x00-\x1f]|\\["\\n])*+"', text):  # The YAML reader is a hundred times slower.
-        return json.loads(text)
+    if (usual := _usual_value(text)) is not None and not (prose and isinstance(usual, dict)):
+        return usual
     if not (bare and prose and re.search(r"[^\n ] +#", text)):  # YAML would drop the rest of that line.
         try:
             read = parse(f"value: {text}\n", key, ".yaml")
@@ -91,6 +116,11 @@ def repaired(header: str) -> tuple[dict[str, Any], list[str]]:
 
 
 def as_yaml(header: str, source: str) -> dict[str, Any]:
+    entries = re.findall(rf"(?m)^({_WORD}):(?: |$)(.*(?:\n  .*)*)\n", header)
+    usual = {key.lower(): _usual_value(text) for key, text in entries}
+    whole = sum(1 + text.count("\n") for _, text in entries) == len(header.splitlines())
+    if whole and len(usual) == len(entries) and None not in usual.values():
+        return usual
     return {str(key).lower(): value for key, value in parse(header, source, ".yaml").items()}
 
 

@@ -73,7 +73,7 @@ def _kingfisher(text: str) -> Iterator[SecretSpan]:
 
 
 def _paths(text: str) -> Iterator[SecretSpan]:
-    if "/" not in text and "\\" not in text:
+    if not re.search(r"[/\\](?i:home|users|volumes|root|folders|documents and)", text):
         return
     own = os.path.basename(os.path.expanduser("~"))
     for pattern in _HOMES:

@@ -74,20 +74,38 @@ _RULES: dict[str, tuple[str, Callable[[str], bool]]] = {
         lambda value: _is_random(value) and not re.match(r"(?:/[a-z.]+){2}", value),
     ),
 }
+_CUES = {
+    "private-key": "-----BEGIN",
+    "jwt": "eyJ",
+    "webhook": "hooks",
+    "url-password": "://",
+    "url-token": "://",
+}
+"""What a text must hold for a rule to be worth trying. The other rules need a word of twenty characters."""
+_SHAPES = re.sub(rb"[^x]", b" ", re.sub(rb"[\w+/?-]", b"x", bytes(range(256))))
 _SHORTEST = 10
+_compiled = cache(re.compile)
 
 
-@cache
-def _compiled() -> list[tuple[str, re.Pattern[str], Callable[[str], bool]]]:
-    return [(name, re.compile(pattern), is_real) for name, (pattern, is_real) in _RULES.items()]
+def _lines_with_a_long_word(text: str) -> list[tuple[int, int]]:
+    lines: list[tuple[int, int]] = []
+    # One byte a character keeps the offsets, and is searched much faster than by a pattern.
+    shapes, end = text.encode("ascii", errors="replace").translate(_SHAPES), 0
+    while (at := shapes.find(b"x" * 20, end)) >= 0:
+        end = found if (found := text.find("\n", at)) >= 0 else len(text)
+        lines.append((text.rfind("\n", 0, at) + 1, end))
+    return lines
 
 
 def find_secrets(text: str) -> Iterator[SecretSpan]:
     """Finds what is a secret beyond reasonable doubt. Spans come rule by rule, and may overlap."""
     if len(text) < _SHORTEST:
         return
-    for name, pattern, is_real in _compiled():
-        yield from (SecretSpan(*found.span(1), name) for found in pattern.finditer(text) if is_real(found[1]))
+    lines = _lines_with_a_long_word(text)
+    for name, (pattern, is_real) in _RULES.items():
+        for place in lines if name not in _CUES else [(0, len(text))] if _CUES[name] in text else []:
+            matches = _compiled(pattern).finditer(text, *place)
+            yield from (SecretSpan(*found.span(1), name) for found in matches if is_real(found[1]))
     yield from (SecretSpan(*place, "password") for place in find_passwords(text))
 
 
