@@ -12,12 +12,13 @@ from pathlib import Path
 from recif.app.options import StrPath
 from recif.app.project import project_root, working_folder
 from recif.core.errors import InputError
+from recif.core.formats import documents
 from recif.core.formats.text import slug
 from recif.core.prompts import render
 from recif.core.system.git import Git
 from recif.teams import adapters, catalogue, checking
 from recif.teams.blocks import Block
-from recif.teams.folder import MANIFEST, check_name, load
+from recif.teams.folder import MANIFEST, Manifest, check_name, load
 from recif.teams.importing import writer
 from recif.teams.importing.draft import Note
 from recif.teams.importing.reader import SourceReader
@@ -82,9 +83,13 @@ class Imported:
     skills: list[str]
     tickets: int
     notes: list[Note]
+    delivers: str = "code"
 
 
-def import_team(source: StrPath, out: StrPath, name: str | None = None) -> Imported:
+def import_team(
+    source: StrPath, out: StrPath, name: str | None = None, delivers: str | None = None
+) -> Imported:
+    """Makes a team of other tools' agents. Unless `delivers` is given, their descriptions decide it."""
     from recif.app.teams.import_memory import import_tickets
 
     origin, folder = Path(source).expanduser().resolve(), Path(out).expanduser().resolve()
@@ -95,12 +100,20 @@ def import_team(source: StrPath, out: StrPath, name: str | None = None) -> Impor
             f"{out} is inside the source, which is never changed.", "Give --out a folder outside it."
         )
     name = check_name(name or slug(folder.name) or "team", "team")
+    chosen = (
+        {"delivers": documents.validate(Manifest, {"delivers": delivers}, "--delivers").delivers}
+        if delivers
+        else {}
+    )
     with new_folder(folder) as place:
         draft = SourceReader(origin).read()
+        draft.settings |= chosen
         team = writer.write(draft, origin, place, name)
         tickets = import_tickets(draft, origin, place, name)
     notes = sorted(draft.notes, key=lambda note: note.path)
-    return Imported(name, folder, list(team.roles), sorted(draft.skills), tickets, notes)
+    return Imported(
+        name, folder, list(team.roles), sorted(draft.skills), tickets, notes, team.manifest.delivers
+    )
 
 
 @dataclass(frozen=True)

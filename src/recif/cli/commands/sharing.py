@@ -15,9 +15,10 @@ from recif.cli.commands.hosts import Clis, show_changes
 from recif.cli.flags import flag
 from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.core.errors import InputError
-from recif.core.formats.text import counted
+from recif.core.formats.text import counted, listing
 
 if TYPE_CHECKING:
+    from recif.teams.importing.draft import Note
     from recif.teams.scan import ScanFinding
     from recif.teams.trust import Privilege
 
@@ -59,25 +60,39 @@ def sync(name: Team = ".", json: flags.Json = False) -> None:
     )
 
 
+def _show_notes(notes: Sequence[Note]) -> None:
+    """Says once what holds for many files. Changes of meaning come last, and name every file."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for note in sorted(notes, key=lambda note: note.action == "changed"):
+        if note.action != "imported":
+            alike.setdefault((note.action, note.detail), []).append(note.path)
+    for (action, detail), paths in alike.items():
+        say(f"{action:<9} {listing(paths, len(paths) if action == 'changed' else 5)}: {detail}")
+
+
 @team.command("import")
 def import_(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="A folder of agents, or one file.")],
     out: Annotated[str, flag("--out", "The new team's folder.", "DIR")],
     name: Annotated[str | None, flag("--name", "The team's name. By default, that of DIR.", "NAME")] = None,
+    delivers: Annotated[
+        str | None, flag("--delivers", "code or documents. By default, told from the descriptions.", "WHAT")
+    ] = None,
     json: flags.Json = False,
 ) -> None:
     """Make a team of the agents, skills and commands that you already have."""
     from recif.app.teams import share
 
-    made = share.import_team(source, out, name)
+    made = share.import_team(source, out, name, delivers)
     if json:
         return say_json(made)
-    for note in made.notes:
-        if note.action != "imported":
-            say(f"{note.action:<9} {note.path}: {note.detail}")
+    _show_notes(made.notes)
     sizes = {"role": len(made.roles), "skill": len(made.skills), "ticket": made.tickets}
     held = ", ".join(counted(number, noun) for noun, number in sizes.items() if number) or "instructions"
-    say(f"Imported {held} as '{made.name}'.")
+    say(f"Imported {held} as '{made.name}', which delivers {made.delivers}.")
+    if not delivers:
+        other = "code" if made.delivers == "documents" else "documents"
+        say(f'If that is wrong, set delivers = "{other}" in {Path(out, "team.toml")}.')
     return say(columns([("Next", f'recif run --team {out} "GOAL"'), ("", f"recif team install {out}")]))
 
 

@@ -15,7 +15,8 @@ from recif.teams import headers
 from recif.teams.tree import Files
 
 _MASKED_HOME = re.compile(rf"(?:/home|/Users|[A-Z]:\\+Users)[/\\]+{re.escape(MASK)}")
-ImportAction = Literal["imported", "repaired", "renamed", "left out"]
+ImportAction = Literal["imported", "repaired", "renamed", "left out", "changed"]
+"""`changed` is for what an agent may do, and for when a rule or a skill applies."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Draft:
     settings: dict[str, Any] = field(default_factory=dict)
     instructions: list[str] = field(default_factory=list)
     roles: dict[str, Role] = field(default_factory=dict)
-    skills: set[str] = field(default_factory=set)
+    skills: dict[str, str] = field(default_factory=dict)
+    """Their descriptions, by name."""
     files: Files = field(default_factory=dict)
     """The skills' folders, and whatever else is carried over as it is."""
     tickets: list[str] = field(default_factory=list)
@@ -40,8 +42,9 @@ class Draft:
     _originals: dict[object, str] = field(default_factory=dict)
 
     def note(self, path: str, action: ImportAction, *details: str) -> None:
+        longest = 4000 if action == "changed" else 400
         self.notes += [
-            Note(strip_controls(path), action, " ".join(strip_controls(detail).split())[:400])
+            Note(strip_controls(path), action, " ".join(strip_controls(detail).split())[:longest])
             for detail in details
         ]
 

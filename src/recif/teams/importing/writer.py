@@ -11,6 +11,7 @@ from recif.core.formats import documents
 from recif.teams import adapters
 from recif.teams.folder import MANIFEST, Manifest, Team, save
 from recif.teams.importing.draft import Draft
+from recif.teams.importing.purpose import delivered_by
 from recif.teams.tree import write_all
 
 
@@ -41,6 +42,10 @@ def write(draft: Draft, source: Path, folder: Path, name: str) -> Team:
     if not re.fullmatch(r"\d+\.\d+\.\d+\S*", release := str(settings.get("release", "0.1.0"))):
         draft.left_out(MANIFEST, f"the version '{release}', which is not of the form 1.0.0")
         del settings["release"]
+    if "delivers" not in settings:
+        members = {name: role.description for name, role in roles.items()} or draft.skills
+        about = [draft.settings.get("description", ""), *map(" ".join, members.items())]
+        settings["delivers"] = delivered_by(about)
     if len(roles) == 1 and (only := next(iter(roles))) and roles[only].writes is not False:
         settings.setdefault("staff", {"worker": only})
     instructions = "\n\n".join(draft.instructions) or f"# {name}\n\n{settings['description']}"
