@@ -35,6 +35,11 @@ class Rates(Record):
     rework: float | None
     lead_seconds: float | None
     cost_per_delivery: float | None
+    spent_usd: float | None
+    undelivered_usd: float | None
+    """What was spent in all, and on what did not deliver. Both leave out the `unpriced`."""
+    unpriced: int
+    """How many of `count` have no known cost."""
     cache_share: float | None
     speed_up: float | None
     review_passes: int
@@ -75,6 +80,12 @@ def _mean(values: Iterable[float | None]) -> float | None:
     return fmean(known) if known else None
 
 
+def _spent(efforts: Sequence[Effort]) -> float | None:
+    """Sums the costs that are known. None if there are costs, and none is known."""
+    known = [each.cost_usd for each in efforts if each.cost_usd is not None]
+    return sum(known) if known or not efforts else None
+
+
 def _grouped(items: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
     """The largest group first."""
     groups: dict[str, list[T]] = defaultdict(list)
@@ -88,7 +99,7 @@ def rates(name: str, efforts: Sequence[Effort]) -> Rates:
         return float(sum(getattr(each, field) for each in efforts))
 
     count, delivered = len(efforts), [each for each in efforts if each.delivered]
-    priced = all(each.cost_usd is not None for each in efforts)
+    unpriced = sum(each.cost_usd is None for each in efforts)
     return Rates(
         name=name,
         count=count,
@@ -97,7 +108,10 @@ def rates(name: str, efforts: Sequence[Effort]) -> Rates:
         first_pass_rate=_ratio(sum(not each.rework for each in delivered), count),
         rework=_ratio(total("rework"), count),
         lead_seconds=median(each.lead_seconds for each in delivered) if delivered else None,
-        cost_per_delivery=_ratio(total("cost_usd"), len(delivered)) if priced else None,
+        cost_per_delivery=None if unpriced else _ratio(total("cost_usd"), len(delivered)),
+        spent_usd=_spent(efforts),
+        undelivered_usd=_spent([each for each in efforts if not each.delivered]),
+        unpriced=unpriced,
         cache_share=_ratio(total("cached_tokens"), total("cached_tokens") + total("input_tokens")),
         speed_up=_ratio(total("session_seconds"), total("busy_seconds")),
         review_passes=int(total("review_passes")),

@@ -1,4 +1,4 @@
-"""All that the dashboard can ask of a project's runs, and do to them."""
+"""Follows a project's runs for the dashboard, and steers those that are not over."""
 
 from __future__ import annotations
 
@@ -29,16 +29,16 @@ from recif.core.formats.documents import validate
 from recif.core.formats.text import counted, dollars, duration
 from recif.core.plan import Plan
 from recif.kernel.folder import RunFolder
-from recif.web import documents
+from recif.web.questions import is_called_off, plan_to_edit, questions, run_seen
 from recif.web.decisions import Answer, Instruction, NewLimits, Outcome, Seen
-from recif.web.documents import Document
+from recif.web.encoding import Json
 
 _WATCHES_KEPT = 16
 
 
 def _edited(text: str, watch: RunFollower, asked: Asked) -> Plan | None:
     """The plan to approve in place of the one proposed. Untouched, it is the draft, which is not masked."""
-    shown, draft = documents.plan_to_edit(watch, asked), draft_of(watch.folder, asked)
+    shown, draft = plan_to_edit(watch, asked), draft_of(watch.folder, asked)
     with TemporaryDirectory() as folder:
         (file := Path(folder, DRAFT)).write_text(text, "utf-8", "replace")
         if draft and shown and text.splitlines() == shown["text"].splitlines():
@@ -50,10 +50,10 @@ def _edited(text: str, watch: RunFollower, asked: Asked) -> Plan | None:
 
 
 def _open_question(watch: RunFollower, answer: Answer) -> Asked:
-    if documents.is_called_off(watch):
+    if is_called_off(watch):
         how = "is over" if watch.state.ended and watch.state.ended.final else "was cancelled"
         raise InputError(f"That question is no longer open: the run {how}.")
-    for each in documents.questions(watch):
+    for each in questions(watch):
         if each["id"] == answer.question:
             answer.refuse_unless(each["seen"], "The plan has changed")
             return watch.state.questions[answer.question]
@@ -103,12 +103,12 @@ class Dashboard:
     def history(self) -> History:
         return History.of(self.project.root)
 
-    def questions(self) -> list[Document]:
+    def questions(self) -> list[Json]:
         found = []
         for facts in self.history().runs:
             if facts.questions and facts.status != "cancelled":
                 with self.watching(facts.run) as watch:
-                    found += documents.questions(watch)
+                    found += questions(watch)
         return found
 
     def answer(self, run: str, answer: Answer) -> Outcome:
@@ -139,7 +139,7 @@ class Dashboard:
             threading.Thread(target=self._see_through, args=[folder], daemon=True).start()
         else:
             with suppress(BusyError):
-                self._resume(folder.run, {})
+                self.drive(folder.run, {})
 
     def _see_through(self, folder: RunFolder) -> None:
         """A coordinator that was just leaving may have missed the answer."""
@@ -148,11 +148,11 @@ class Dashboard:
         with suppress(RecifError, OSError), self.watching(folder.run) as watch:
             ended, unread = watch.state.ended, any(folder.inbox.iterdir())
             for_a_person = ended and ended.status == "waiting" and not ended.reset_at
-            if for_a_person and not documents.is_called_off(watch) and (unread or not watch.state.questions):
-                self._resume(folder.run, {})
+            if for_a_person and not is_called_off(watch) and (unread or not watch.state.questions):
+                self.drive(folder.run, {})
 
-    def _resume(self, run: str, limits: LimitOptions) -> None:
-        """Resumes it in a process of its own, which outlives the dashboard."""
+    def drive(self, run: str, limits: LimitOptions) -> None:
+        """Starts or resumes it in a process of its own, which outlives the dashboard."""
         with self.watching(run) as watch:  # Readers wait, or they would see it interrupted for a moment.
             asyncio.run(
                 runs.resume(
@@ -164,17 +164,17 @@ class Dashboard:
         limits = wanted.model_dump(exclude={"seen"}, exclude_none=True)
         validate(Limits, limits, "The limits")
         with self.watching(run) as watch:
-            wanted.refuse_unless(documents.run_seen(watch), "The run has been resumed or cancelled")
+            wanted.refuse_unless(run_seen(watch), "The run has been resumed or cancelled")
             if (ended := watch.state.ended) and ended.final:
                 return Outcome(f"The run is over ({ended.status}), so there was nothing to resume.", True)
             _refuse_used_up(watch, limits)
-            self._resume(watch.folder.run, cast(LimitOptions, limits))
+            self.drive(watch.folder.run, cast(LimitOptions, limits))
         return Outcome("Resumed with the new limits." if limits else "Resumed.")
 
     def cancel(self, run: str, decision: Seen) -> Outcome:
         with self.watching(run) as watch:
             if not (watch.state.ended and watch.state.ended.final):
-                decision.refuse_unless(documents.run_seen(watch), "The run has been resumed or cancelled")
+                decision.refuse_unless(run_seen(watch), "The run has been resumed or cancelled")
             watch.folder.cancel.touch()  # From here on, no answer can resume it.
         status = asyncio.run(runs.cancel(watch.folder.run, self.project.root)).status
         if status == "cancelled":

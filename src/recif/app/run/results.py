@@ -47,6 +47,16 @@ class Applied:
     """How many checks were run again because the user's branch had moved."""
 
 
+@dataclass(frozen=True)
+class Fit:
+    """How a result stands to the user's branch."""
+
+    applied: bool = False
+    moved: bool = False
+    """Whether that branch has commits which the result lacks."""
+    conflicts: tuple[str, ...] = ()
+
+
 def change_of(project: Project, folder: RunFolder) -> tuple[str, str]:
     """Returns the two commits between which lies all that `apply` would bring."""
     state = state_of(latest(project, folder))
@@ -88,6 +98,18 @@ def _merge_base(repository: Repository, charter: Charter, head: str) -> str | No
         return None if charter.follows else own
     squashed_in = repository.merge(head, charter.base, own).tree == repository.tree(head)
     return charter.base if squashed_in else own
+
+
+def fit(repository: Repository, charter: Charter, head: str, tip: str) -> Fit:
+    """Tells what `apply` would meet at `head`, and changes nothing."""
+    if repository.is_ancestor(tip, head):
+        return Fit(applied=True)
+    if repository.is_ancestor(head, tip):
+        return Fit()
+    merged = repository.merge(head, tip, _merge_base(repository, charter, head))
+    if merged.tree == repository.tree(head) and not merged.conflicts:
+        return Fit(applied=True)
+    return Fit(moved=True, conflicts=tuple(merged.conflicts))
 
 
 def _combine(repository: Repository, charter: Charter, head: str | None, tip: str, squash: bool) -> str:

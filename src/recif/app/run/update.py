@@ -12,7 +12,7 @@ from recif.modules.registry import Registry
 from recif.reports.result import Result
 
 
-def _round(project: Project, folder: RunFolder, onto: str | None) -> RunFolder:
+def round_for(project: Project, folder: RunFolder, onto: str | None) -> RunFolder:
     """Returns the run to drive: a new round, one that was cut short, or the last if it is up to date."""
     repository, state = project.repository, state_of(done := rounds.latest(project, folder))
     if (status := state.status(done.live)) != "delivered":
@@ -41,5 +41,5 @@ async def update(
     if not project.has_checkout:
         raise InputError("There is no branch of yours to catch up with.", "Use it in a git repository.")
     return await runs.resume(
-        _round(project, project.run(run), onto).run, {}, observer, registry, project.root
+        round_for(project, project.run(run), onto).run, {}, observer, registry, project.root
     )
