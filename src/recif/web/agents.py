@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from recif.app.monitor.follow import RunFollower
 from recif.app.monitor.transcripts import SessionLog
-from recif.app.project import Project
 from recif.core import events as e
 from recif.core.brief import parent_of
 from recif.core.errors import GitError, InputError, suggestion
@@ -14,20 +13,14 @@ from recif.core.prompts import clip
 from recif.core.secrets.masking import Masker
 from recif.reports.state import SessionState
 from recif.reports.trail import message_of
-from recif.web.attempts import Attempt, attempts
+from recif.web.attempts import attempts
 from recif.web.diffs import GONE
 from recif.web.documents import cost_of, still_at_work
 from recif.web.encoding import Json
 from recif.web.questions import questions
+from recif.workspace.repository import Repository
 
 _LONGEST_ENTRY, _MOST_ENTRIES = 40_000, 1000
-
-
-def _patch(project: Project, attempt: Attempt) -> Json:
-    try:
-        return {"patch": Masker().text(project.repository.diff(attempt.old, attempt.new))}
-    except GitError:
-        return {"patch": "", "problem": GONE}
 
 
 def _session(watch: RunFollower, session: SessionState) -> Json:
@@ -61,11 +54,11 @@ def _messages(watch: RunFollower, path: str) -> Iterator[Json]:
                     yield {"from": sent.agent, "to": sent.to, "kind": sent.kind, "text": sent.text}
 
 
-def agent(watch: RunFollower, path: str, project: Project, patch: bool = False) -> Json:
+def agent(watch: RunFollower, path: str) -> Json:
     state = watch.state
     if not (found := state.agents.get(path)):
         raise InputError(f"Run {state.charter.run} has no agent '{path}'.", suggestion(path, state.agents))
-    tried, at_work = attempts(watch, project, found), path in still_at_work(watch)
+    tried, at_work = attempts(watch, found), path in still_at_work(watch)
     return {
         "run": state.charter.run,
         "path": path,
@@ -83,7 +76,6 @@ def agent(watch: RunFollower, path: str, project: Project, patch: bool = False) 
         "sessions": [_session(watch, session) for session in found.sessions.values()],
         "questions": [each for each in questions(watch) if each["agent"] == path],
         "attempts": tried,
-        **({"diff": _patch(project, tried[-1])} if patch else {}),
         "checks": [
             {**vars(ran), "before": ran.commit == state.charter.base}
             for ran in state.check_runs
@@ -94,3 +86,12 @@ def agent(watch: RunFollower, path: str, project: Project, patch: bool = False) 
         ],
         "messages": list(_messages(watch, path)),
     }
+
+
+def with_patch(watch: RunFollower, path: str, repository: Repository) -> Json:
+    """Adds the agent's last attempt as one patch, for scripts. The page reads it file by file."""
+    last = (found := agent(watch, path))["attempts"][-1]
+    try:
+        return {**found, "diff": {"patch": Masker().text(repository.diff(last.old, last.new))}}
+    except GitError:
+        return {**found, "diff": {"patch": "", "problem": GONE}}

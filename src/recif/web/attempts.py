@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from recif.app.monitor.follow import RunFollower
-from recif.app.project import Project
-from recif.app.run.results import change_of
 from recif.core import events as e
 from recif.core.brief import ROOT, parent_of
 from recif.reports.state import AgentState
@@ -23,7 +21,7 @@ class Attempt:
     reason: str = ""
 
 
-def attempts(watch: RunFollower, project: Project, agent: AgentState) -> list[Attempt]:
+def attempts(watch: RunFollower, agent: AgentState) -> list[Attempt]:
     """Lists an agent's work as it was sent back each time, then as it was merged or as it last stood."""
     state, parent = watch.state, watch.state.agents.get(parent_of(agent.path))
     base = commit = state.charter.base
@@ -33,8 +31,8 @@ def attempts(watch: RunFollower, project: Project, agent: AgentState) -> list[At
         own = event.agent == agent.path
         match event:
             case e.Merged() if own:
-                # The root's work is the run's, with all that earlier runs on its branch did.
-                span = change_of(project, watch.folder) if agent.path == ROOT else (line, event.commit)
+                # The root is judged on all that its branch holds, with what earlier runs did.
+                span = (state.charter.origin if agent.path == ROOT else line), event.commit
                 return [*found, Attempt(len(found) + 1, "accepted", *span)]
             case e.Merged() if parent_of(event.agent) == agent.path:
                 commit = event.commit

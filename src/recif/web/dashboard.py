@@ -29,11 +29,11 @@ from recif.core.formats.documents import validate
 from recif.core.formats.text import counted, dollars, duration
 from recif.core.plan import Plan
 from recif.kernel.folder import RunFolder
-from recif.web.questions import is_called_off, plan_to_edit, questions, run_seen
 from recif.web.decisions import Answer, Instruction, NewLimits, Outcome, Seen
 from recif.web.encoding import Json
+from recif.web.questions import is_called_off, plan_to_edit, questions, run_seen
 
-_WATCHES_KEPT = 16
+_WATCHES_KEPT = 128
 
 
 def _edited(text: str, watch: RunFollower, asked: Asked) -> Plan | None:

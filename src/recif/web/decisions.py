@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from pydantic import NonNegativeInt, PositiveInt
+
 from recif.core.errors import InputError
 from recif.core.model import Document
 
@@ -15,6 +17,8 @@ class Outcome:
     message: str
     caution: bool = False
     """Whether it is not quite what they asked for."""
+    page: str = ""
+    """The address of what it made, if the person should be taken there."""
 
 
 class Seen(Document):
@@ -47,3 +51,42 @@ class NewLimits(Seen):
 class Instruction(Document):
     agent: str
     text: str
+
+
+class Application(Seen):
+    squash: bool = False
+    partial: bool = False
+
+
+class Publication(Seen):
+    draft: bool | None = None
+
+
+class Comment(Document):
+    """Words on one line of the diff between two commits."""
+
+    old: str
+    new: str
+    file: NonNegativeInt
+    """Its place in the listing."""
+    line: PositiveInt
+    removed: bool = False
+    """Whether `line` counts in the old file."""
+    text: str
+
+
+class FollowUp(Seen):
+    text: str = ""
+    comments: list[Comment] = []
+
+
+class NewWork(NewLimits):
+    """What to start. A field that is left out has the project's own setting."""
+
+    goal: str = ""
+    checks: str = ""
+    """One command a line."""
+    team: str | None = None
+    oversight: str | None = None
+    require_proof: bool | None = None
+    pr: bool = False

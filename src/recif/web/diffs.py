@@ -24,7 +24,12 @@ _OVERLAP = 200
 """The lines around a page that are read with it, so that a key which lies across two pages is masked."""
 _LARGEST_CONVERTED = 20_000_000
 _STATUSES = {"A": "added", "D": "deleted", "R": "renamed"}
-_MODES = {"100644": "a plain file", "100755": "executable", "120000": "a symbolic link", "160000": "a submodule"}
+_MODES = {
+    "100644": "a plain file",
+    "100755": "executable",
+    "120000": "a symbolic link",
+    "160000": "a submodule",
+}
 _UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
 _NOT_UTF8 = re.compile(r"[\ud800-\udfff]")
 
@@ -99,7 +104,7 @@ def _numbered(hunks: Iterable[str]) -> Iterator[Line]:
 
 
 def _readable(lines: list[Line]) -> tuple[list[Line], str]:
-    """Decodes lines that are not UTF-8, and drops line ends that are the same throughout. Gives a note too."""
+    """Decodes lines that are not UTF-8, with a note, and drops line ends that are the same throughout."""
     note, foreign = "", "\n".join(line.text for line in lines if _NOT_UTF8.search(line.text))
     if foreign and (encoding := encoding_of(os.fsencode(foreign))):
         note = f"Lines that are not UTF-8 are read as {encoding}."
@@ -164,16 +169,19 @@ class Diffs:
         sizes = [0 if _is_absent(blob) else int(self._git("cat-file", "-s", blob)) for blob in file.blobs]
         texts: list[str | None] = [None]
         if max(sizes) <= _LARGEST_CONVERTED:
-            texts = ["" if _is_absent(blob) else self._text(blob, file.path) for blob in file.blobs]
+            texts = ["" if _is_absent(blob) else self._text(blob) for blob in file.blobs]
         if None in texts:
-            return [], f"A binary file: {counted(sizes[0], 'byte')} before, {counted(sizes[1], 'byte')} after."
+            return (
+                [],
+                f"A binary file: {counted(sizes[0], 'byte')} before, {counted(sizes[1], 'byte')} after.",
+            )
         old, new = (text.removesuffix("\n").split("\n") if text else [] for text in texts)
         hunks = [*difflib.unified_diff(old, new, lineterm="")][2:]
         return [*_numbered(hunks)], "Git takes this file for binary. " + (
             "This is its text." if hunks else "Its bytes changed, and its text did not."
         )
 
-    def _text(self, blob: str, path: str) -> str | None:
+    def _text(self, blob: str) -> str | None:
         return decode(os.fsencode(self._git.attempt("cat-file", "blob", blob).stdout))
 
     def _lines_of(self, file: File, hunks: dict[tuple[str, str], list[str]]) -> tuple[list[Line], str]:
@@ -193,11 +201,14 @@ class Diffs:
     def listing(self, old: str, new: str) -> Json:
         return {"files": [file.summary for file in self.files(old, new)]}
 
-    def page(self, old: str, new: str, file: int, page: int) -> Json:
-        """Gives some of a file's lines. `file` is its place in the listing, and both count from 0."""
-        if file >= len(files := self.files(old, new)):
+    def file(self, old: str, new: str, place: int) -> File:
+        if place >= len(files := self.files(old, new)):
             raise InputError(f"That change has only {counted(len(files), 'file')}.")
-        return _page(*self._lines(old, new, files[file]), page)
+        return files[place]
+
+    def page(self, old: str, new: str, place: int, page: int) -> Json:
+        """Gives some of the lines of the file at a place in the listing. Both numbers count from 0."""
+        return _page(*self._lines(old, new, self.file(old, new, place)), page)
 
     def pages(self, old: str, new: str) -> Iterator[tuple[int, int, Json]]:
         """Gives every page of every file, each after its two numbers."""

@@ -77,6 +77,7 @@ def run(watch: RunFollower) -> Json:
         "seconds": seconds,
         "at_work": sorted(at_work),
         "follows": state.charter.follows,
+        "remarks": state.charter.remarks,
         "seen": run_seen(watch),
         "limit": state.ended.limit if state.ended else "",
         "cost": cost_of(state.sessions),
@@ -94,7 +95,7 @@ def report_text(watch: RunFollower, repository: Repository) -> str:
     """The final report, or for a run that has not written one, the report as it would stand."""
     if watch.state.ended and watch.folder.summary.exists() and watch.folder.report.exists():
         return watch.folder.report.read_text("utf-8", "replace")
-    return report_of(repository, watch.state, watch.live)
+    return report_of(repository, watch.state, watch.live or bool(still_at_work(watch)))
 
 
 def report(watch: RunFollower, repository: Repository) -> Json:

@@ -13,12 +13,12 @@ from recif.memory.records import CHANGES, Entry, Ticket, digest
 from recif.memory.skills import Candidate, Skills
 from recif.web import markup
 from recif.web.decisions import Choice, Outcome
-from recif.web.documents import Document
+from recif.web.encoding import Json
 
 _MOST_ENTRIES = 100
 
 
-def _candidate(skills: Skills, candidate: Candidate) -> Document:
+def _candidate(skills: Skills, candidate: Candidate) -> Json:
     return {
         **candidate.model_dump(exclude={"trials", "decisions"}),
         "diff": (diff := skills.diff(candidate)),
@@ -29,7 +29,7 @@ def _candidate(skills: Skills, candidate: Candidate) -> Document:
     }
 
 
-def _ticket(memory: Memory, ticket: Ticket) -> Document:
+def _ticket(memory: Memory, ticket: Ticket) -> Json:
     replaces = memory.replaced_by(ticket)
     return {
         **vars(ticket),
@@ -54,7 +54,7 @@ class Learning:
     def __init__(self, root: Path) -> None:
         self._root, self._deciding = root, threading.Lock()
 
-    def waiting(self) -> Document:
+    def waiting(self) -> Json:
         """Memory that cannot be opened must not hide the runs' questions."""
         try:
             memory = Memory(self._root)
@@ -99,7 +99,7 @@ class Learning:
             choice.refuse_unless(_ticket(memory, ticket)["seen"], "What it would replace has changed")
             return _admission(memory, memory.approve(ticket.id), shown)
 
-    def search(self, query: str) -> Document:
+    def search(self, query: str) -> Json:
         """With no words, the newest entries."""
         memory = Memory(self._root)
         found = memory.search(query, _MOST_ENTRIES) if query.strip() else memory.entries()[::-1]
@@ -108,5 +108,5 @@ class Learning:
     def provenance(self, entry: str) -> object:
         return Memory(self._root).why(entry)
 
-    def soul(self) -> Document:
+    def soul(self) -> Json:
         return {"text": markup.tree(Memory(self._root).soul())}

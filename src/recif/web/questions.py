@@ -50,5 +50,3 @@ def questions(watch: RunFollower) -> list[Json]:
         for asked in state.questions.values()
         if not is_called_off(watch)
     ]
-
-

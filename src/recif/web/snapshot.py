@@ -5,16 +5,22 @@ from __future__ import annotations
 import json
 import re
 from base64 import b64encode
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from html import escape
 from pathlib import Path
 
 from recif.app.monitor.follow import RunFollower
 from recif.app.project import Project
+from recif.core.errors import InputError
 from recif.core.formats.text import headline
 from recif.core.system.places import state_home
-from recif.web import STATIC, documents, markup
+from recif.web import STATIC, agents, documents, markup
 from recif.web.access import POLICY
+from recif.web.dashboard import Dashboard
+from recif.web.diffs import Diffs
+from recif.web.encoding import Json, encode
+from recif.web.review import Review
 
 _IMPORT = re.compile(r'(?<= from ")(\.[^"]+)(?=")')
 _PATH_START = r"(?:(?<![\w/-])|(?<=\\[nt])|(?<=file://))"
@@ -58,15 +64,30 @@ def _without_places(text: str, project: Project) -> str:
     return text
 
 
+def _diffs(diffs: Diffs, spans: Iterable[tuple[str, str]]) -> Iterator[tuple[str, Json]]:
+    for old, new in dict.fromkeys(spans):
+        path = f"/diffs/{old}/{new}"
+        try:
+            yield path, diffs.listing(old, new)
+            yield from ((f"{path}/{file}/{page}", lines) for file, page, lines in diffs.pages(old, new))
+        except InputError as error:
+            yield path, {"error": str(error)}
+
+
 def snapshot(project: Project, watch: RunFollower) -> str:
-    repository, run = project.repository, f"/runs/{watch.folder.run}"
+    repository, run, review = project.repository, f"/runs/{watch.folder.run}", Review(Dashboard(project))
+    team = {f"{run}/agent/{path}": agents.agent(watch, path) for path in watch.state.agents}
+    change = review.change(watch.folder.run)
+    spans = [(tried.old, tried.new) for agent in team.values() for tried in agent["attempts"]]
     answers = {
         run: documents.run(watch),
+        f"{run}/change": change,
         f"{run}/report": documents.report(watch, repository),
         f"{run}/graveyard": documents.graveyard(watch),
-        **{f"{run}/agents/{path}": documents.agent(watch, path, repository) for path in watch.state.agents},
+        **team,
+        **dict(_diffs(review.diffs, [(change["old"], change["new"]), *spans])),
     }
-    data = _without_places(documents.encode({"run": watch.folder.run, "answers": answers}), project)
+    data = _without_places(encode({"run": watch.folder.run, "answers": answers}), project)
     style = "".join(file.read_text("utf-8") for file in sorted(STATIC.glob("*.css")))
     modules = json.dumps({"imports": {_name(file): _module(file) for file in sorted(STATIC.rglob("*.js"))}})
     start = 'import "recif/app.js";'

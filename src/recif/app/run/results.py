@@ -55,6 +55,8 @@ class Fit:
     moved: bool = False
     """Whether that branch has commits which the result lacks."""
     conflicts: tuple[str, ...] = ()
+    since: str = ""
+    """Where the part that it lacks begins: it may have an earlier run's part already."""
 
 
 def change_of(project: Project, folder: RunFolder) -> tuple[str, str]:
@@ -104,12 +106,14 @@ def fit(repository: Repository, charter: Charter, head: str, tip: str) -> Fit:
     """Tells what `apply` would meet at `head`, and changes nothing."""
     if repository.is_ancestor(tip, head):
         return Fit(applied=True)
-    if repository.is_ancestor(head, tip):
-        return Fit()
-    merged = repository.merge(head, tip, _merge_base(repository, charter, head))
+    base = _merge_base(repository, charter, head)
+    if not base and repository.is_ancestor(head, tip):
+        return Fit(since=head)
+    merged = repository.merge(head, tip, base)
     if merged.tree == repository.tree(head) and not merged.conflicts:
         return Fit(applied=True)
-    return Fit(moved=True, conflicts=tuple(merged.conflicts))
+    since = base or repository.git.maybe("merge-base", head, tip) or ""
+    return Fit(moved=not repository.is_ancestor(head, tip), conflicts=tuple(merged.conflicts), since=since)
 
 
 def _combine(repository: Repository, charter: Charter, head: str | None, tip: str, squash: bool) -> str:

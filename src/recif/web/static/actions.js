@@ -1,61 +1,92 @@
 // Forms that change something, and the word that says how it went.
 
 import { post, snapshot } from "./api.js";
-import { verbatim } from "./diff.js";
-import { h } from "./dom.js";
+import { h, redraw } from "./dom.js";
 import { firstLine, moment } from "./format.js";
 import { agentLink, byline, pill, runLink } from "./parts.js";
+import { inline, verbatim } from "./text.js";
 
 const toasts = document.body.appendChild(h(".toasts", { role: "status" }));
-const SETTLING = 700;
+const [SETTLING, PATIENCE] = [700, 1500];
 let sending = false;
 
+/** What went wrong stays until it is closed or the next thing is sent, since it says what to do. */
 function toast(kind, message) {
-  const shown = toasts.appendChild(h(`.notice.${kind}`, message));
-  setTimeout(() => shown.remove(), kind === "ok" ? 4000 : 12000);
+  const close = h("button.close", { "aria-label": "Close", onclick: () => shown.remove() }, "×");
+  const shown = toasts.appendChild(h(`.notice.${kind}`, h(".written", inline(message)), close));
+  if (kind === "ok") setTimeout(() => shown.remove(), 6000);
 }
 
 /** No button takes a click until the outcome has been on the screen for a moment: cards move as they go. */
-async function send(element, path, body) {
+async function send(element, body, { path, done, refused }) {
   sending = true;
   document.body.classList.add("sending");
-  try {
-    const { message, caution } = await post(path, body);
-    element.reset();
-    toast(caution ? "warn" : "ok", message);
-  } catch (error) {
-    toast("bad", error.message);
+  toasts.replaceChildren();
+  const slow = setTimeout(() => toast("quiet", "Working on it…"), PATIENCE);
+  const outcome = await post(path, body).catch((error) => error);
+  clearTimeout(slow);
+  toasts.replaceChildren();
+  if (outcome instanceof Error) {
+    refused?.();
+    toast("bad", outcome.message);
+  } else {
+    done?.(outcome);
+    if (outcome.message) {
+      element.reset();
+      element.closest("details.confirm")?.removeAttribute("open");
+      toast(outcome.caution ? "warn" : "ok", outcome.message);
+    }
+    if (outcome.page) location.hash = outcome.page;
   }
-  await new Promise((detail) => dispatchEvent(new CustomEvent("changed", { detail })));
+  await redraw();
+  dispatchEvent(new Event("changed"));
   sending = false;
   setTimeout(() => sending || document.body.classList.remove("sending"), SETTLING);
 }
 
-/** Posts its fields with `known`, which says what is being decided and on what the person saw. */
-export function form(key, path, known, ...content) {
+/**
+ * Posts its fields to `target.path` with `known`, which says what is being decided and on what the person
+ * saw, and with what `more()` gives at that moment. Then it calls `done(answer)` or `refused()`.
+ */
+export function form(key, target, ...content) {
   if (snapshot) return null;
   function onsubmit(event) {
     event.preventDefault();
     const choice = event.submitter?.value;
-    const fields = Object.fromEntries(new FormData(event.target));
+    const isGiven = ([name, value]) => value !== "" || event.target.elements[name].tagName === "TEXTAREA";
+    const fields = Object.fromEntries([...new FormData(event.target)].filter(isGiven));
     if (choice) fields.approved = choice === "yes";
-    if (!sending) send(event.target, path, { ...fields, ...known });
+    if (!sending) send(event.target, { ...fields, ...target.known, ...target.more?.() }, target);
   }
   function onclick(event) {
     if (event.detail > 1 && event.target.closest("button")) event.preventDefault(); // Half of a double click.
   }
-  return h("form", { "data-key": key, onsubmit, onclick }, content);
+  return h("form", { "data-key": key, onsubmit, onclick, oninput: target.oninput }, content);
 }
+
+/** A button that first says what it will do. */
+export const confirmed = (label, warning, target, ...content) =>
+  !snapshot &&
+  h(
+    "details.confirm",
+    { "data-key": label },
+    h("summary", label),
+    form(label, target, h("p", warning), content),
+  );
+
+/** A text area, in which Enter does not submit: a reason for refusing must never approve. */
+export const words = (hint, more = {}, text = "") =>
+  h("textarea", { name: "text", rows: 1, placeholder: hint, "aria-label": hint, ...more }, text);
+
+export const option = (name, label) => h("label.option", h("input", { type: "checkbox", name }), label);
 
 /** A yes or a no, with a comment. `fields` are sent along. */
 export const ruling = (key, path, known, { hint, yes = "Approve", barred }, ...fields) =>
   form(
     key,
-    path,
-    known,
+    { path, known },
     fields,
-    // A text area, in which Enter does not submit: a reason for refusing must never approve.
-    h("textarea", { name: "text", rows: 1, placeholder: hint, "aria-label": hint }),
+    words(hint),
     h("button.primary", { value: "yes", disabled: barred }, yes),
     h("button", { value: "no" }, "Reject"),
   );

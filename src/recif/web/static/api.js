@@ -22,8 +22,17 @@ async function request(path, options) {
 
 export async function get(path) {
   if (!snapshot) return request(path);
-  if (path in snapshot.answers) return snapshot.answers[path];
-  throw new Error("That is not part of this report.");
+  const answer = snapshot.answers[path] ?? { error: "That is not part of this report." };
+  if (answer.error) throw new Error(answer.error);
+  return answer;
+}
+
+const kept = new Map();
+
+/** For an answer that can never change. */
+export async function getOnce(path) {
+  if (!kept.has(path)) kept.set(path, await get(path));
+  return kept.get(path);
 }
 
 export const post = (path, body = {}) => request(path, { method: "POST", body: JSON.stringify(body) });

@@ -9,20 +9,23 @@ import { inboxPage, waitingIn } from "./pages/inbox.js";
 import { memoryPage } from "./pages/memory.js";
 import { metricsPage } from "./pages/metrics.js";
 import { runPage } from "./pages/run.js";
+import { startPage } from "./pages/start.js";
 
 // A page gives {title, body}, `live: true` if it should be fetched again soon, and an `address` if it was
 // opened under one that may come to mean another, as "latest" does.
 const ROUTES = [
-  [/^\/runs\/([^/]+)\/agent\/(\w+)\/(.+)$/, "Run", agentPage],
+  [/^\/runs\/([^/]+)\/agent\/([\w-]+)\/(.+)$/, "Run", agentPage],
   [/^\/runs\/([^/]+)(?:\/(\w+))?$/, "Run", runPage],
   [/^\/inbox$/, "Inbox", inboxPage],
+  [/^\/start(?:\/(\w+))?$/, "Start", startPage],
   [/^\/history$/, "History", historyPage],
   [/^\/metrics(?:\/(\w+))?$/, "Metrics", metricsPage],
   [/^\/memory(?:\/(\w+))?(?:\/(\w+))?$/, "Memory", memoryPage],
 ];
 const SECTIONS = {
-  Run: ["#/runs/latest", "M3 12h4l3-8 4 16 3-8h4"],
   Inbox: ["#/inbox", "M3 13l3-8h12l3 8v6H3zM3 13h5l1 3h6l1-3h5"],
+  Start: ["#/start", "M12 5v14M5 12h14"],
+  Run: ["#/runs/latest", "M3 12h4l3-8 4 16 3-8h4"],
   History: ["#/history", "M12 7v5l3 2M21 12a9 9 0 1 1-18 0 9 9 0 0 1 18 0"],
   Metrics: ["#/metrics", "M5 20v-7M12 20V4M19 20V9"],
   Memory: ["#/memory", "M12 3l9 5-9 5-9-5zM3 12.5l9 5 9-5M3 17l9 5 9-5"],
@@ -32,6 +35,8 @@ const MOON = "M20 14A8 8 0 0 1 10 4a8 8 0 1 0 10 10";
 const [SOON, LATER] = [1000, 4000];
 
 let [latest, timer, inbox, page, outage] = [0, null, null, { title: "", body: null }, null];
+
+const afterPaint = [];
 
 const icon = (d) => h("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": "true" }, h("path", { d }));
 
@@ -98,7 +103,7 @@ async function open(address) {
 async function refresh() {
   const turn = ++latest;
   clearTimeout(timer);
-  const home = runLink(snapshot ? snapshot.run : "latest");
+  const home = snapshot ? runLink(snapshot.run) : "#/inbox";
   const { hash } = location;
   const found = await open((hash.length > 2 ? hash : home).slice(1)).catch((error) => error);
   if (turn !== latest || hash !== location.hash) return;
@@ -106,6 +111,7 @@ async function refresh() {
   if (!outage) page = found;
   if (!outage && !snapshot && page.address) history.replaceState(null, "", `#${page.address}`);
   paint();
+  for (const drawn of afterPaint.splice(0)) drawn?.();
   if (!snapshot && !document.hidden) timer = setTimeout(refresh, page.live ? SOON : LATER);
 }
 
@@ -127,8 +133,8 @@ addEventListener("hashchange", async () => {
   scrollTo(0, 0);
   document.querySelector("main").focus({ preventScroll: true });
 });
-addEventListener("redraw", refresh);
-addEventListener("changed", ({ detail: drawn }) => refresh().finally(drawn).then(countInbox));
+addEventListener("redraw", ({ detail: drawn }) => (afterPaint.push(drawn), refresh()));
+addEventListener("changed", countInbox);
 document.addEventListener("visibilitychange", redraw);
 if (!snapshot && localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
 refresh().then(() => snapshot || keepCounting());

@@ -33,7 +33,9 @@ export function againstLimit(points, seconds, limit, format) {
   const mark = inView ? limit : spent * 2;
   const top = Math.max(mark, spent) * 1.02;
   const note = inView ? "Budget" : `Budget ${format(limit)}, above this scale`;
-  const steps = points.map(([at, total]) => `H${(100 * at) / seconds}V${100 - (100 * total) / top}`);
+  const steps = points.map(
+    ([at, total]) => `L${Math.min(100, (100 * at) / seconds)} ${100 - (100 * total) / top}`,
+  );
   const line = `M0 100${steps.join("")}H100`;
   return h(
     ".chart",
@@ -71,33 +73,33 @@ export function timeline(lanes, seconds) {
   );
 }
 
-/** Each column is {value, kind, title, href}. */
+/** Each column is {value, kind, title, href}. One of unknown value is hatched, and fills the height. */
 export function columns(items, format) {
   const top = Math.max(...items.map((item) => item.value ?? 0)) || 1;
   const bar = ({ value, kind, title, href }) =>
-    h(`a.${kind}`, {
+    h(`a.${kind}${value === null ? ".unknown" : ""}`, {
       href,
       title,
       tabindex: -1,
       "aria-label": title,
-      style: `height: ${place(value ?? 0, top)}`,
+      style: `height: ${place(value ?? top, top)}`,
     });
   return h(
     ".chart",
     h(
       ".plot",
-      [0, top / 2, top].map((at) => level("plain", at, top, format(at))),
+      items.some((item) => item.value !== null) &&
+        [0, top / 2, top].map((at) => level("plain", at, top, format(at))),
       h(".columns", items.map(bar)),
     ),
   );
 }
 
-/** Each row is [label, value]. */
+/** Each row is [label, value, words]. An unknown value gets no bar, but words in its place. */
 export function bars(rows, format, top = Math.max(...rows.map(([, value]) => value ?? 0)) || 1) {
-  const row = ([label, value]) => [
+  const row = ([label, value, words]) => [
     h("span", label),
-    meter((value ?? 0) / top, "busy"),
-    h("b", format(value)),
+    value === null ? h("em", words) : [meter(value / top, "busy"), h("b", format(value))],
   ];
   return h(".bars", rows.map(row));
 }

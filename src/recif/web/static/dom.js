@@ -65,4 +65,5 @@ function copyAttributes(shown, wanted) {
   if (wanted.open && !shown.wasOpened) shown.open = shown.wasOpened = true;
 }
 
-export const redraw = () => dispatchEvent(new Event("redraw"));
+/** Fetches and draws the page again, and says when that is done. */
+export const redraw = () => new Promise((detail) => dispatchEvent(new CustomEvent("redraw", { detail })));

@@ -3,12 +3,14 @@
 const orDash = (format) => (value) => (value == null ? "–" : format(value));
 const compactly = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const moments = new Intl.DateTimeFormat("en", {
+  year: "numeric",
   month: "short",
   day: "numeric",
   hour: "2-digit",
   minute: "2-digit",
   hourCycle: "h23",
 });
+const days = new Intl.DateTimeFormat("sv"); // Swedish writes dates as ISO does.
 
 export const number = orDash((value) => value.toLocaleString("en"));
 export const compact = orDash(compactly.format);
@@ -16,6 +18,8 @@ export const decimal = orDash((value) => value.toFixed(2));
 export const percent = orDash((value) => `${Math.round(value * 100)}%`);
 export const dollars = orDash((value) => `$${value.toFixed(value > 0 && value < 0.01 ? 4 : 2)}`);
 export const moment = (seconds) => moments.format(seconds * 1000);
+/** In the reader's time zone, as a date field gives it. */
+export const day = (seconds) => days.format(seconds * 1000);
 export const counted = (count, noun, plural = `${noun}s`) =>
   `${number(count)} ${count === 1 ? noun : plural}`;
 export const firstLine = (text) =>

@@ -1,12 +1,13 @@
 // The pieces that pages are made of.
 
+import { Unreachable } from "./api.js";
 import { h, redraw } from "./dom.js";
 import { number } from "./format.js";
 
 const TONES = {
-  ok: "delivered passed done approved accepted active promoted verified person gain",
+  ok: "delivered passed done approved accepted active promoted verified person gain proven applied merged",
   bad: "failed blocked crashed rejected timeout idle capped refused lost regression",
-  warn: "waiting partial exhausted interrupted cancelled flaky stale disputed unverified",
+  warn: "waiting partial exhausted interrupted cancelled flaky stale disputed unverified weak conflicts",
   busy: "running starting planning working resolving reviewing checking leading deliberating",
 };
 const toneOf = new Map(
@@ -27,6 +28,18 @@ export const byline = (...items) =>
     ".byline",
     items.map((item) => item && h("span", item)),
   );
+
+export const hasWords = (query, ...texts) =>
+  query
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => texts.some((each) => each?.toLowerCase().includes(word)));
+
+/** Catches a refusal, for a part of a page to show in its place. */
+export function refusal(error) {
+  if (error instanceof Unreachable) throw error;
+  return { error: error.message };
+}
 
 export const heading = (title, below, ...actions) =>
   h("header.heading", h("div", h("h1", title), below), h(".actions", actions));
@@ -72,7 +85,7 @@ export const tabs = (current, all) =>
     ),
   );
 
-/** Each column is [title, cell, kind], where kind is "figure" or "wide". */
+/** Each column is [title, cell, kind], where kind is "figure" or "wide". On a phone, a row wraps. */
 export function table(columns, rows) {
   const cell = (name, kind) => (kind ? `${name}.${kind}` : name);
   return h(
@@ -93,7 +106,9 @@ export function table(columns, rows) {
           h(
             "tr",
             { "data-key": row.run ?? row.path },
-            columns.map(([, content, kind]) => h(cell("td", kind), content(row))),
+            columns.map(([title, content, kind]) =>
+              h(cell("td", kind), { "data-title": title }, content(row)),
+            ),
           ),
         ),
       ),

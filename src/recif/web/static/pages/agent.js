@@ -1,11 +1,12 @@
 // One agent: what it was given, what it did, and what was said of it.
 
-import { form } from "../actions.js";
+import { form, question } from "../actions.js";
 import { get } from "../api.js";
 import { diff } from "../diff.js";
 import { h } from "../dom.js";
 import { counted, duration } from "../format.js";
 import * as ui from "../parts.js";
+import { verbatim } from "../text.js";
 
 const FOLDED_PAST = 12;
 
@@ -18,13 +19,13 @@ function brief(agent, run) {
   return h(
     ".card.item",
     ui.facts({
-      Goal: h(".written", goal),
+      Goal: verbatim(goal),
       Checks: code(checks.map((check) => check.command)),
       "May change": owns.length ? code(owns) : "Anything that is not protected",
       "Starts from": needs,
       "Decided above": decisions,
       Team: agent.children.map((path) => h("a", { href: ui.agentLink(run, path) }, path)),
-      "Why it ended": ui.text(agent.reason),
+      "Why it ended": verbatim(agent.reason),
       "Work kept on": agent.ref && h("code", agent.ref),
     }),
   );
@@ -36,13 +37,13 @@ function entry({ kind, text }) {
     const summary = `${kind === "prompt" ? "Prompt" : "Output"}, ${counted(lines, "line")}`;
     return h("details.entry", h("summary", summary), ui.text(text));
   }
-  return h(`.entry.${kind}`, text);
+  return h(`.entry.${kind}`, ["tool", "output", "problem"].includes(kind) ? text : verbatim(text));
 }
 
 function session(each, agent) {
   return item(
     each.name,
-    ui.pill(each.ending ?? (agent.live ? "running" : "interrupted")),
+    ui.pill(each.ending ?? (agent.live || agent.at_work ? "running" : "interrupted")),
     ui.byline(each.role, each.runtime, each.ending && duration(each.seconds), each.cost),
     each.left_out > 0 && ui.notice("quiet", `The first ${each.left_out} steps are left out. See: recif logs`),
     each.entries.map(entry),
@@ -69,33 +70,42 @@ function verdict({ judge, passed, score, feedback, commit }) {
     title,
     ui.pill(passed ? "passed" : "rejected"),
     ui.byline(`on ${commit.slice(0, 8)}`),
-    ui.text(feedback),
+    verbatim(feedback),
   );
 }
 
 function messages(agent, run) {
-  const message = ({ from, to, kind, text }) =>
-    item(`${from} → ${to}`, ui.tag(kind), text && h(".written", text));
+  const message = ({ from, to, kind, text }) => item(`${from} → ${to}`, ui.tag(kind), verbatim(text));
   const hint = `Say something to the next sessions of ${agent.path}`;
   const tell = form(
     "tell",
-    `/runs/${run}/tell`,
-    { agent: agent.path },
+    { path: `/runs/${run}/tell`, known: { agent: agent.path } },
     h("input.grow", { name: "text", placeholder: hint, "aria-label": hint, required: true }),
     h("button.primary", "Send"),
   );
   return [orEmpty(agent.messages, message, "No messages."), !agent.ended && tell];
 }
 
+async function attempt({ attempts, path }, run, number) {
+  const shown = attempts.find((each) => each.number === Number(number)) ?? attempts.at(-1);
+  const choice = (each) =>
+    h(
+      "a",
+      { href: ui.agentLink(run, path, `diff-${each.number}`), "aria-current": each === shown && "page" },
+      `Attempt ${each.number}`,
+      ui.pill(each.status),
+    );
+  return [
+    h("nav.choices", { "aria-label": "Attempts" }, attempts.map(choice)),
+    shown.reason && item(`Sent back by: ${shown.judge}`, null, verbatim(shown.reason)),
+    await diff(shown, "This attempt has changed no file."),
+  ];
+}
+
 const TABS = {
   brief,
   transcript: (agent) => orEmpty(agent.sessions, (each) => session(each, agent), "It has had no session."),
-  diff: ({ diff: { patch, problem } }) =>
-    orEmpty(
-      patch.split(/^(?=diff --git )/m).filter(Boolean),
-      (patch) => diff(patch),
-      problem ?? "It has changed no file so far.",
-    ),
+  diff: attempt,
   checks: (agent) =>
     orEmpty(
       agent.checks,
@@ -107,8 +117,10 @@ const TABS = {
   messages,
 };
 
-export async function agentPage(id, tab, path) {
-  const agent = await get(`/runs/${id}/agents/${path}`);
+/** `part` is a tab's name, or for the diff of one attempt, such as "diff-2". */
+export async function agentPage(id, part, path) {
+  const agent = await get(`/runs/${id}/agent/${path}`);
+  const [tab, number] = part.split("-");
   const { run } = agent;
   const counts = {
     transcript: agent.sessions,
@@ -124,14 +136,15 @@ export async function agentPage(id, tab, path) {
   const about = ui.byline(agent.brief.role, agent.cost, counted(agent.tokens, "token"), agent.action);
   return {
     key: `${run} ${agent.path}`,
-    address: ui.agentLink(run, path, tab).slice(1),
+    address: ui.agentLink(run, path, part).slice(1),
     title: agent.path,
-    live: agent.live && !agent.ended,
+    live: (agent.live && !agent.ended) || agent.at_work,
     body: [
       h("a.back", { href: ui.runLink(run) }, `← Run ${run}`),
       ui.heading(agent.path, h(".row", ui.pill(agent.status), about)),
+      agent.questions.map((asked) => question(asked, false)),
       ui.tabs(ui.agentLink(run, path, tab), Object.keys(TABS).map(link)),
-      h(".stack", { "data-key": tab }, (TABS[tab] ?? brief)(agent, run)),
+      h(".stack", { "data-key": tab }, await (TABS[tab] ?? brief)(agent, run, number)),
     ],
   };
 }

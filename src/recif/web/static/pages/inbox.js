@@ -2,9 +2,11 @@
 
 import { question, ruling } from "../actions.js";
 import { get } from "../api.js";
-import { diff } from "../diff.js";
 import { h } from "../dom.js";
+import { counted } from "../format.js";
 import * as ui from "../parts.js";
+import { patch } from "../text.js";
+import { workRow } from "../work.js";
 import { evidence, proposer } from "./memory.js";
 
 const HINT = "Why you reject it (optional)";
@@ -43,7 +45,7 @@ function skill(each) {
     { "data-key": each.id },
     h("header", h("h3", `${each.name}: ${each.description}`), ui.tag(each.kind)),
     ui.byline(each.team, `from ${each.author}`),
-    each.diff && diff(each.diff),
+    each.diff && patch(each.diff),
     each.trials.map(trial),
     ui.facts({ Review: each.review?.reason, "In its way": each.obstacles }),
     ruling(each.id, `/skills/${each.id}`, { seen: each.seen }, terms),
@@ -59,21 +61,41 @@ const section = (title, items, draw) =>
     ui.capped(title, items, (shown) => shown.map(draw), 30),
   );
 
+const runs = ({ runs, older }) =>
+  runs.length > 0 &&
+  h(
+    "section.stack",
+    { "data-key": "runs" },
+    h("h2.divider", "Work to review"),
+    h(
+      ".card",
+      runs.map(workRow),
+      older > 0 &&
+        h("p.footnote", h("a", { href: "#/history" }, `History has ${counted(older, "older run")}.`)),
+    ),
+  );
+
 export async function inboxPage() {
-  const inbox = await get("/inbox");
+  const [inbox, home] = await Promise.all([get("/inbox"), get("/home")]);
   const waiting = waitingIn(inbox);
+  const about = ui.byline(
+    waiting > 0 && `${counted(waiting, "decision")} to make`,
+    home.runs.length > 0 && `${counted(home.runs.length, "run")} to review`,
+  );
   return {
     title: "Inbox",
     body: [
-      ui.heading("Inbox", ui.byline(waiting ? `${waiting} waiting for you` : "All clear")),
-      ui.damage(inbox.damaged),
+      ui.heading("Inbox", about, h("a.button", { href: "#/start" }, "Start work")),
+      ui.damage([...inbox.damaged, ...home.damaged]),
       section("Questions from runs", inbox.questions, (asked) => question(asked, true)),
+      runs(home),
       section("Memory tickets", inbox.tickets, ticket),
       section("Candidate skills and roles", inbox.skills, skill),
       !waiting &&
+        !home.runs.length &&
         ui.empty(
           "Nothing needs you.",
-          "Checkpoints, escalations, memory tickets and candidate skills come here.",
+          "Questions, finished work, memory tickets and candidate skills come here.",
         ),
     ],
   };

@@ -12,13 +12,31 @@ const FIGURES = {
   delivery_rate: ["Delivered", percent],
   first_pass_rate: ["First pass", percent],
   cost_per_delivery: ["Cost per delivery", dollars],
+  undelivered_usd: ["Spent on failures", dollars],
   lead_seconds: ["Lead time", duration],
   rework: ["Rework", decimal],
   cache_share: ["Cached", percent],
   speed_up: ["Speed-up", times],
   review_miss_rate: ["Review misses", percent],
 };
-const CHARTED = ["delivery_rate", "first_pass_rate", "cost_per_delivery", "lead_seconds"];
+const CHARTED = ["delivery_rate", "lead_seconds", "cost_per_delivery", "undelivered_usd"];
+
+/** A sum of the known costs, which is not the whole if some are unknown. */
+const money = (rates, amount) =>
+  amount === null ? "unknown" : `${rates.unpriced ? "at least " : ""}${dollars(amount)}`;
+
+function costPerDelivery(rates) {
+  if (rates.spent_usd === null) return "unknown";
+  if (!rates.delivered) return `${money(rates, rates.spent_usd)} spent, nothing delivered`;
+  return money(rates, rates.spent_usd / rates.delivered);
+}
+
+function inWords(rates, field) {
+  if (field === "cost_per_delivery") return costPerDelivery(rates);
+  if (field === "undelivered_usd")
+    return rates.delivered < rates.count ? money(rates, rates[field]) : "no failure";
+  return FIGURES[field][1](rates[field]);
+}
 
 function headline(all) {
   return h(
@@ -29,11 +47,15 @@ function headline(all) {
       `${number(all.delivered)} of ${counted(all.count, "run")}`,
     ),
     ui.stat("First pass", percent(all.first_pass_rate), "with nothing sent back"),
-    ui.stat("Cost per delivery", dollars(all.cost_per_delivery), "failed runs included"),
     ui.stat(
-      "Review misses",
-      percent(all.review_miss_rate),
-      `of ${counted(all.review_passes, "pass", "passes")}`,
+      "Cost per delivery",
+      all.delivered ? costPerDelivery(all) : "no delivery",
+      all.unpriced ? `${counted(all.unpriced, "run")} of unknown cost left out` : "failed runs included",
+    ),
+    ui.stat(
+      "Spent on failures",
+      inWords(all, "undelivered_usd"),
+      `in ${counted(all.count - all.delivered, "run")} that did not deliver`,
     ),
   );
 }
@@ -41,17 +63,23 @@ function headline(all) {
 function comparison(group, rates) {
   const chart = (field) => {
     const [title, format] = FIGURES[field];
-    const rows = rates.slice(0, 8).map((each) => [each.name, each[field]]);
-    return ui.card(title, null, bars(rows, format, format === percent ? 1 : undefined));
+    const rows = rates
+      .slice(0, 8)
+      .map((each) => [
+        each.name,
+        field.endsWith("usd") && each.unpriced ? null : each[field],
+        inWords(each, field),
+      ]);
+    return ui.card(
+      title,
+      rates.length > 8 && "The 8 largest",
+      bars(rows, format, format === percent ? 1 : undefined),
+    );
   };
   const columns = [
     ["Name", (each) => each.name, "wide"],
     [GROUPS[group], (each) => number(each.count), "figure"],
-    ...Object.entries(FIGURES).map(([field, [title, format]]) => [
-      title,
-      (each) => format(each[field]),
-      "figure",
-    ]),
+    ...Object.entries(FIGURES).map(([field, [title]]) => [title, (each) => inWords(each, field), "figure"]),
   ];
   return [
     h(".pair", CHARTED.map(chart)),

@@ -1,0 +1,136 @@
+"""Reads a run together with the rounds that added to its branch, and how that stands to the user's."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from recif.app.monitor.follow import RunFollower
+from recif.app.pulls.record import PullRecord, PullState
+from recif.app.run import rounds
+from recif.app.run.results import Fit, fit
+from recif.core.brief import Charter
+from recif.core.errors import GitError
+from recif.core.formats.text import headline
+from recif.kernel.folder import RunFolder
+from recif.memory.records import digest
+from recif.reports.proof import Caveat, caveats, proof_line, proof_of
+from recif.reports.state import SessionState
+from recif.web.dashboard import Dashboard
+from recif.web.documents import cost_of
+from recif.web.encoding import Json
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What is needed of one run, copied so that no run's lock is held while another's is taken."""
+
+    folder: RunFolder
+    charter: Charter
+    status: str
+    over: bool
+    """Whether it needs neither an answer nor resuming."""
+    reason: str
+    head: str
+    proof: str | None
+    proof_line: str
+    caveats: list[Caveat]
+    sessions: list[SessionState]
+
+    @classmethod
+    def of(cls, watch: RunFollower) -> Summary:
+        state, ended = watch.state, watch.state.ended
+        status = state.status(watch.live)
+        return cls(
+            folder=watch.folder,
+            charter=state.charter,
+            status=status,
+            over=bool(ended and (ended.final or status == "cancelled")),
+            reason=headline(ended.reason, 300) if ended else "",
+            head=state.head,
+            proof=proof_of(state).level if status == "delivered" else None,
+            proof_line=proof_line(state),
+            caveats=caveats(state),
+            sessions=state.sessions,
+        )
+
+
+@dataclass(frozen=True)
+class Branch:
+    runs: list[Summary]
+    """The oldest first."""
+    result: Summary
+    """The newest that delivered, or else the first."""
+    tip: str
+    mine: str | None
+    """The commit that the user is on."""
+    my_branch: str
+    fit: Fit | None
+    """None where there is no work, no checkout or no way to tell."""
+    pull: PullState
+
+    @property
+    def unfinished(self) -> Summary | None:
+        return None if self.runs[-1].over else self.runs[-1]
+
+    @property
+    def span(self) -> tuple[str, str]:
+        return (self.fit and self.fit.since) or self.result.charter.origin, self.tip
+
+    @property
+    def seen(self) -> str:
+        return digest(*self.span, self.my_branch, self.runs[-1].folder.run, self.result.status)
+
+    @property
+    def row(self) -> Json:
+        result, last, link = self.result, self.runs[-1], self.pull.link
+        return {
+            "run": result.folder.run,
+            "title": result.charter.title or headline(result.charter.brief.goal, 160),
+            "status": result.status,
+            "reason": result.reason,
+            "proof": result.proof,
+            "proof_line": result.proof_line,
+            "caveats": result.caveats,
+            "cost": cost_of([session for each in self.runs for session in each.sessions]),
+            "fit": self.fit,
+            "round": None if last is result else {"run": last.folder.run, "status": last.status},
+            "pull": link and {**vars(link), "state": self.pull.state, "behind": self.pull.pushed != self.tip},
+        }
+
+
+class Branches:
+    def __init__(self, dashboard: Dashboard) -> None:
+        self._dashboard, self._project = dashboard, dashboard.project
+        self._fits: dict[str, tuple[tuple[str, str], Fit | None]] = {}
+
+    def _summary(self, run: str) -> Summary:
+        with self._dashboard.watching(run) as watch:
+            return Summary.of(watch)
+
+    def _fit(self, charter: Charter, mine: str | None, tip: str) -> Fit | None:
+        if tip == charter.origin or not self._project.has_checkout:
+            return None
+        if not mine:
+            return Fit()
+        commits, found = self._fits.get(charter.run, (None, None))
+        if commits != (mine, tip):
+            try:
+                found = fit(self._project.repository, charter, mine, tip)
+            except GitError:
+                found = None
+            self._fits[charter.run] = (mine, tip), found
+        return found
+
+    def position(self) -> tuple[str | None, str]:
+        return self._project.repository.resolve("HEAD"), self._project.repository.current_branch()
+
+    def of(self, run: str, position: tuple[str | None, str] | None = None) -> Branch:
+        first = self._summary(run)
+        while first.charter.is_round:
+            first = self._summary(first.charter.follows)
+        runs = [first, *map(self._summary, sorted(each.run for each in rounds.every(first.folder)[1:]))]
+        result = next((each for each in reversed(runs) if each.status == "delivered"), first)
+        tip = self._project.branch(result.charter).result(result.head)
+        mine, name = position or self.position()
+        pull = PullRecord(first.folder).now if first.folder.pull.exists() else PullState()
+        return Branch(runs, result, tip, mine, name, self._fit(result.charter, mine, tip), pull)

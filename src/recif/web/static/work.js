@@ -1,0 +1,68 @@
+// What is known of a run's branch: its proof, its caveats, its tests and where it has got to.
+
+import { h } from "./dom.js";
+import { number } from "./format.js";
+import * as ui from "./parts.js";
+import { inline } from "./text.js";
+
+const ORIGINS = { user: "you", detected: "detected", model: "a model" };
+
+export const caveat = ({ from, agent, text }) =>
+  h("li", h("span.written", inline(text)), " ", h("span.muted", `${from}, ${agent}`));
+
+export function pullLink(pull) {
+  if (!pull) return null;
+  const name = `${pull.draft ? "Draft pull" : "Pull"} request ${pull.number}`;
+  const isWeb = /^https?:\/\//.test(pull.url);
+  return [
+    isWeb ? h("a", { href: pull.url, target: "_blank", rel: "noreferrer" }, name) : name,
+    pull.state !== "open" && ` (${pull.state})`,
+  ];
+}
+
+export const fitPill = (fit) =>
+  fit?.applied ? ui.pill("applied") : fit?.conflicts.length > 0 && ui.pill("conflicts");
+
+function tests(summary) {
+  if (!summary || summary.state === "none") return null;
+  const counts = ["passed", "failed", "skipped"].filter((name) => summary[name] || name === "passed");
+  const said = counts.map((name) => `${number(summary[name])} ${name}`);
+  return h("span.muted", [...said, ...(summary.state === "complete" ? [] : ["not all known"])].join(", "));
+}
+
+export const outcomeOf = (outcome, summary, otherwise) =>
+  h(".row", outcome ? ui.pill(outcome) : h("span.muted", otherwise), tests(summary));
+
+export const origin = (check) => ORIGINS[check.origin];
+
+/** One branch in a list. A ticket that has not started has no run. */
+export function workRow(work) {
+  const title = work.run
+    ? h("a.plain", { href: ui.runLink(work.run, work.fit ? "change" : "") }, work.title)
+    : work.title;
+  const { round, caveats = [] } = work;
+  return h(
+    ".work",
+    { "data-key": work.key ?? work.run },
+    h("h3", title),
+    h(
+      ".row",
+      ui.pill(work.status),
+      work.proof && h("span", { title: work.proof_line }, ui.pill(work.proof)),
+      fitPill(work.fit),
+      ui.byline(
+        round &&
+          round.status !== "delivered" &&
+          h("a", { href: ui.runLink(round.run) }, `follow-up ${round.status}`),
+        pullLink(work.pull),
+        work.cost && (work.cost === "unknown" ? "cost unknown" : work.cost),
+      ),
+    ),
+    work.status !== "delivered" && work.reason && h("p.muted", inline(work.reason)),
+    caveats.length > 0 &&
+      h(
+        "ul.caveats",
+        ui.capped(`${work.run} caveats`, caveats, (shown) => shown.map(caveat), 3),
+      ),
+  );
+}
