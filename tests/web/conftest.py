@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from support.programs import need
+from support.project import eventually
 
 
 class Dashboard:
@@ -30,6 +31,16 @@ class Dashboard:
         response = self.request(f"/api{path}")
         assert response.status == 200, response.text
         return json.loads(response.text)
+
+    def post(self, path, **body):
+        said = json.loads(self.request(f"/api{path}", body).text)
+        return said.get("message") or f"Refused: {said['error']}"
+
+    def ended(self, status):
+        """Waits until the latest run has stopped with that status, and returns it."""
+        return eventually(
+            lambda: (run := self.get("/runs/latest"))["status"] == status and not run["live"] and run
+        )
 
 
 @pytest.fixture

@@ -13,24 +13,13 @@ from recif.core.secrets.restoring import restored
 URL = "postgres://app:" + "s3cr3t-Tide9x@db.internal/app"
 
 
-def post(dashboard, path, **body):
-    said = json.loads(dashboard.request(f"/api{path}", body).text)
-    return said.get("message") or f"Refused: {said['error']}"
-
-
 def question(dashboard, title):
     return eventually(lambda: [q for q in dashboard.get("/inbox")["questions"] if title in q["title"]])[0]
 
 
 def answer(dashboard, asked, approved=True, **more):
     known = {"question": asked["id"], "seen": asked["seen"], "approved": approved}
-    return post(dashboard, f"/runs/{asked['run']}/answer", **known | more)
-
-
-def ended(dashboard, status):
-    return eventually(
-        lambda: (run := dashboard.get("/runs/latest"))["status"] == status and not run["live"] and run
-    )
+    return dashboard.post(f"/runs/{asked['run']}/answer", **known | more)
 
 
 @pytest.mark.slow
@@ -54,11 +43,11 @@ def test_an_edited_plan_keeps_its_secrets_and_is_checked(project, dashboard):
     assert "Your edited plan" in answer(dashboard, asked, plan=edited)
     assert answer(dashboard, asked, plan=text).startswith("Refused")
 
-    run = ended(dashboard, "delivered")
+    run = dashboard.ended("delivered")
     assert [(each["command"], each["origin"]) for each in run["checks"]] == [("test -f b.txt", "user")]
     assert URL in project.sessions(agent="root/a")[0].prompt
     assert URL not in json.dumps(project.journal())
-    assert "nothing was cancelled" in post(dashboard, f"/runs/{run['run']}/cancel", seen=run["seen"])
+    assert "nothing was cancelled" in dashboard.post(f"/runs/{run['run']}/cancel", seen=run["seen"])
 
 
 @pytest.mark.slow
@@ -70,7 +59,7 @@ def test_a_goal_that_was_shown_masked_reaches_its_agent_whole(project, dashboard
 
     answer(dashboard, asked, plan=asked["plan"]["text"].replace('name = "b"', 'name = "c"'))
 
-    ended(dashboard, "delivered")
+    dashboard.ended("delivered")
     assert URL in project.sessions(agent="root/a")[0].prompt
     assert project.sessions(agent="root/c")
 
@@ -92,11 +81,11 @@ def test_a_cancelled_run_stays_cancelled_and_lists_what_it_was_told(project, das
     project.recif("run", *project.plan(task("a")))
     asked, before = question(dashboard, "limits"), dashboard.get("/runs/latest")
     path = f"/runs/{before['run']}"
-    assert post(dashboard, f"{path}/cancel", seen=before["seen"]).startswith("Cancelled")
+    assert dashboard.post(f"{path}/cancel", seen=before["seen"]).startswith("Cancelled")
 
     assert "was cancelled" in answer(dashboard, asked, approved=False)
-    assert "since you saw it" in post(dashboard, f"{path}/resume", seen=before["seen"])
-    post(dashboard, f"{path}/tell", agent="root", text="Use tabs")
+    assert "since you saw it" in dashboard.post(f"{path}/resume", seen=before["seen"])
+    dashboard.post(f"{path}/tell", agent="root", text="Use tabs")
 
     run = dashboard.get(path)
     assert (run["status"], run["questions"], project.sessions()) == ("cancelled", [], [])
@@ -119,8 +108,8 @@ def test_limits_that_are_used_up_are_refused(project, dashboard):
     project.script('spend(1.5); wait_for("never")')
     path = f"/runs/{project.run(*project.plan(task('a')), '--budget-usd', '1').run}/resume"
 
-    assert "already used $1.50" in post(dashboard, path, budget_usd=1.2)
-    assert "'max_tokens' cannot be 'many'" in post(dashboard, path, max_tokens="many")
+    assert "already used $1.50" in dashboard.post(path, budget_usd=1.2)
+    assert "'max_tokens' cannot be 'many'" in dashboard.post(path, max_tokens="many")
 
 
 def test_a_ticket_is_decided_once_and_the_answer_says_what_became_of_it(project, dashboard):
@@ -135,7 +124,7 @@ def test_a_ticket_is_decided_once_and_the_answer_says_what_became_of_it(project,
     ids = {name: memory.propose(claim, "assistant").id for name, claim in claims.items()}
 
     def decide(name, approved=True):
-        return post(dashboard, f"/tickets/{ids[name]}", approved=approved, seen=seen[ids[name]])
+        return dashboard.post(f"/tickets/{ids[name]}", approved=approved, seen=seen[ids[name]])
 
     seen = {each["id"]: each["seen"] for each in dashboard.get("/inbox")["tickets"]}
     assert decide("other", approved=False) == "Rejected."

@@ -42,7 +42,7 @@ def test_a_run_is_approved_from_the_inbox_and_watched_to_its_end(project, dashbo
     expect(comment).to_be_focused()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    expect(page.locator("main")).to_contain_text("Nothing needs you")
+    expect(page.locator("article")).to_have_count(0)
 
     page.get_by_role("link", name="Run", exact=True).click()
     row = page.get_by_role("row").filter(has=page.get_by_role("link", name="a", exact=True))
@@ -65,7 +65,7 @@ def test_a_plan_is_edited_before_it_is_approved(project, dashboard, page):
     project.recif("approve")
     draft = Path(project.resume().report).with_name("plan.toml")
     draft.write_text(f'checks = ["true"]\n{draft.read_text()}')
-    page.goto(dashboard.link)
+    page.goto(f"{dashboard.link}#/runs/latest")
     plan = page.get_by_label("The plan")
     expect(plan).to_have_value(re.compile("^checks"))
     expect(plan).to_be_visible()
@@ -87,7 +87,7 @@ def test_a_run_that_is_short_of_agents_is_given_more(project, dashboard, page):
     project.resume("--max-agents", "2")
     project.recif("approve")
     assert project.resume().status == "exhausted"
-    page.goto(dashboard.link)
+    page.goto(f"{dashboard.link}#/runs/latest")
     expect(page.get_by_label("Agents in all")).to_have_value("4")
     button(page, "Resume").click()
     expect(status(page)).to_have_text("delivered")
@@ -97,7 +97,7 @@ def test_an_unknown_cost_is_not_set_against_the_budget(project, dashboard, page)
     story = Story(project.root, 1)
     story.session(0, 5, usd=None, fresh=2_000_000)
     story.end(5)
-    page.goto(dashboard.link)
+    page.goto(f"{dashboard.link}#/runs/latest")
     expect(page.get_by_role("img", name="2M spent of 4M")).to_be_visible()
     expect(page.locator(".stat", has_text="unknown")).not_to_contain_text("$")
 
@@ -107,7 +107,7 @@ def test_a_phone_shows_every_tab_and_whole_words(project, dashboard, page):
     run = project.run(*project.plan(task("a"))).run
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto(f"{dashboard.link}#/runs/{run}/agent/diff/root/a")
-    expect(page.locator("h2")).to_have_text("plan b/notes.txt")
+    expect(page.locator(".file code")).to_have_text("plan b/notes.txt")
     expect(page.get_by_role("link", name="Messages")).to_be_in_viewport(ratio=1)
 
     page.goto(f"{dashboard.link}#/runs/{run}/report")
@@ -119,13 +119,14 @@ def test_a_phone_shows_every_tab_and_whole_words(project, dashboard, page):
 def test_a_run_is_given_more_budget_then_cancelled_then_resumed(project, dashboard, page):
     project.script('marked("spent") or (mark("spent"), spend(1.5)); wait_for("go")')
     assert project.run(*project.plan(task("a")), "--budget-usd", "1").status == "exhausted"
-    page.goto(dashboard.link)
+    page.goto(f"{dashboard.link}#/runs/latest")
     page.get_by_label("Dollars in all").fill("7")
     button(page, "Resume").click()
     expect(page.locator(".stats")).to_contain_text("of $7.00")
     expect(page.locator("table").first).to_contain_text("working")
 
-    button(page, "Cancel run").click()
+    page.get_by_text("Cancel run").click()
+    button(page, "Stop the agents").click()
     expect(status(page)).to_have_text("cancelled")
     eventually(lambda: not project.processes())
     project.mark("go")
@@ -183,10 +184,14 @@ def test_markup_from_an_agent_is_inert_live_and_in_the_shared_file(project, dash
 
     tabs = [f"/agent/{tab}/root" for tab in ("brief", "transcript", "diff", "checks", "review", "messages")]
     for link in (dashboard.link, shared.as_uri()):
-        for tab in ("", "/graveyard", "/report", *tabs):
+        for tab in ("", "/change", "/graveyard", "/report", *tabs):
             page.goto(f"{link}#/runs/{run}{tab}")
             expect(page.locator(".tabs [aria-current]")).to_have_attribute("href", f"#/runs/{run}{tab}")
             content = page.locator(".page > .stack").last
+            if "change" in tab or "diff" in tab:
+                button(page, "Open all").or_(button(page, "Close all")).wait_for()
+                for closed in button(page, "Open all").all():
+                    closed.click()
             expect(content).to_contain_text("<img src=x onerror=alert(1)>")
             assert not re.search("[\x1b\u202e]", content.text_content())
             assert page.locator("img, #planted, a[href^=javascript]").count() == 0
@@ -274,7 +279,7 @@ def test_a_double_click_is_one_decision(project, dashboard, page):
 
 def test_a_page_stays_on_the_run_that_was_opened(project, dashboard, page):
     first = crowd(project.root, 1, 2)
-    page.goto(dashboard.link)
+    page.goto(f"{dashboard.link}#/runs/latest")
     expect(page.locator(".heading")).to_contain_text(first.run)
     second = crowd(project.root, 2, 2)
 
