@@ -35,7 +35,9 @@ def check_outcomes(state: RunState) -> dict[str, list[bool | None]]:
     }
     if concluded := state.concluded:
         for check, passed in zip(concluded.checks, concluded.passed, strict=True):
-            latest[concluded.agent, check.command] = passed
+            # A check that stopped the work may still pass on the branch, which lacks that work.
+            if state.root.status == "delivered" or latest.get((concluded.agent, check.command)) is not False:
+                latest[concluded.agent, check.command] = passed
     # A check runs once on a tree, so a merged agent's pass may be recorded under another's name.
     return {
         path: [

@@ -33,6 +33,14 @@ function tests(summary) {
 export const outcomeOf = (outcome, summary, otherwise) =>
   h(".row", outcome ? ui.pill(outcome) : h("span.muted", otherwise), tests(summary));
 
+export const outcomeAfter = (check, otherwise) =>
+  h(
+    ".row",
+    outcomeOf(check.after, check.tests, otherwise),
+    check.flaky && ui.pill("flaky"),
+    check.failed_attempt && ui.pill("failed", "failed on rejected work"),
+  );
+
 export const origin = (check) => ORIGINS[check.origin];
 
 /** One branch in a list. A ticket that has not started has no run. */

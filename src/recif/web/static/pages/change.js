@@ -8,7 +8,7 @@ import { h, redraw } from "../dom.js";
 import { counted } from "../format.js";
 import * as ui from "../parts.js";
 import { inline } from "../text.js";
-import { caveat, outcomeOf, pullLink } from "../work.js";
+import { caveat, outcomeAfter, outcomeOf, pullLink } from "../work.js";
 
 /** The finished change that is being read. It stays, even if its branch moves on. */
 let held = null;
@@ -23,10 +23,10 @@ function evidence(change) {
   const { run, proof, shown_by: shownBy, caveats } = change;
   const warnings = change.warnings.filter((text) => !caveats.some((each) => each.text === text));
   const check = (each) => [
-    h(".row", code(each.command), each.flaky && ui.pill("flaky")),
+    code(each.command),
     ui.facts({
       Before: outcomeOf(each.before, each.tests_before, "not run"),
-      After: outcomeOf(each.after, each.tests, "not run"),
+      After: outcomeAfter(each, "not run"),
     }),
   ];
   return [
@@ -136,6 +136,14 @@ function notices(change, run) {
     change.run !== run.run &&
       round?.run !== run.run &&
       say("quiet", "This is the branch as ", link(change.run), " left it."),
+    change.settled &&
+      change.status !== "delivered" &&
+      say(
+        "warn",
+        "It did not deliver. This is the part that was accepted; the rest is in the ",
+        h("a", { href: ui.runLink(change.run, "graveyard") }, "graveyard"),
+        ".",
+      ),
     change.has_earlier_part && say("quiet", "What your branch already has is left out."),
     change.unchecked_commits &&
       say("warn", "The branch has changed since it was checked. The proof is older than that."),

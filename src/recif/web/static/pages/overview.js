@@ -4,7 +4,7 @@ import { againstLimit, legend, timeline } from "../charts.js";
 import { h } from "../dom.js";
 import { compact, counted, dollars, duration } from "../format.js";
 import * as ui from "../parts.js";
-import { origin, outcomeOf } from "../work.js";
+import { origin, outcomeAfter, outcomeOf } from "../work.js";
 
 const PHASES = ["forming", "storming", "norming", "performing", "adjourning"];
 const STEPS = { work: "busy", resolve: "busy", review: "review", vote: "review" };
@@ -139,10 +139,7 @@ function checks(run) {
     ["Command", (check) => h("code", { title: check.command }, check.command), "wide"],
     ["From", (check) => h("span.muted", origin(check))],
     ["Before", (check) => outcomeOf(check.before, check.tests_before, otherwise)],
-    [
-      "On the branch",
-      (check) => h(".row", outcomeOf(check.after, check.tests, otherwise), check.flaky && ui.pill("flaky")),
-    ],
+    ["On the branch", (check) => outcomeAfter(check, otherwise)],
   ];
   const rows = ui.capped(`${run.run} checks`, run.checks, (shown) => ui.table(columns, shown), 20);
   return ui.card("Checks", null, run.checks.length ? rows : ui.empty("This run has no checks."));
