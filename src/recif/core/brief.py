@@ -45,6 +45,8 @@ class Skill(Record):
     name: str
     description: str
     body: str
+    keywords: list[str] = []
+    """Words and phrases that call for it in a goal. Without them, its description is matched."""
 
 
 class TeamBrief(Record):

@@ -76,8 +76,17 @@ def terms(text: str) -> set[str]:
     return {root(word) for word in keywords(text)}
 
 
+def _french_lead(text: str) -> int:
+    return sum((word in _FRENCH_WORDS) - (word in _ENGLISH_WORDS) for word in words(text))
+
+
 def is_french(text: str) -> bool:
-    return sum((word in _FRENCH_WORDS) - (word in _ENGLISH_WORDS) for word in words(text)) > 0
+    return _french_lead(text) > 0
+
+
+def is_english(text: str) -> bool:
+    """A few words may be neither: `d` and `a` are also French, so an accent outweighs them."""
+    return _french_lead(text) + 2 * bool(re.search("[àçéèê]", text.lower())) < 0
 
 
 def spelled_out(text: str, other: str) -> str:

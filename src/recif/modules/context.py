@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from posixpath import basename
 
 from recif.core.brief import Skill, parent_of
@@ -18,6 +18,7 @@ from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.memory.words import terms
+from recif.modules.glossary import goal_terms, mentions
 from recif.modules.messages import outcome
 
 _MATCHED_SKILLS = 2  # More than two or three skills at once have been measured to help less.
@@ -40,15 +41,24 @@ def _hand_offs(agent: Agent) -> Iterator[str]:
             yield f"### Hand-off from {ended.agent}\n\n{fenced(said)}"
 
 
+def matched_skills(skills: Iterable[Skill], goal: str) -> list[Skill]:
+    """Finds the few skills that fit a goal best: by their keywords, or else by their descriptions."""
+    words = goal_terms(goal)
+
+    def fit(skill: Skill) -> int:
+        named = 100 * ("-" in skill.name and skill.name in goal)
+        if skill.keywords:
+            return named + 2 * sum(len(terms(each)) for each in skill.keywords if mentions(words, each))
+        return named + 2 * len(words & terms(skill.name)) + len(words & terms(skill.description))
+
+    return sorted((skill for skill in skills if fit(skill) > 1), key=fit, reverse=True)[:_MATCHED_SKILLS]
+
+
 def _skills(agent: Agent, request: Request) -> Iterator[str]:
     team, own = agent.run.charter.team, agent.role(request.role).skills
-    skills, goal = team.skills if team else [], terms(agent.brief.goal[:20_000])
-
-    def shared(skill: Skill) -> int:
-        return 2 * len(goal & terms(skill.name)) + len(goal & terms(skill.description))
-
-    fitting = [skill for skill in skills if skill.name not in own and shared(skill) > 1 and request.writes]
-    matched = sorted(fitting, key=shared, reverse=True)[:_MATCHED_SKILLS]
+    skills = team.skills if team else []
+    others = [skill for skill in skills if skill.name not in own and request.writes]
+    matched = matched_skills(others, agent.brief.goal) if others else []
     for skill in [*(skill for skill in skills if skill.name in own), *matched]:
         yield f"### Skill: {skill.name}\n\n{skill.body}"
 

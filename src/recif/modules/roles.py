@@ -13,7 +13,7 @@ from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run
 from recif.memory.routing import read_routes
 from recif.memory.store import Store
-from recif.memory.words import terms
+from recif.modules.glossary import goal_terms, mentions
 
 
 def _invent(parent: Role, specialist: Specialist) -> Role:
@@ -40,7 +40,8 @@ class Roles(Module):
         request.instructions.append(render("language", language=charter.config.language))
         if request.step == "plan":
             roles = {name: agent.role(name) for name in charter.config.roles if name not in DUTIES}
-            request.sections.append(render("roles", roles=roles))
+            methods = [skill.name for skill in charter.team.skills if skill.keywords] if charter.team else []
+            request.sections.append(render("roles", roles=roles, methods=methods))
 
     async def on_children_created(self, agent: Agent, children: list[Agent]) -> None:
         agent.roles |= {
@@ -74,12 +75,12 @@ class Routing(Module):
         return plan.model_copy(update={"tasks": tasks})
 
     def _best(self, task: Task, writers: Mapping[str, Role], usual: str) -> str:
-        words = terms(" ".join([task.name, task.role, task.goal, *task.owns]))
+        words = goal_terms(task.goal) | goal_terms(" ".join([task.name, task.role, *task.owns]))
 
         def fits(domain: str) -> int:
             if "/" in domain or "*" in domain:  # A path says more than a word.
                 return 2 * any(globs.overlap(domain, owned) for owned in task.owns)
-            return bool(terms(domain)) and terms(domain) <= words
+            return mentions(words, domain)
 
         def fit(name: str) -> float:
             proven = sum(

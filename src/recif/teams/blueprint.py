@@ -30,10 +30,9 @@ STANDING = {
 }
 """The roles that every generated team has."""
 _ABOUT_THE_JOB = ("delivers", "sector", "rubric", "checks")
-_GATES = [
-    "Quality: all that was asked for is there, and what could be tried was tried.",
-    "Evidence: each claim and figure is backed by a source, a computation or a check.",
-]
+Language = Literal["English", "French"]
+_PAGES = {"English": "teams", "French": "teams/fr"}
+"""Where the standing roles, the gates and the memory rules are, among the prompts."""
 
 
 class Worker(Document):
@@ -50,6 +49,7 @@ class Worker(Document):
 class Procedure(Document):
     name: Text
     description: Text
+    keywords: Texts = Field([], description="Words and short phrases that call for it in a goal.")
     body: Text
 
 
@@ -74,6 +74,7 @@ class Content:
     skills: list[Skill]
     settings: dict[str, Any]
     sources: list[str] = field(default_factory=list)
+    language: Language = "English"
 
 
 def _legal_names(given: Iterable[str], fallback: str, taken: Iterable[str] = ()) -> list[str]:
@@ -88,7 +89,7 @@ def _known(wanted: Iterable[str], names: Mapping[str, str]) -> list[str]:
     return list(dict.fromkeys(names[each] for each in wanted if each in names))
 
 
-def content_of(blueprint: Blueprint) -> Content:
+def content_of(blueprint: Blueprint, language: Language = "English") -> Content:
     """Fixes names, and drops references to what is not there, so that the team is always valid."""
     skill_names = _legal_names((each.name for each in blueprint.skills), "skill")
     worker_names = _legal_names((each.name for each in blueprint.workers), "worker", [*STANDING, *DUTIES])
@@ -113,7 +114,12 @@ def content_of(blueprint: Blueprint) -> Content:
         blueprint.instructions,
         roles,
         [
-            Skill(name=name, description=skill.description[: headers.LONGEST_DESCRIPTION], body=skill.body)
+            Skill(
+                name=name,
+                description=skill.description[: headers.LONGEST_DESCRIPTION],
+                body=skill.body,
+                keywords=skill.keywords,
+            )
             for name, skill in skills.items()
         ],
         {
@@ -122,6 +128,7 @@ def content_of(blueprint: Blueprint) -> Content:
             if value
         },
         blueprint.sources,
+        language,
     )
 
 
@@ -140,19 +147,20 @@ def content_from(template: Team, description: str) -> Content:
     return Content(description, instructions, workers, template.skills, settings)
 
 
-def _standing(name: str, role: Role) -> Role:
-    fields, body = frontmatter.read(render(f"teams/roles/{name}"), name)
+def _standing(name: str, role: Role, language: Language) -> Role:
+    fields, body = frontmatter.read(render(f"{_PAGES[language]}/roles/{name}"), name)
     return role.model_copy(update={"description": fields["description"], "instructions": body})
 
 
 def _alone(content: Content) -> tuple[dict[str, Role], dict[str, Any]]:
     name, role = next(iter(content.workers.items()))
-    role = role.model_copy(update={"hands_to": [], "skills": [skill.name for skill in content.skills]})
+    always = [skill.name for skill in content.skills if skill.name in role.skills or not skill.keywords]
+    role = role.model_copy(update={"hands_to": [], "skills": always})
     return {name: role}, {"staff": {"worker": name}, "modules": {"orchestration": "solo"}}
 
 
 def _organised(content: Content) -> tuple[dict[str, Role], dict[str, Any]]:
-    standing = {name: _standing(name, role) for name, role in STANDING.items()}
+    standing = {name: _standing(name, role, content.language) for name, role in STANDING.items()}
     workers = {
         name: role.model_copy(update={"hands_to": role.hands_to or [QA_GATE]})
         for name, role in content.workers.items()
@@ -176,9 +184,10 @@ def assemble(name: str, content: Content, *, single: bool, evolve: bool, refresh
         "description": headline(content.description, 300),
         "release": "0.1.0",
     } | content.settings
-    settings |= {"quality": "review", "rubric": [*content.settings.get("rubric", []), *_GATES]}
+    gates = render(f"{_PAGES[content.language]}/gates").splitlines()
+    settings |= {"quality": "review", "rubric": [*content.settings.get("rubric", []), *gates]}
     instructions = render(
-        "teams/instructions",
+        f"{_PAGES[content.language]}/instructions",
         name=name,
         description=content.description,
         instructions=content.instructions,

@@ -17,6 +17,7 @@ from recif.core.errors import InputError, suggestion
 from recif.core.formats import documents, frontmatter
 from recif.core.model import AnyCase, tidy_key
 from recif.core.system.files import read_text, write_atomic
+from recif.teams.headers import as_text
 
 MANIFEST = "team.toml"
 NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*")
@@ -75,6 +76,18 @@ def _markdown(path: Path) -> tuple[str, str]:
     return str(fields.get("description") or "").strip(), body
 
 
+def _skill(path: Path) -> Skill:
+    fields, body = frontmatter.read(read_text(path), str(path))
+    metadata = fields.get("metadata")
+    keywords = as_text(metadata.get("keywords") if isinstance(metadata, dict) else None)
+    return Skill(
+        name=path.parent.name,
+        description=as_text(fields.get("description")),
+        body=body,
+        keywords=[word.strip() for word in re.split("[,;\n]", keywords) if word.strip()],
+    )
+
+
 def _roles(folder: Path, declared: dict[str, Role]) -> dict[str, Role]:
     """A file in agents/ is a role even if team.toml has no settings for it."""
     roles, spelt = dict(declared), {name.lower(): name for name in reversed(declared)}
@@ -103,11 +116,10 @@ def load(folder: Path) -> Team:
                 suggestion(holder, roles),
             )
     skills = [
-        Skill(name=file.parent.name, description=description, body=body)
+        _skill(file)
         for file in sorted(folder.glob("skills/*/*"))
         if file.name.lower() == "skill.md"
         and '"generated-by": "recif"' not in frontmatter.split(read_text(file))[0]
-        for description, body in [_markdown(file)]
     ]
     instructions = read_text(folder / "AGENTS.md").strip() if (folder / "AGENTS.md").exists() else ""
     return Team({tidy_key(key): value for key, value in data.items()}, instructions, roles, skills, folder)
@@ -130,7 +142,8 @@ def sources(team: Team) -> dict[str, str]:
         files[f"agents/{name}.md"] = frontmatter.write(header, role.instructions)
     for skill in team.skills:
         header = {"name": check_name(skill.name, "skill"), "description": skill.description}
-        files[f"skills/{skill.name}/SKILL.md"] = frontmatter.write(header, skill.body)
+        keywords = {"metadata": {"keywords": ", ".join(skill.keywords)}} if skill.keywords else {}
+        files[f"skills/{skill.name}/SKILL.md"] = frontmatter.write({**header, **keywords}, skill.body)
     return files
 
 

@@ -10,6 +10,7 @@ from recif.app.memory.facade import Memory
 from recif.app.teams import share
 from recif.app.teams.generate import generate
 from recif.core.errors import InputError
+from recif.memory.words import is_french
 from recif.teams.scan import scan
 
 GOVERNANCE = {
@@ -89,6 +90,7 @@ def test_a_single_agent_stays_one_with_its_loops_on(project, loops):
     ("description", "template"),
     [
         ("Forecast our cash flow and margins", "finance"),
+        ("Prévoir notre trésorerie et nos marges", "finance"),
         ("Write the launch campaign for our brand", "marketing"),
         ("Fix bugs and refactor the endpoints", "dev-squad"),
         ("Survey the literature and compare the sources", "research"),
@@ -102,6 +104,22 @@ def test_without_a_model_the_nearest_template_is_filled_in(project, description,
     assert f"No model wrote this: it is the nearest template, '{template}'" in made.notices[0]
     assert description in made.team.instructions
     assert made.team.roles.keys() > GOVERNANCE
+
+
+@pytest.mark.parametrize("single", [False, True])
+def test_a_french_description_gives_a_french_team_whose_skills_load_when_needed(project, single):
+    skill = {"name": "Prévoir", "description": "Pour les marées.", "keywords": ["marée"], "body": "1. Lis."}
+    worker = {"name": "calcul", "description": "Calcule les hauteurs.", "instructions": "Tu calcules."}
+    reply = {"description": "Tient les tables à jour.", "workers": [worker], "skills": [skill]}
+
+    made = make(project, "Tient à jour nos tables de marées", reply, single=single, loops=True)
+
+    team = made.team
+    texts = [team.instructions, *team.manifest.rubric, *(role.instructions for role in team.roles.values())]
+    assert all(map(is_french, texts))
+    assert "Write all of it in French" in project.sessions(step="design")[0].prompt
+    assert (team.skills[0].keywords, team.roles["calcul"].skills) == (["marée"], [])
+    assert "too short to hold a method, so fill them out: Prévoir" in made.notices[0]
 
 
 def test_an_unusable_reply_is_said_to_be_one(project):

@@ -14,10 +14,14 @@ from recif.core.errors import InputError, PreflightError, RecifError
 from recif.core.formats.text import slug
 from recif.core.prompts import render
 from recif.core.secrets.leaks import find_leaks, without_leaks
-from recif.memory.words import terms
+from recif.memory.words import is_french, terms
+from recif.modules.glossary import goal_terms
 from recif.teams import adapters, blueprint, catalogue
 from recif.teams.blueprint import Blueprint, Content
 from recif.teams.folder import Team, load, save
+
+_THIN = 100
+"""Words. The prompt asks for at least twice as many."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ def _vocabulary(team: Team) -> set[str]:
 def nearest_template(description: str) -> Team:
     """Finds the template nearest to a job. A word counts for less the more templates use it."""
     templates = [load(folder) for folder in sorted(catalogue.BUILT_IN.iterdir()) if folder.is_dir()]
-    words, vocabularies = terms(description), list(map(_vocabulary, templates))
+    words, vocabularies = goal_terms(description), list(map(_vocabulary, templates))
     scores = [
         sum(1 / sum(word in each for each in vocabularies) ** 2 for word in own & words)
         for own in vocabularies
@@ -53,7 +57,11 @@ def _cleaned(data: Any) -> Any:
 async def _content(description: str, single: bool, options: Options, notices: list[str]) -> Content:
     from recif.app.ask_model import ask_model
 
-    prompt = render("teams/design", description=description, single=single, standing=list(blueprint.STANDING))
+    language: blueprint.Language = "French" if is_french(description) else "English"
+    standing = list(blueprint.STANDING)
+    prompt = render(
+        "teams/design", description=description, single=single, standing=standing, language=language
+    )
     try:
         designed = await ask_model(
             "design", prompt, Blueprint, working_folder(options.get("project_dir")), options
@@ -71,10 +79,12 @@ async def _content(description: str, single: bool, options: Options, notices: li
         return blueprint.content_from(template, description)
     if (cleaned := _cleaned(designed.model_dump())) != designed.model_dump():
         notices.append("The model wrote a secret or a machine path, which was masked.")
+    if thin := [skill["name"] for skill in cleaned["skills"] if len(skill["body"].split()) < _THIN]:
+        notices.append(f"These skills are too short to hold a method, so fill them out: {', '.join(thin)}.")
     notices += [
         f"The model chose a check, which every run will execute: {check}" for check in cleaned["checks"]
     ]
-    return blueprint.content_of(Blueprint.model_validate(cleaned))
+    return blueprint.content_of(Blueprint.model_validate(cleaned), language)
 
 
 async def generate(

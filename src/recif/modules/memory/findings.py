@@ -16,7 +16,7 @@ from recif.memory.evidence import JOURNAL
 from recif.memory.proposals import memory_events
 from recif.memory.records import ADJOURNING, Proposal, Source, digest
 from recif.memory.routing import domains_of, track_record
-from recif.memory.words import terms
+from recif.modules.glossary import goal_terms, mentions
 from recif.modules.memory.history import RunHistory
 
 Finding = tuple[Source, Proposal]
@@ -63,9 +63,7 @@ def _track_record(agent: Agent, history: RunHistory) -> Proposal | None:
         return None
     commit = history.merged[agent.path].commit if passed else ""
     changed = history.code.git("show", "--format=", "--name-only", commit) if commit else ""
-    words = {
-        domain for domain in agent.role().domains if terms(domain) and terms(domain) <= terms(brief.goal)
-    }
+    words = {domain for domain in agent.role().domains if mentions(goal_terms(brief.goal), domain)}
     domains = words | domains_of([*(changed or "").splitlines(), *brief.owns])
     return track_record(brief.role, domains, passed) if domains else None
 

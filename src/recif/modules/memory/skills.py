@@ -52,7 +52,9 @@ def with_learned(charter: Charter, learned: Learned) -> Charter:
     for kind, change in learned.changes:
         if kind == "skill":
             team = team or TeamBrief(name="", folder="")
-            skills = [*(skill for skill in team.skills if skill.name != change.name), change]
+            keywords = [word for skill in team.skills if skill.name == change.name for word in skill.keywords]
+            skills = [skill for skill in team.skills if skill.name != change.name]
+            skills.append(change.model_copy(update={"keywords": keywords}))
             team = team.model_copy(update={"skills": skills})
         else:
             name = config.holder(change.name) or change.name
