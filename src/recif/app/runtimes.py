@@ -8,15 +8,17 @@ from recif.core.config.roles import ProfileName
 from recif.core.config.schema import PROFILES, Config
 from recif.core.errors import PreflightError, suggestion
 from recif.core.session import Permissions, Runtime
+from recif.core.translation import stored
 from recif.runtimes import registry
 from recif.runtimes.adapter import Account, Probe
 from recif.runtimes.mcp_servers import require_program
 
-HOW_TO_GET_ONE = """Install one of these and log in:
-  Claude Code   npm install -g @anthropic-ai/claude-code
-  Codex         npm install -g @openai/codex
-  Gemini CLI    npm install -g @google/gemini-cli
-or set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY. `recif demo` needs none."""
+HOW_TO_GET_ONE = stored(
+    "Install one of these and log in:\n  Claude Code   npm install -g @anthropic-ai/claude-code"
+    "\n  Codex         npm install -g @openai/codex\n  Gemini CLI    npm install -g "
+    "@google/gemini-cli\nor set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY. `recif "
+    "demo` needs none."
+)
 
 
 def candidates(config: Config) -> list[str]:
@@ -64,7 +66,7 @@ def _best(config: Config) -> str:
     """The first runtime that is ready. Probing starts programs, so it is skipped if there is no choice."""
     usable = [name for name in candidates(config) if not why_unusable(config, name)]
     if not usable:
-        raise PreflightError("No agent runtime was found on this machine.", HOW_TO_GET_ONE)
+        raise PreflightError(stored("No agent runtime was found on this machine."), HOW_TO_GET_ONE)
     ready = (name for name in usable if len(usable) > 1 and _is_ready(config, name))
     return next(ready, usable[0])
 
@@ -75,11 +77,16 @@ def with_runtime(config: Config) -> tuple[Config, list[str]]:
     if not config.runtime:
         found = _best(config)
         config = config.model_copy(update={"runtime": found})
-        notices.append(f"No runtime was named, so this run uses {found}. Choose another with --runtime.")
+        notices.append(
+            stored(
+                "No runtime was named, so this run uses {runtime}. Choose another with --runtime.",
+                runtime=found,
+            )
+        )
     for profile in PROFILES:
         for name, runtime in config.runtimes_for(profile).items():
             if problem := why_unusable(config, name, runtime):
-                raise PreflightError(f"The runtime '{name}' cannot be used.", problem)
+                raise PreflightError(stored("The runtime '{name}' cannot be used.", name=name), problem)
     for role in config.roles.values():
         for name, server in config.servers_named(role.mcp).items():
             require_program(name, server)
@@ -100,7 +107,7 @@ def runtime_notices(config: Config, panel: Sequence[str] = ()) -> list[str]:
         adapter = registry.adapter_for(runtime.kind)
         paying = adapter.account(runtime)
         if paying.problem and runtime.login != "auto":
-            raise PreflightError(f"The runtime '{name}' cannot be used.", paying.problem)
+            raise PreflightError(stored("The runtime '{name}' cannot be used.", name=name), paying.problem)
         if said := paying.warning or paying.problem or (paying.payer and f"Sessions use {paying.payer}."):
             notices.append(f"{name}: {said}")
         notices += adapter.notices(runtime)

@@ -18,6 +18,7 @@ from recif.cli.commands import run
 from recif.cli.flags import ASK
 from recif.cli.views.output import at_terminal, say, say_json
 from recif.core.errors import RecifError
+from recif.core.translation import shown
 
 _GROUPS = ("run", "results", "monitor", "setup", "teams", "memory", "sharing", "compare", "worker")
 _JOBS = {
@@ -105,7 +106,7 @@ def main() -> None:
 
 
 def _fail(error: RecifError) -> NoReturn:
-    say(f"recif: {error}", error=True)
+    say(f"recif: {shown(error)}", error=True)
     if "--json" in sys.argv:
         say_json({"status": "error", "code": error.code, "reason": error.problem, "fix": error.fix})
     sys.exit(error.exit_code)

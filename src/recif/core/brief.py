@@ -153,6 +153,11 @@ class Charter(Record):
         return self.branch_name or f"recif/{self.run}"
 
     @property
+    def audit_branch(self) -> str:
+        """Empty if the run keeps none."""
+        return "" if self.config.modules.registry == "none" else f"recif-audit/{self.run}"
+
+    @property
     def is_round(self) -> bool:
         """Whether it adds to the branch of the run that it follows."""
         return bool(self.head_start and self.head_start.accepted)

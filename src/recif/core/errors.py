@@ -4,6 +4,8 @@ import errno
 import re
 from collections.abc import Iterable
 
+from recif.core.translation import stored
+
 
 class RecifError(Exception):
     """The root of all expected failures. Match on the class or on `code`, never on the text."""
@@ -34,8 +36,10 @@ class NoRepositoryError(InputError):
     code = "no_repository"
 
     def __init__(self, folder: object) -> None:
-        fix = "Go to your project, add --init to run `git init` here, or add --out DIR for a document."
-        super().__init__(f"{folder} is not in a git repository.", fix)
+        fix = stored(
+            "Go to your project, add --init to run `git init` here, or add --out DIR for a document."
+        )
+        super().__init__(stored("{folder} is not in a git repository.", folder=folder), fix)
 
 
 class BusyError(InputError):
@@ -54,8 +58,8 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
     choices = sorted(known)
     if nearest := get_close_matches(word.lower(), choices, n=1):
-        return f"Did you mean '{nearest[0]}'?"
-    return f"Choose from: {', '.join(choices)}." if choices else "Remove it."
+        return stored("Did you mean '{nearest}'?", nearest=nearest[0])
+    return stored("Choose from: {choices}.", choices=", ".join(choices)) if choices else "Remove it."
 
 
 def describe(error: Exception) -> str:

@@ -45,6 +45,8 @@ class Event(Record):
 class RunStarted(Event):
     type: Literal["run_started"] = "run_started"
     charter: Charter
+    language: str = ""
+    """That of the terminal which started the run. Empty for English."""
 
 
 class RunResumed(Event):

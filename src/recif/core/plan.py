@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, filterfalse, product
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from recif.core.config.roles import Belbin
 from recif.core.errors import suggestion
@@ -16,8 +17,9 @@ from recif.core.formats.globs import is_valid, overlap
 from recif.core.formats.manifests import declares_dependencies
 from recif.core.model import AnyCase, Document, Text, Texts
 
-# A name becomes part of a ref and of a folder name.
-SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,47}")
+# A name becomes part of a ref and of a folder name. These letters, accents and all, take two bytes at most.
+_LETTER = "A-Za-zÀ-ÖØ-öø-ž0-9"
+SAFE_NAME = re.compile(f"[{_LETTER}][{_LETTER}_-]{{0,47}}")
 _LONGEST_PATTERN = 200
 
 
@@ -33,12 +35,21 @@ _FITTING: dict[str, Topology] = {
 }
 
 
+def composed(name: str) -> str:
+    """Writes each accented letter as one character, so that a name is the same however it was typed."""
+    return unicodedata.normalize("NFC", name)
+
+
 class Task(Document):
-    name: Text = Field(description="Letters, digits, - and _. Unique among its siblings.")
+    name: Annotated[Text, AfterValidator(composed)] = Field(
+        description="Letters, digits, - and _. Unique among its siblings."
+    )
     goal: Text = Field(description="All that the agent must know to do this task alone.")
     checks: Texts = Field([], description="Shell commands that pass once the task is done.")
     owns: Texts = Field([], description="Globs of the paths it may change. Anything, if empty.")
-    needs: Texts = Field([], description="Names of the siblings whose work it starts from.")
+    needs: Annotated[Texts, AfterValidator(lambda names: [*map(composed, names)])] = Field(
+        [], description="Names of the siblings whose work it starts from."
+    )
     role: str = ""
     split: bool = Field(False, description="Whether it may plan a team of its own.")
     topology: Topology = Field("auto", description="The shape of its own team, if it has one.")

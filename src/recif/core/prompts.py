@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from recif.core.formats.text import counted, duration, listing
+from recif.core.translation import stored, term, tr
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -47,6 +48,7 @@ def _templates() -> Environment:
         "duration": duration,
         "counted": counted,
     }
+    environment.globals |= {"stored": stored, "term": term, "tr": tr}  # For lines that people read too.
     return environment
 
 

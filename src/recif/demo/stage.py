@@ -12,12 +12,15 @@ from pathlib import Path
 from recif.app.options import Options
 from recif.core.errors import InputError
 from recif.core.system.places import CONFIG, OWN_FOLDER
+from recif.core.translation import stored
 from recif.workspace.repository import Repository
 
 GOAL = "Make the failing tests of tidepool pass: parse durations, and summarise tide readings."
-SCRIPTED = """This demo uses no model: the agents' replies are scripted, and it costs nothing.
-The planning rules, worktrees, tests, merges and report are the real ones."""
-REAL = "This demo runs a real agent, on your own account."
+SCRIPTED = stored(
+    "This demo uses no model: the agents' replies are scripted, and it costs nothing.\nThe "
+    "planning rules, worktrees, tests, merges and report are the real ones."
+)
+REAL = stored("This demo runs a real agent, on your own account.")
 _HERE = Path(__file__).parent
 
 

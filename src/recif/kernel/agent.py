@@ -26,11 +26,11 @@ from recif.core.events import (
 )
 from recif.core.formats.documents import validate
 from recif.core.formats.replies import last_json_object
-from recif.core.formats.text import counted
 from recif.core.plan import Plan
 from recif.core.prompts import render
 from recif.core.session import SessionResult
 from recif.core.system.threads import in_thread
+from recif.core.translation import stored, stored_count
 from recif.kernel.budget import POLL
 from recif.kernel.checks import Checker
 from recif.kernel.executor import CommandJob
@@ -233,9 +233,11 @@ class Agent:
 
 def structured_answer(result: SessionResult, kind: type[M]) -> M:
     if result.ending != "done":
-        raise InputError(f"The session broke ({result.ending}). {result.detail}")
+        raise InputError(
+            stored("The session broke ({ending}). {detail}", ending=result.ending, detail=result.detail)
+        )
     if (data := last_json_object(result.reply, kind.model_fields)) is None:
-        raise InputError("The reply holds no JSON object.")
+        raise InputError(stored("The reply holds no JSON object."))
     return validate(kind, data, "The reply")
 
 
@@ -257,4 +259,10 @@ async def ask_until_usable(
             if not (reason := objection(answer)):
                 return answer
         feedback = render("unusable", reason=reason, reply=result.reply)
-    raise NoReply(f"There was no usable {step} reply in {counted(asked, 'session')}. {reason}")
+    silence = stored_count(
+        "There was no usable {step} reply in {n} session.",
+        "There was no usable {step} reply in {n} sessions.",
+        asked,
+        step=step,
+    )
+    raise NoReply(f"{silence} {reason}")

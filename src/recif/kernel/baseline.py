@@ -9,6 +9,7 @@ from recif.core.brief import Check
 from recif.core.errors import PreflightError
 from recif.core.events import BaselineTaken, CheckRan
 from recif.core.system.commands import Finished
+from recif.core.translation import stored
 from recif.kernel.engine import Engine
 from recif.kernel.executor import CommandJob
 from recif.testing.changes import failing
@@ -25,7 +26,7 @@ async def take_baseline(engine: Engine) -> BaselineTaken:
         engine.repository.keep(start.commit)
     # A command that cannot fail, so this tries the checkout and the set-up alone.
     if (setup := await _shell(engine, ":")).exit_code != 0:
-        fix = 'Fix it, or set `setup` in .recif/config.toml (`setup = ""` for none).'
+        fix = stored('Fix it, or set `setup` in .recif/config.toml (`setup = ""` for none).')
         raise PreflightError(setup.output, fix)
     passed: list[bool | None] = []
     for check in engine.charter.brief.checks:
@@ -51,8 +52,12 @@ async def _shell(engine: Engine, command: str) -> Finished:
 
 def _refuse_missing_program(ran: CheckRan) -> None:
     if program := missing_program(ran.check.command, ran.exit_code, ran.output):
-        problem = f"The check `{ran.check.command}` needs '{program}', which is not installed here."
-        fix = "Install it, activate its environment, or set `setup` in .recif/config.toml."
+        problem = stored(
+            "The check `{command}` needs '{program}', which is not installed here.",
+            command=ran.check.command,
+            program=program,
+        )
+        fix = stored("Install it, activate its environment, or set `setup` in .recif/config.toml.")
         raise PreflightError(problem, fix)
 
 
@@ -61,15 +66,27 @@ def _refuse_suite_that_cannot_run(engine: Engine, ran: CheckRan) -> None:
     command, report = ran.check.command, engine.results.load(ran)
     if ran.check.origin != "detected":
         return
-    others = f"If fixing it is the goal, require it: --check {shlex.quote(command)}. Or give another --check."
+    others = stored(
+        "If fixing it is the goal, require it: --check {command}. Or give another --check.",
+        command=shlex.quote(command),
+    )
     if ran.exit_code is None:
-        problem = f"The detected tests, `{command}`, timed out after {engine.config.check_timeout:g} s."
+        problem = stored(
+            "The detected tests, `{command}`, timed out after {seconds:g} s.",
+            command=command,
+            seconds=engine.config.check_timeout,
+        )
         raise PreflightError(problem, f"Raise `check_timeout` in .recif/config.toml. {others}")
     none_ran = not {"passed", "failed"} & set(report.outcomes.values())
     if none_ran and (failing(report) or report.state == "incomplete" or _crashed_at_start(engine, ran)):
         cause = next(iter(report.load_errors.values()), "") or ran.output[-1500:]
-        problem = f"The detected tests, `{command}`, cannot run: none gets as far as passing or failing."
-        fix = f"Provide what they need, with `setup` or `copy` in .recif/config.toml. {others}"
+        problem = stored(
+            "The detected tests, `{command}`, cannot run: none gets as far as passing or failing.",
+            command=command,
+        )
+        fix = stored(
+            "Provide what they need, with `setup` or `copy` in .recif/config.toml. {others}", others=others
+        )
         raise PreflightError(f"{problem}\n{engine.journal.masker.text(cause)}", fix)
 
 
@@ -83,7 +100,7 @@ async def _refuse_bad_syntax(engine: Engine, ran: CheckRan) -> None:
     # A shell that cannot read its command exits with 2, but so does many a test runner.
     if ran.exit_code == 2 and (await _shell(engine, f"set -n\n{ran.check.command}")).exit_code != 0:
         problem = f"The shell cannot read the check `{ran.check.command}`.\n{ran.output}"
-        raise PreflightError(problem, "Correct its quotes and brackets.")
+        raise PreflightError(problem, stored("Correct its quotes and brackets."))
 
 
 async def _refuse_unseen_files(engine: Engine, check: Check) -> None:
@@ -92,10 +109,14 @@ async def _refuse_unseen_files(engine: Engine, check: Check) -> None:
     for path in sorted(named_files(check.command, check.folder)):
         is_untracked = os.path.isfile(repository.root / path) and repository.read("HEAD", path) is None
         if is_untracked and (await _shell(engine, f"test -e {shlex.quote(path)}")).exit_code != 0:
-            problem = (
-                f"The check `{check.command}` needs {path}, which is in your checkout but not committed."
+            problem = stored(
+                "The check `{command}` needs {path}, which is in your checkout but not committed.",
+                command=check.command,
+                path=path,
             )
             if repository.git.maybe("check-ignore", "--quiet", "--", path) is None:
-                raise PreflightError(problem, "Commit it, or add --snapshot.")
-            fix = "Name a program on your PATH instead, or have `setup` make it or `copy` bring it in."
+                raise PreflightError(problem, stored("Commit it, or add --snapshot."))
+            fix = stored(
+                "Name a program on your PATH instead, or have `setup` make it or `copy` bring it in."
+            )
             raise PreflightError(problem, fix)

@@ -20,6 +20,7 @@ from recif.core.events import (
 )
 from recif.core.system.processes import kill_marked
 from recif.core.system.threads import in_thread
+from recif.core.translation import stored
 from recif.kernel.baseline import take_baseline
 from recif.kernel.branch import tidy_refs
 from recif.kernel.delivery import deliver
@@ -45,7 +46,7 @@ async def coordinate(engine: Engine) -> RunEnded:
         with engine.budget.working():
             ended = await _finish(engine, await _outcome(engine))
     finally:
-        engine.halt(Pause("interrupted", "It was interrupted."))
+        engine.halt(Pause("interrupted", stored("It was interrupted.")))
         await asyncio.gather(*adopted, return_exceptions=True)
         watch.cancel()
         await engine.executor.close()
@@ -142,9 +143,12 @@ async def _leave_refs(engine: Engine, ended: RunEnded) -> RunEnded:
     """Puts the refs of a run that is over in order, and adds to its end whether its branch is behind."""
     head, branch = _head(engine), engine.branch
     if obstacle := await in_thread(engine.advance_branch, head):
-        text = (
-            f"{branch.name} lacks the run's latest work, because {obstacle}. That work is on "
-            f"{branch.pending_ref}, and `recif apply` takes it from there."
+        text = stored(
+            "{branch} lacks the run's latest work, because {obstacle}. That work is on {ref}, and "
+            "`recif apply` takes it from there.",
+            branch=branch.name,
+            obstacle=obstacle,
+            ref=branch.pending_ref,
         )
         ended = ended.model_copy(update={"branch_behind": text})
     await in_thread(tidy_refs, engine, head, ended.status == "delivered")

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from recif.core.errors import describe
 from recif.core.events import AgentEnded, AgentStarted, Bounced, Judged, Merged, Rejected
+from recif.core.translation import stored
 from recif.kernel.agent import Agent
 from recif.kernel.branch import take_in_before_children
 from recif.kernel.hooks import Request, Setback, Work
@@ -126,7 +127,7 @@ async def schedule(agent: Agent) -> list[AgentEnded]:
                 await ends[name]
             for need in child.brief.needs:
                 if (needed := await ends[need]).status != "delivered":
-                    reason = f"It needs {needed.agent}, which did not deliver."
+                    reason = stored("It needs {agent}, which did not deliver.", agent=needed.agent)
                     return end(child, child.ending("blocked", reason))
         return await deliver(child)
 
@@ -147,7 +148,7 @@ async def _lead(agent: Agent) -> Work:
 def team_work(agent: Agent, outcomes: Sequence[AgentEnded]) -> Work:
     """Returns what the children made together: the accepted part, if some did not deliver."""
     if missing := [outcome.agent for outcome in outcomes if outcome.status != "delivered"]:
-        agent.shortfall, agent.checks = f"Not delivered: {', '.join(missing)}.", []
+        agent.shortfall, agent.checks = stored("Not delivered: {agents}.", agents=", ".join(missing)), []
     if agent.head != agent.base:
         agent.ref = agent.engine.line_ref(agent.path)
     elif missing:
@@ -193,7 +194,11 @@ async def _work(agent: Agent, work: Work) -> tuple[Work, Judged | None]:
     work = replace(work, commit=ended.commit, due=False, reply=work.reply if work.conflicts else result.reply)
     if result.ending == "done":
         return work, None
-    broke = f"The session broke ({result.ending}). {result.detail or 'It made no progress.'}"
+    broke = stored(
+        "The session broke ({ending}). {detail}",
+        ending=result.ending,
+        detail=result.detail or stored("It made no progress."),
+    )
     return work, agent.verdict("session", work.commit, False, broke)
 
 

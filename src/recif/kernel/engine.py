@@ -9,6 +9,7 @@ from recif.core.config.schema import Limits
 from recif.core.events import AgentCreated, Event, LimitsRaised, RunResumed, RunStarted, SessionEnded
 from recif.core.session import Usage
 from recif.core.system.threads import in_thread
+from recif.core.translation import stored
 from recif.kernel.agent import Agent
 from recif.kernel.budget import Budget
 from recif.kernel.checks import CommandSlots
@@ -24,7 +25,11 @@ from recif.kernel.test_results import ResultStore
 from recif.workspace.branch import RunBranch
 from recif.workspace.repository import Repository
 
-LIMIT_NAMES = {"budget_usd": "dollar", "max_tokens": "token", "max_time": "time"}
+LIMIT_NAMES = {
+    "budget_usd": stored("The dollar budget"),
+    "max_tokens": stored("The token budget"),
+    "max_time": stored("The time budget"),
+}
 
 
 def current_limits(journal: Journal) -> Limits:
@@ -74,7 +79,11 @@ class Engine:
     def exhaustion(self, limit: str | None = None) -> Pause:
         limit = limit or self.budget.exhausted or self.group.exhausted or "budget_usd"
         amount = f"{limit.replace('_', '-')} {getattr(self.limits, limit):.10g}"
-        return Pause("exhausted", f"The {LIMIT_NAMES[limit]} budget ran out (--{amount}).", limit=limit)
+        return Pause(
+            "exhausted",
+            stored("{budget} ran out (--{flag}).", budget=LIMIT_NAMES[limit], flag=amount),
+            limit=limit,
+        )
 
     async def ask_for_more(self) -> bool:
         """Waits for the run's group to raise its limits, and says whether it did."""
@@ -93,7 +102,7 @@ class Engine:
         self.journal.clock.save()
         self.journal.collect(self.folder.inbox)
         if self.folder.cancel.exists():
-            self.halt(Pause("cancelled", "It was cancelled."))
+            self.halt(Pause("cancelled", stored("It was cancelled.")))
         if self.seconds_left <= 0:
             self.halt(self.exhaustion("max_time"))
 

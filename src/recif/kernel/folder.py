@@ -13,6 +13,7 @@ from recif.core.events import Event
 from recif.core.system.files import write_atomic
 from recif.core.system.locks import is_locked, try_lock
 from recif.core.system.places import RUNS, state_home
+from recif.core.translation import stored
 
 
 def new_run_id() -> str:
@@ -52,7 +53,10 @@ class RunFolder:
     def find(cls, project: Path, prefix: str | None = None) -> RunFolder:
         runs = cls.all(project)
         if not runs:
-            raise InputError(f"There is no run in {project} yet.", 'Start one: recif run "your goal"')
+            raise InputError(
+                stored("There is no run in {folder} yet.", folder=project),
+                stored('Start one: recif run "your goal"'),
+            )
         if prefix in (None, "", "latest"):
             return runs[-1]
         found = [run for run in runs if run.run.startswith(str(prefix).removeprefix("recif/"))]
@@ -77,7 +81,8 @@ class RunFolder:
     def lock(self) -> int:
         if (lock := try_lock(self._lock, timeout=0.3)) is None:
             raise BusyError(
-                f"Run {self.run} is already running.", f"Wait for it, or stop it: recif cancel {self.run}"
+                stored("Run {run} is already running.", run=self.run),
+                stored("Wait for it, or stop it: recif cancel {run}", run=self.run),
             )
         return lock
 

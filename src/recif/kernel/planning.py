@@ -9,6 +9,7 @@ from recif.core.brief import Brief, Check
 from recif.core.config.roles import PLANNER, WORKER
 from recif.core.events import Answered, Asked, Planned
 from recif.core.plan import Plan, Task, problems, size, walk
+from recif.core.translation import stored
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.kernel.signals import Failure, Pause
@@ -43,7 +44,14 @@ async def ask_for_plan(agent: Agent, feedback: str | None = None, sections: Sequ
     try:
         return await agent.ask(request, Plan, lambda plan: plan_problems(agent, plan))
     except Failure as failure:
-        agent.note("warning", f"{agent.path} worked alone, because it got no valid plan. {failure.reason}")
+        agent.note(
+            "warning",
+            stored(
+                "{agent} worked alone, because it got no valid plan. {reason}",
+                agent=agent.path,
+                reason=failure.reason,
+            ),
+        )
         return ALONE
 
 
@@ -70,7 +78,10 @@ async def organise(agent: Agent) -> None:
                 reason = f"The plan needs more agents (--max-agents {engine.limits.max_agents})."
                 raise Pause("exhausted", reason, limit="max_agents")
             agent.note(
-                "warning", f"{agent.path} worked alone: the limit on agents left no room for its plan."
+                "warning",
+                stored(
+                    "{agent} worked alone: the limit on agents left no room for its plan.", agent=agent.path
+                ),
             )
             plan = ALONE
         engine.journal.append(Planned(agent=agent.path, plan=plan), agent.key("planned"))

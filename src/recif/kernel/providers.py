@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from recif.core.session import Runtime, SessionResult
+from recif.core.translation import stored
 from recif.kernel.signals import Pause
 
 _UNSTATED_RESET = 900
@@ -25,10 +26,14 @@ class Providers:
         if result.unavailable_model:
             self.unavailable_models[name].append(result.unavailable_model)
         elif result.failure == "credit":
-            self._without_credit[name] = Pause("failed", f"{name} has no credit left. {result.detail}")
+            self._without_credit[name] = Pause(
+                "failed", stored("{runtime} has no credit left. {detail}", runtime=name, detail=result.detail)
+            )
         elif result.ending == "usage_limit":
             reset_at = max(result.reset_at or time.time() + _UNSTATED_RESET, time.time() + 5)
-            reason = f"The usage limit of {name} was reached. {result.detail}"
+            reason = stored(
+                "The usage limit of {runtime} was reached. {detail}", runtime=name, detail=result.detail
+            )
             self._limited[name] = Pause("waiting", reason, reset_at)
 
     def choose(self, chain: Mapping[str, Runtime]) -> str | Pause:

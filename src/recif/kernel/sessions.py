@@ -14,6 +14,7 @@ from recif.core.prompts import render
 from recif.core.session import Runtime, SessionResult, SessionSpec
 from recif.core.system.commands import Stopped
 from recif.core.system.locks import is_locked
+from recif.core.translation import stored
 from recif.kernel.executor import SessionJob
 from recif.kernel.hooks import Request
 from recif.kernel.meter import BudgetMeter
@@ -125,7 +126,12 @@ class Sessions:
             engine.halt(Pause("failed", result.detail))
         elif streaks.overloads > len(_BACK_OFF):
             raise Pause(
-                "failed", f"The model could not be reached in {streaks.overloads} tries. {result.detail}"
+                "failed",
+                stored(
+                    "The model could not be reached in {tries} tries. {detail}",
+                    tries=streaks.overloads,
+                    detail=result.detail,
+                ),
             )
         elif streaks.overloads:
             asked = (result.reset_at or 0) - time.time()

@@ -14,6 +14,7 @@ from recif.core.plan import walk
 from recif.core.prompts import render
 from recif.core.system.places import OWN_FOLDER
 from recif.core.system.threads import in_thread
+from recif.core.translation import stored
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Work
 from recif.kernel.signals import NoReply
@@ -68,14 +69,16 @@ def _inspect(agent: Agent, work: Work) -> Judged:
     verdict = Judged(agent=agent.path, judge="scope", commit=work.commit, passed=False)
     marked = [path for path in work.conflicts if _MARKER.search(repository.read(work.commit, path) or "")]
     if marked:
-        feedback = f"Conflict markers remain in: {', '.join(marked)}"
+        feedback = stored("Conflict markers remain in: {files}", files=", ".join(marked))
         return verdict.model_copy(update={"judge": "conflict", "feedback": feedback})
     changes = repository.changes(work.base, work.commit)
     if agent.children:  # What they changed was judged under their own briefs.
         own = {change.path for change in repository.changes(agent.head, work.commit)}
         changes = [change for change in changes if change.path in own]
     elif not changes and work.base == agent.base and _must_change_something(agent):
-        return verdict.model_copy(update={"feedback": "No file was changed, so there is nothing to deliver."})
+        return verdict.model_copy(
+            update={"feedback": stored("No file was changed, so there is nothing to deliver.")}
+        )
     allowed = work.base
     if (start := agent.engine.charter.head_start) and start.accepted and work.base == agent.base:
         allowed = start.accepted  # A person may have changed what an agent may not.

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from recif.core.events import AgentEnded
 from recif.core.prompts import render
+from recif.core.translation import stored
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request, Setback, Work
 from recif.kernel.signals import Pause
@@ -30,7 +31,7 @@ class CircuitBreaker(Module):
         rung = _LADDER[min(self._broken[agent.path], len(_LADDER) - 1)]
         self._broken[agent.path] += 1
         if rung != "adjust" and not agent.shortfall:
-            agent.shortfall = "Its sessions kept breaking, so it was asked for only part of its goal."
+            agent.shortfall = stored("Its sessions kept breaking, so it was asked for only part of its goal.")
             self._narrowed.add(agent.path)
         return replace(setback.work, feedback=render(f"breaker/{rung}", reason=setback.verdict.feedback))
 
@@ -45,7 +46,11 @@ class CircuitBreaker(Module):
     async def _fall_back(self, agent: Agent, setback: Setback) -> Work | AgentEnded:
         run, circuit, reason = agent.run, agent.run.config.circuit, setback.verdict.feedback
         if circuit.fallback == "escalate":
-            title = f"{agent.path} has failed {setback.attempt} times. Should it try again?"
+            title = stored(
+                "{agent} has failed {attempts} times. Should it try again?",
+                agent=agent.path,
+                attempts=setback.attempt,
+            )
             answer = await agent.ask_person("escalation", title, reason, wants_text=True, halt=circuit.halt)
             if answer.approved:
                 agent.max_attempts, self._broken[agent.path] = setback.attempt + circuit.attempts, 0
@@ -54,6 +59,9 @@ class CircuitBreaker(Module):
                     setback.work, feedback=render("breaker/again", reason=reason, advice=answer.text)
                 )
         if circuit.halt and agent.parent:
-            why = f"{agent.path} failed, and the breaker halts the run. `resume` goes on without it."
+            why = stored(
+                "{agent} failed, and the breaker halts the run. `resume` goes on without it.",
+                agent=agent.path,
+            )
             run.halt(Pause("failed", why))
         return agent.ending("skipped" if circuit.fallback == "skip" else "failed", reason)

@@ -12,6 +12,7 @@ from recif.core.events import AgentEnded
 from recif.core.model import Document
 from recif.core.plan import Plan, Task
 from recif.core.system.threads import in_thread
+from recif.core.translation import stored
 from recif.kernel.agent import Agent
 from recif.kernel.delivery import acting, end, hand_in, produce, team_work, together
 from recif.kernel.hooks import Module, Work
@@ -54,7 +55,7 @@ class Contest(Module):
         entries = dict(zip(children, await together(agent, map(self._enter, children)), strict=True))
         finalists = {child: work for child, work in entries.items() if isinstance(work, Work)}
         if not finalists:
-            raise Failure(f"None of the {len(children)} tries passed.")
+            raise Failure(stored("None of the {tries} tries passed.", tries=len(children)))
         winner, why = await self._vote(agent, finalists)
         for child in finalists.keys() - {winner}:
             end(child, child.ending("outvoted", why))
@@ -74,7 +75,7 @@ class Contest(Module):
         candidates = {child.name: child for child in finalists if child in distinct.values()}
         first = next(iter(candidates.values()))
         if len(candidates) == 1:
-            return first, f"It made the same change as {first.name}."
+            return first, stored("It made the same change as {name}.", name=first.name)
         changes = [
             (name, await in_thread(describe_change, child, finalists[child]))
             for name, child in candidates.items()
@@ -98,6 +99,10 @@ class Contest(Module):
         except Failure as failure:
             agent.note(
                 "warning",
-                f"The vote of {agent.path} failed, so the first try that passed was kept. {failure}",
+                stored(
+                    "The vote of {agent} failed, so the first try that passed was kept. {reason}",
+                    agent=agent.path,
+                    reason=failure,
+                ),
             )
-            return first, "The vote failed."
+            return first, stored("The vote failed.")

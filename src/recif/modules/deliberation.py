@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 from recif.core.config.roles import PLANNER
 from recif.core.formats.replies import without_memory_events
 from recif.core.prompts import render
+from recif.core.translation import stored
 from recif.kernel.agent import Agent
 from recif.kernel.delivery import together
 from recif.kernel.hooks import Request
@@ -77,7 +78,13 @@ async def deliberate(
     """Raises `NoReply` unless most of the speakers were heard."""
     positions = await _round(agent, speakers, propose)
     if 2 * len(positions) <= len(speakers):
-        raise NoReply(f"Only {len(positions)} of {len(speakers)} voices gave a usable reply.")
+        raise NoReply(
+            stored(
+                "Only {usable} of {voices} voices gave a usable reply.",
+                usable=len(positions),
+                voices=len(speakers),
+            )
+        )
     critiques = await _round(agent, critics, lambda voice: critique(voice, positions)) if critique else []
     if revise:
         first = {position.voice: position for position in positions}

@@ -10,6 +10,7 @@ from recif.core.events import SessionEnded
 from recif.core.formats.manifests import LOCK_FILES
 from recif.core.prompts import render
 from recif.core.system.threads import in_thread
+from recif.core.translation import stored
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request, Work
 from recif.workspace.listing import Listing
@@ -88,4 +89,11 @@ class Dependencies(Module):
     async def judge(self, agent: Agent, work: Work) -> None:
         """Only now, since a lock file that fails the checks is the agent's to fix, not the user's."""
         if trouble := self._trouble.pop(agent.path, ""):
-            agent.note("warning", f"The lock files of {agent.path} may be out of date: {trouble[-300:]}")
+            agent.note(
+                "warning",
+                stored(
+                    "The lock files of {agent} may be out of date: {trouble}",
+                    agent=agent.path,
+                    trouble=trouble[-300:],
+                ),
+            )

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from recif.core.brief import Check
 from recif.core.events import BaselineTaken, CheckRan, Judged
-from recif.core.formats.text import counted
 from recif.core.plan import Plan
 from recif.core.prompts import render
 from recif.core.system.places import OWN_FOLDER
 from recif.core.system.threads import in_thread
+from recif.core.translation import stored, stored_count
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request, Work
 from recif.kernel.run import Run
@@ -52,11 +52,17 @@ class AlreadyRed(Module):
 def _announcement(ran: CheckRan) -> str:
     command, tests = f"`{ran.check.command}`", ran.tests
     if tests and not (tests.passed or tests.failed):
-        return f"{command} finds no test yet. Any that are added must pass."
-    others = (
-        f" The {counted(tests.passed, 'passing test')} must keep passing." if tests and tests.passed else ""
-    )
-    return f"{command} already fails.{others} It must pass only if the goal is to fix it."
+        return stored("{command} finds no test yet. Any that are added must pass.", command=command)
+    said = [stored("{command} already fails.", command=command)]
+    if tests and tests.passed:
+        said.append(
+            stored_count(
+                "The {n} passing test must keep passing.",
+                "The {n} passing tests must keep passing.",
+                tests.passed,
+            )
+        )
+    return " ".join([*said, stored("It must pass only if the goal is to fix it.")])
 
 
 async def _detected(agent: Agent, commit: str) -> list[Check]:

@@ -17,6 +17,7 @@ from recif.core.formats.replies import section, working_note
 from recif.core.model import AnyCase, Document, Text
 from recif.core.prompts import render
 from recif.core.steps import step
+from recif.core.translation import stored
 from recif.kernel.agent import Agent
 from recif.kernel.delivery import deliver
 from recif.kernel.hooks import Module, Request, Work
@@ -123,10 +124,14 @@ class Messages(Module):
             sender, text = arbiter.path, f"{text}\n\n{arbiter.path} adds: {response.text}"
         _send(agent, sender, message.kind, PERSON, text)
         answer = await agent.ask_person(
-            "question", f"{agent.path} needs an answer ({message.kind}).", text, wants_text=True
+            "question",
+            stored("{agent} needs an answer ({kind}).", agent=agent.path, kind=message.kind),
+            text,
+            wants_text=True,
         )
         if not answer.approved:
-            raise Failure(f"It asked: {message.text}\nA person stopped it. {answer.text}".strip())
+            asked, stopped = stored("It asked: {text}", text=message.text), stored("A person stopped it.")
+            raise Failure(f"{asked}\n{stopped} {answer.text}".strip())
         return self._respond(agent, message, PERSON, answer.text or "Use your own judgement.")
 
     def _respond(self, agent: Agent, message: Message, sender: str, text: str) -> str:

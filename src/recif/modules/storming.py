@@ -8,6 +8,7 @@ from recif.core.config.roles import PLANNER, REVIEWER
 from recif.core.model import Document, Text, Texts
 from recif.core.plan import Plan
 from recif.core.prompts import render
+from recif.core.translation import stored
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.kernel.planning import ask_for_plan
@@ -58,7 +59,14 @@ class Storming(Module):
                 critique=lambda voice, proposals: speak(agent, voice, "critique", proposals=proposals),
             )
         except Failure as failure:
-            agent.note("warning", f"Storming came to nothing, so {agent.path} kept its first plan. {failure}")
+            agent.note(
+                "warning",
+                stored(
+                    "Storming came to nothing, so {agent} kept its first plan. {reason}",
+                    agent=agent.path,
+                    reason=failure,
+                ),
+            )
             return plan
 
 
@@ -74,13 +82,18 @@ class Debate(Module):
         try:
             ruling = await self._debate(agent)
         except Failure as failure:
-            agent.note("warning", f"The debate of {agent.path} reached no decision. {failure}")
+            agent.note(
+                "warning",
+                stored(
+                    "The debate of {agent} reached no decision. {reason}", agent=agent.path, reason=failure
+                ),
+            )
             self._rulings[agent.path] = []
             return plan
         decision = " ".join([ruling.decision, *ruling.reasons])
         self._rulings[agent.path] = [
             decision,
-            *(f"Dissent, kept on record: {view}" for view in ruling.dissent),
+            *(stored("Dissent, kept on record: {view}", view=view) for view in ruling.dissent),
         ]
         if plan.tasks and not agent.brief.plan:  # The tasks were drawn up before the decision.
             plan = await ask_for_plan(agent, sections=[render("deliberation/ruled", decision=decision)])

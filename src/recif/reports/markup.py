@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from recif.core.formats.text import (
     code_span,
+    one_line,
     plain_markdown,
     strip_controls,
 )
@@ -24,7 +25,7 @@ def quoted(text: str, limit: int = 4000) -> str:
 
 def prose(text: str) -> str:
     """Escapes one of Récif's own sentences, which may quote a command in backticks or an agent's words."""
-    parts = re.split(r"( ?`[^`]+` ?)", " ".join(text.split()))
+    parts = re.split(r"(\s?`[^`]+`\s?)", one_line(text))
     return "".join(
         re.sub("`.*`", lambda code: code_span(code[0][1:-1]), part) if index % 2 else plain_markdown(part)
         for index, part in enumerate(parts)
@@ -38,7 +39,11 @@ def block_quote(text: str, limit: int) -> str:
     return "\n".join(f"> {line}  " if line else ">" for line in escaped).rstrip()
 
 
+def heading(title: str) -> str:
+    return f"## {title}"
+
+
 def listed(title: str, items: Iterable[str]) -> Iterator[str]:
     if lines := [f"- {prose(item)}" for item in items]:
-        yield f"## {title}"
+        yield heading(title)
         yield "\n".join(lines)

@@ -3,44 +3,54 @@
 from __future__ import annotations
 
 from recif.core import events as e
-from recif.core.brief import Charter
+from recif.core.brief import Charter, Check
 from recif.core.config.schema import PROFILES, Limits
 from recif.core.formats.text import headline
 from recif.core.plan import Plan
+from recif.core.prompts import render
+from recif.core.translation import language, shown, term, tr
 
-_ORIGINS = {"detected": " (detected)", "model": " (from a model)", "user": ""}
+
+def _describe_check(check: Check, folder: str) -> str:
+    origins = {"detected": tr("detected"), "model": tr("from a model")}
+    said = f"{check.command} ({origins[check.origin]})" if check.origin in origins else check.command
+    return tr("{check} in {folder}", check=said, folder=folder) if folder and check.folder else said
 
 
 def describe_start(charter: Charter, limits: Limits) -> list[tuple[str, str]]:
     """What a person should see before anything is spent."""
-    config = charter.config
+    config, setup = charter.config, charter.setup
     models = {
         profile: " ".join(filter(None, (name, runtime.model)))
         for profile in PROFILES
         for name, runtime in list(config.runtimes_for(profile).items())[:1]
     }
-    others = [f"{model} to {profile}" for profile, model in models.items() if model != models["build"]]
-    where = f" in {charter.folder}" if charter.folder else ""
-    checks = [
-        f"{check.command}{_ORIGINS[check.origin]}{where if check.folder else ''}"
-        for check in charter.brief.checks
+    others = [
+        tr("{model} to {profile}", model=model, profile=profile)
+        for profile, model in models.items()
+        if model != models["build"]
     ]
+    checks = [_describe_check(check, charter.folder) for check in charter.brief.checks]
     rows = [
-        ("Goal", headline(charter.brief.goal, 100)),
-        ("Team", charter.team.name if charter.team else ""),
-        ("Runtime", ", ".join([models["build"], *others])),
-        ("Limits", str(limits)),
-        ("Setup", charter.setup and charter.setup + (" (inferred)" if config.setup is None else "")),
-        *(("Check", check) for check in checks or ["none for the whole goal"]),
-        *(("Note", notice) for notice in charter.notices),
+        (tr("Goal"), headline(charter.brief.goal, 100)),
+        (tr("Team"), charter.team.name if charter.team else ""),
+        (tr("Runtime"), ", ".join([models["build"], *others])),
+        (tr("Limits"), shown(limits)),
+        (tr("Setup"), tr("{command} (inferred)", command=setup) if setup and config.setup is None else setup),
+        *((tr("Check"), check) for check in checks or [tr("none for the whole goal")]),
+        *((tr("Note"), shown(notice)) for notice in charter.notices),
     ]
     return [row for row in rows if row[1]]
 
 
 def _check(ran: e.CheckRan) -> str:
-    result = {0: "flaky" if ran.flaky else "passed", None: "timed out"}.get(ran.exit_code, "failed")
-    kind = "replayed tests" if ran.only else "kept baseline" if ran.reused else "check"
-    return f"{kind} {result}: {headline(ran.check.command)}"
+    results = {0: tr("flaky") if ran.flaky else tr("passed"), None: tr("timed out")}
+    values = {"result": results.get(ran.exit_code, tr("failed")), "command": headline(ran.check.command)}
+    if ran.only:
+        return tr("replayed tests {result}: {command}", **values)
+    if ran.reused:
+        return tr("kept baseline {result}: {command}", **values)
+    return tr("check {result}: {command}", **values)
 
 
 def _because(fact: str, reason: str) -> str:
@@ -48,9 +58,11 @@ def _because(fact: str, reason: str) -> str:
 
 
 def _plan(plan: Plan) -> str:
-    shape = f"splits into {', '.join(task.name for task in plan.tasks)}" if plan.tasks else "works alone"
-    traits = [each for each in (plan.sector, plan.complexity, plan.topology) if each not in ("", "auto")]
-    return _because(f"{shape} ({headline(', '.join(traits))})" if traits else shape, plan.reason)
+    names = ", ".join(task.name for task in plan.tasks)
+    shape = tr("splits into {tasks}", tasks=names) if names else tr("works alone")
+    traits = [plan.sector, *(term(each) for each in (plan.complexity, plan.topology) if each != "auto")]
+    said = headline(", ".join(filter(None, traits)))
+    return _because(f"{shape} ({said})" if said else shape, plan.reason)
 
 
 def narrate(event: e.Event) -> str | None:
@@ -58,36 +70,48 @@ def narrate(event: e.Event) -> str | None:
         case e.Planned():
             return _plan(event.plan)
         case e.SessionStarted():
-            return f"{event.step} session, attempt {event.attempt}"
+            return tr("{step} session, attempt {attempt}", step=term(event.step), attempt=event.attempt)
         case e.SessionEnded(result=result) if result.ending != "done":
-            return f"session ended early ({result.ending}). {headline(result.detail, 160)}"
+            ended = tr("session ended early ({ending}).", ending=term(result.ending))
+            return f"{ended} {headline(shown(result.detail), 160)}"
         case e.CheckRan():
             return _check(event)
         case e.Proved():
-            return f"proof: {event.level}"
+            return tr("proof: {level}", level=term(event.level))
         case e.Judged(score=float(score)):
-            return f"{event.judge}: {score:g} out of 10"
+            return tr("{judge}: {score:g} out of 10", judge=term(event.judge), score=score)
         case e.Rejected():
-            return f"sent back: {headline(event.reason, 160)}"
+            return tr("sent back: {reason}", reason=headline(shown(event.reason), 160))
         case e.Bounced(conflicts=[_, *_]):
-            return f"conflict in {headline(', '.join(event.conflicts))}"
+            return tr("conflict in {files}", files=headline(", ".join(event.conflicts)))
         case e.TakenIn():
-            return f"goes on from your commit {event.tip[:12]}"
+            return tr("goes on from your commit {commit}", commit=event.tip[:12])
         case e.AgentEnded():
-            return _because(event.status, event.reason)
+            return _because(term(event.status), shown(event.reason))
     return _words(event)
 
 
 def _words(event: e.Event) -> str | None:
     match event:
         case e.Noted():
-            return headline(event.text, 300)
+            return headline(shown(event.text), 300)
         case e.Sent():
-            return f"{event.kind} to {event.to}: {headline(event.text, 160)}"
+            text = headline(event.text, 160)
+            return tr("{kind} to {agent}: {text}", kind=term(event.kind), agent=party(event.to), text=text)
         case e.Asked():
-            return f"asks you: {headline(event.title, 200)}"
+            return tr("asks you: {question}", question=headline(shown(event.title), 200))
         case e.Answered():
-            return _because(f"a person {'agreed' if event.approved else 'refused'}", event.text)
+            return _because(tr("a person agreed") if event.approved else tr("a person refused"), event.text)
         case e.Told():
-            return f"a person says: {headline(event.text, 160)}"
+            return tr("a person says: {text}", text=headline(event.text, 160))
     return None
+
+
+def party(path: str) -> str:
+    """Names the sender or the receiver of a message."""
+    return term("person") if path == e.PERSON else path
+
+
+def question_text(asked: e.Asked) -> str:
+    """Gives what a person is asked to decide on, in their language."""
+    return render("checkpoint", plan=asked.plan) if asked.plan and language() else shown(asked.text)

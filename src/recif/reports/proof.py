@@ -11,6 +11,7 @@ from recif.core.events import ProofLevel, Proved
 from recif.core.formats import replies
 from recif.core.formats.text import listing
 from recif.core.model import Record
+from recif.core.translation import shown, stored, tr, tr_count
 from recif.reports.state import AgentState, RunState
 
 _Source = Literal["author", "reviewer", "tests"]
@@ -46,16 +47,28 @@ def proof_line(state: RunState) -> str:
     if not (state.ended and state.ended.status == "delivered"):
         return ""
     if not (found := proved(state)):
-        return "Unproven: its tests were not run against the old code."
-    tests, one = listing([f"`{name}`" for name in found.shown_by], 3), len(found.shown_by) == 1
-    fail, pass_ = ("fails", "passes") if one else ("fail", "pass")
+        return tr("Unproven: its tests were not run against the old code.")
+    tests, count = shown(listing([f"`{name}`" for name in found.shown_by], 3)), len(found.shown_by)
     if found.level == "proven":
-        return f"Proven: {tests} {fail} without the change and {pass_} with it."
+        return tr_count(
+            "Proven: {tests} fails without the change and passes with it.",
+            "Proven: {tests} fail without the change and pass with it.",
+            count,
+            tests=tests,
+        )
     if found.level == "weak":
-        return f"Weak proof: {tests} {pass_}, but cannot be imported or compiled without the change."
+        return tr_count(
+            "Weak proof: {tests} passes, but cannot be imported or compiled without the change.",
+            "Weak proof: {tests} pass, but cannot be imported or compiled without the change.",
+            count,
+            tests=tests,
+        )
     if state.charter.out:
-        return "Unproven by tests, as is usual for a document."
-    return f"Unproven. {found.reason} That is usual for a refactoring or for docs, but not for a fix."
+        return tr("Unproven by tests, as is usual for a document.")
+    return tr(
+        "Unproven. {reason} That is usual for a refactoring or for docs, but not for a fix.",
+        reason=shown(found.reason),
+    )
 
 
 def _said(agent: AgentState) -> Iterator[tuple[_Source, str]]:
@@ -85,4 +98,5 @@ def caveats(state: RunState) -> list[Caveat]:
 
 def suppressions(state: RunState) -> list[str]:
     paths = found.suppressions if (found := proved(state)) else []
-    return [f"New comments silence a linter or a type checker in {listing(paths, 20)}."] if paths else []
+    text = stored("New comments silence a linter or a type checker in {files}.", files=listing(paths, 20))
+    return [text] if paths else []

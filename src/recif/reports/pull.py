@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
+from recif.core.brief import Remark
 from recif.core.formats.mentions import without_mentions
 from recif.core.formats.replies import account
 from recif.core.formats.text import code_span, headline, listing, plain_markdown
 from recif.core.secrets.leaks import without_leaks
 from recif.core.secrets.masking import Masker
-from recif.core.translation import tr
+from recif.core.translation import shown, term, tr
 from recif.reports.final.report import findings, title_of
 from recif.reports.final.work import read_first
 from recif.reports.markup import block_quote, prose, quoted
@@ -60,7 +61,7 @@ def description(runs: Sequence[RunState], stat: str, cost: Cost) -> str:
     *earlier, state = runs
     result, issue = result_of(state, ""), state.charter.issue
     link = f"{'Closes' if result.status == 'delivered' else 'Refs'} #{issue}\n\n" if issue else ""
-    credit = tr("Made by Récif in run {run}. Cost: {cost}.", run=f"`{runs[0].charter.run}`", cost=cost)
+    credit = tr("Made by Récif in run {run}. Cost: {cost}.", run=f"`{runs[0].charter.run}`", cost=cost.shown)
     return f"{_BEGIN}\n{link}{_public([*findings(state, result, stat, earlier), credit])}\n\n{_END}"
 
 
@@ -69,23 +70,25 @@ def with_description(body: str, new: str) -> str:
     return re.sub(rf"(?s){_BEGIN}.*{_END}", lambda _: new, body)
 
 
+def _remark(remark: Remark) -> str:
+    who = tr("Comment by {author}", author=plain_markdown(remark.author))
+    place = f"{remark.path}:{remark.line}" if remark.line else remark.path
+    name = f"{who}, {code_span(place)}" if remark.path else who
+    return tr("{name}: {text}", name=name, text=plain_markdown(headline(remark.text, 120)))
+
+
 def reply(state: RunState, failed: Sequence[str], pushed: str) -> str:
     """Says what a round did and did not do. `pushed` is the new commit, if there is one."""
     result, start, remarks = result_of(state, ""), state.charter.head_start, state.charter.remarks
     causes = [
-        *(
-            tr("Comment by {author}", author=plain_markdown(each.author))
-            + (f", {code_span(f'{each.path}:{each.line}' if each.line else each.path)}" if each.path else "")
-            + f": {plain_markdown(headline(each.text, 120))}"
-            for each in remarks
-        ),
+        *map(_remark, remarks),
         *(tr("Failed check {name}", name=code_span(name)) for name in failed),
     ]
     if start and start.conflicts:
-        causes.append(tr("Conflict in {files}", files=listing([*map(code_span, start.conflicts)])))
+        causes.append(tr("Conflict in {files}", files=shown(listing([*map(code_span, start.conflicts)]))))
     if result.status != "delivered":
         verdict = tr("**Not done, and nothing was pushed.**")
-        said = [quoted(result.reason or result.status, 3000)]
+        said = [quoted(shown(result.reason or term(result.status)), 3000)]
     else:
         verdict = tr("**Pushed {commit}.**", commit=pushed[:12]) if pushed else tr("**Nothing was changed.**")
         words = account(state.root.replies[-1]) if state.root.replies else ""
@@ -102,7 +105,7 @@ def reply(state: RunState, failed: Sequence[str], pushed: str) -> str:
 def call_for_help(name: str, reason: str, command: str) -> str:
     blocks = [
         tr("**This needs a person.**"),
-        prose(reason),
+        prose(shown(reason)),
         tr("To go on: {command}", command=code_span(command)),
     ]
     return f"{mark(name)}\n{_public(blocks)}"

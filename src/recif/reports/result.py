@@ -7,9 +7,10 @@ from typing import Literal
 
 from recif.core.brief import Charter, Check, Origin
 from recif.core.events import SuiteSummary
-from recif.core.formats.text import counted, headline
+from recif.core.formats.text import headline, listing
 from recif.core.model import Record
 from recif.core.secrets.masking import Masker
+from recif.core.translation import stored, stored_count
 from recif.reports.proof import Caveat, ProofResult, caveats, proof_of, suppressions
 from recif.reports.state import AgentState, RunState
 
@@ -150,20 +151,27 @@ def verified_by(state: RunState) -> Literal["checks", "review", "nothing"]:
 
 def _still_red(check: CheckResult) -> Iterator[str]:
     if not (tests := check.tests):
-        yield f"`{check.command}` failed before the work and still does. It was not required."
+        yield stored(
+            "`{command}` failed before the work and still does. It was not required.", command=check.command
+        )
     elif tests.failed or tests.passed:
-        old = f"{counted(tests.failed, 'test')} failed before too" if tests.failed else "no test fails"
-        yield f"`{check.command}` failed before the work and still does: {old}, and {tests.passed:,} passed."
+        old = stored_count("{n} test failed before too", "{n} tests failed before too", tests.failed)
+        yield stored(
+            "`{command}` failed before the work and still does: {failed}, and {passed:,} passed.",
+            command=check.command,
+            failed=old if tests.failed else stored("no test fails"),
+            passed=tests.passed,
+        )
 
 
 def _left_out(agent: AgentState) -> str:
-    named = [f"{path} ({why})" for path, why in agent.left_out.items()]
-    more = f", and {len(named) - 10} more" if len(named) > 10 else ""
+    named = listing([f"{path} ({why})" for path, why in agent.left_out.items()], 10)
     saved = [
         each.result.left_out_commit for each in agent.sessions.values() if each.result and each.started.writes
     ]
-    where = f" What may be source is in commit {saved[-1][:12]}." if saved[-1] else ""
-    return f"Left out of the work of {agent.path}: {', '.join(named[:10])}{more}.{where}"
+    said = stored("Left out of the work of {agent}: {files}.", agent=agent.path, files=named)
+    where = stored("What may be source is in commit {commit}.", commit=saved[-1][:12])
+    return f"{said} {where}" if saved[-1] else said
 
 
 def warnings(state: RunState) -> list[str]:
@@ -174,10 +182,10 @@ def warnings(state: RunState) -> list[str]:
     if state.ended and state.ended.status == "delivered":
         found += suppressions(state)
         if state.head == state.charter.base:
-            found.append("No file was changed.")
+            found.append(stored("No file was changed."))
         found += [text for check in checks if check.after == "failed" for text in _still_red(check)]
     found += [
-        f"`{check.command}` is flaky: it failed and then passed on the same files."
+        stored("`{command}` is flaky: it failed and then passed on the same files.", command=check.command)
         for check in checks
         if check.flaky
     ]

@@ -12,6 +12,7 @@ from recif.core.formats.text import dollars
 from recif.core.plan import Plan
 from recif.core.session import SessionResult, Usage
 from recif.core.steps import Phase, step
+from recif.core.translation import in_language, shown, tr
 from recif.reports.phases import next_phase
 
 
@@ -53,10 +54,16 @@ class Cost:
         return cls(total, None if unpriced else usd, complete=not unknown and not lost)
 
     def __str__(self) -> str:
-        if self.usage.cost_usd is None and not self.complete:
-            return "unknown"
-        about = "at least " if not self.complete else "about " if self.usage.estimated else ""
-        return about + dollars(self.usage.cost_usd or 0)
+        """In English, as it is stored."""
+        with in_language("en"):
+            return self.shown
+
+    @property
+    def shown(self) -> str:
+        amount = shown(dollars(self.usage.cost_usd or 0))
+        if not self.complete:
+            return tr("unknown") if self.usage.cost_usd is None else tr("at least {amount}", amount=amount)
+        return tr("about {amount}", amount=amount) if self.usage.estimated else amount
 
 
 @dataclass
@@ -148,6 +155,8 @@ class RunState:
         first, *rest = events
         assert isinstance(first, e.RunStarted)
         self.charter: Charter = first.charter
+        self.language = self.charter.config.language or first.language
+        """That of its reports. Empty for the terminal's."""
         self.limits = self.charter.config.limits
         self.began = self.updated = first.at
         self.seconds = 0.0

@@ -22,6 +22,7 @@ from recif.core.secrets.masking import Masker
 from recif.core.session import Ending, SessionResult, SessionSpec
 from recif.core.system.locks import is_locked
 from recif.core.system.processes import MARK
+from recif.core.translation import stored
 from recif.runtimes.environment import IN_SESSION, inherited
 from recif.runtimes.folder import Progress, SessionFolder
 from recif.runtimes.launcher import serve
@@ -107,11 +108,17 @@ class Supervisor:
     def _interruption(self) -> Stop | None:
         caps, now = self.spec.caps, time.monotonic()
         if self.signalled or self.folder.stop.exists():
-            return "stopped", "It was asked to stop."
+            return "stopped", stored("It was asked to stop.")
         if now - self.began > caps.max_time:
-            return "timeout", f"It ran for more than {caps.max_time:g} s (session.max_time)."
+            return "timeout", stored(
+                "It ran for more than {seconds:g} s (session.max_time).", seconds=caps.max_time
+            )
         if now - self.heard > self.patience and not self.adapter.in_tool:
-            return "idle", f"It was silent for {self.patience:g} s (session.{self.silence_cap})."
+            return "idle", stored(
+                "It was silent for {patience:g} s (session.{silence_cap}).",
+                patience=self.patience,
+                silence_cap=self.silence_cap,
+            )
         return None
 
     def _cap_reached(self) -> Stop | None:
@@ -142,9 +149,9 @@ class Supervisor:
         self.adapter.poll()
         spent = self.adapter.usage
         while not (allowance := self.folder.allowance()).covers(spent):
-            self._publish(Progress(spent, "waiting for budget", allowance))
+            self._publish(Progress(spent, stored("waiting for budget"), allowance))
             if self.signalled or self.folder.stop.exists() or not is_locked(self.folder.watcher_lock):
-                return "budget", "It used all that the budget allowed."
+                return "budget", stored("It used all that the budget allowed.")
             program.pump(0.01)
             self.adapter.poll()
             if self.adapter.usage != spent:  # Something that is not its descendant pays for it.

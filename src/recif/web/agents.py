@@ -12,7 +12,7 @@ from recif.core.errors import GitError, InputError, suggestion
 from recif.core.prompts import clip
 from recif.core.secrets.masking import Masker
 from recif.reports.state import SessionState
-from recif.reports.trail import message_of
+from recif.reports.trail.pages import message_of
 from recif.web.attempts import attempts
 from recif.web.diffs import GONE
 from recif.web.documents import cost_of, still_at_work

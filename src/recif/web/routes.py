@@ -14,6 +14,7 @@ from starlette.routing import Route
 from recif.core.errors import InputError, RecifError
 from recif.core.formats.documents import validate
 from recif.core.model import Document
+from recif.core.translation import in_language
 from recif.web import agents, documents
 from recif.web.dashboard import Dashboard
 from recif.web.decisions import (
@@ -44,6 +45,7 @@ def _read(kind: type[Document], content: bytes) -> Document:
 def _route(path: str, handler: Callable[..., object], body: type[Document] | None = None) -> Route:
     """The handler gets the parts of the path, then for a POST the body."""
 
+    @in_language("en")
     def respond(arguments: list[Any], content: bytes) -> tuple[str, int]:
         try:
             given = [_read(body, content)] if body else []

@@ -15,6 +15,7 @@ from recif.app.project import Project
 from recif.core.errors import InputError
 from recif.core.formats.text import headline
 from recif.core.system.places import state_home
+from recif.core.translation import in_language
 from recif.web import STATIC, agents, documents, markup
 from recif.web.access import POLICY
 from recif.web.dashboard import Dashboard
@@ -74,6 +75,7 @@ def _diffs(diffs: Diffs, spans: Iterable[tuple[str, str]]) -> Iterator[tuple[str
             yield path, {"error": str(error)}
 
 
+@in_language("en")
 def snapshot(project: Project, watch: RunFollower) -> str:
     repository, run, review = project.repository, f"/runs/{watch.folder.run}", Review(Dashboard(project))
     team = {f"{run}/agent/{path}": agents.agent(watch, path) for path in watch.state.agents}

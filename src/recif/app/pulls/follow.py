@@ -22,7 +22,7 @@ from recif.core.translation import in_language, stored
 from recif.forges.base import Pull
 from recif.forges.errors import RateLimited, Unavailable
 from recif.reports import pull as text
-from recif.reports.outcome import next_commands, outcome
+from recif.reports.outcome import next_commands, stored_outcome
 from recif.reports.result import EXIT_CODES, PullLink
 
 Left = Mapping[str, float]
@@ -94,7 +94,7 @@ class Follower:
                 if pending := await in_thread(self._next_round, pull):
                     await self._finish(pull, pending)
             except NeedsPerson as need:
-                with in_language(self.publisher.first.config.language):
+                with in_language(state_of(self.record.folder).language):
                     self._post(pull, text.call_for_help(need.name, need.reason, need.command))
                 self.record.announce(need.name, need.status, str(need))
                 return self.result(need.status, str(need))
@@ -187,9 +187,11 @@ class Follower:
         if state.ended and state.ended.limit in ("budget_usd", "max_tokens"):
             raise self._exhausted(state.ended.limit)
         if result.reset_at:
-            raise RateLimited(outcome(result), "Follow it again then.", result.reset_at)
+            raise RateLimited(stored_outcome(result), "Follow it again then.", result.reset_at)
         if not (state.ended and (state.ended.final or result.status == "cancelled")):
-            reason = " ".join([outcome(result), *(headline(each.title, 300) for each in result.questions)])
+            reason = " ".join(
+                [stored_outcome(result), *(headline(each.title, 300) for each in result.questions)]
+            )
             raise NeedsPerson(
                 f"{folder.run} {result.status}", result.status, reason, next_commands(state, result)[0]
             )
@@ -206,7 +208,7 @@ class Follower:
             is_new = not self._project.repository.is_ancestor(self.record.now.pushed, pending.tip)
             pushed = self.record.now.pushed if is_new else ""
         if status:
-            with in_language(self.publisher.first.config.language):
+            with in_language(state_of(self.record.folder).language):
                 reply = text.reply(state_of(self._project.run(pending.run)), pending.failed, pushed)
             await in_thread(self._post, pull, reply)
         message = f"Pushed {pushed[:12]}" if pushed else f"The round is {status}, and nothing was pushed"

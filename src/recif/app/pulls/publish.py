@@ -22,7 +22,7 @@ from recif.forges.errors import ForgeError
 from recif.kernel.folder import RunFolder
 from recif.modules.registry import Registry
 from recif.reports import pull as text
-from recif.reports.outcome import next_commands, outcome
+from recif.reports.outcome import next_commands, stored_outcome
 from recif.reports.result import PullLink
 from recif.reports.state import RunState
 
@@ -182,7 +182,8 @@ class Publisher:
         result = await runs.resume(folder.run, {}, self.observer, self.registry, project.root)
         if result.status != "delivered":
             raise UncheckedError(
-                f"Nothing was pushed, because the branch fails with what was added to it. {outcome(result)}",
+                "Nothing was pushed, because the branch fails with what was added to it. "
+                + stored_outcome(result),
                 f"Next: {next_commands(state_of(folder), result)[0]}",
             )
 
@@ -191,7 +192,7 @@ class Publisher:
         earlier = [state_of(each) for each in rounds.every(record.folder) if each.run != latest.run]
         history = [*(each for each in earlier if each.status(live=False) == "delivered"), state]
         stat = Masker().text(self._repository.diff(state.charter.base, state.head, "--stat=100"))
-        with in_language(state.charter.config.language):
+        with in_language(state.language):
             body = text.description(history, stat, record.cost)
         draft = record.now.wants_draft or state.status(live=False) != "delivered"
         if not pull:

@@ -6,13 +6,14 @@ import asyncio
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 from recif.app.run.outputs import report_of
 from recif.core.errors import GitError
 from recif.core.events import Event, Progressed, RunStarted
 from recif.core.system.threads import in_thread
-from recif.reports.trail import Commit, Trail
+from recif.reports.trail.commits import Commit, Trail
 from recif.workspace.repository import Repository
 
 _EVERY = 1.0
@@ -38,12 +39,12 @@ class Audit:
     def __init__(self, repository: Repository, events: list[Event]) -> None:
         assert isinstance(events[0], RunStarted)
         self._repository, self._started = repository, events[0]
-        self._ref = f"refs/heads/recif-audit/{events[0].charter.run}"
-        self._wanted = events[0].charter.config.modules.registry != "none"
+        self._ref = f"refs/heads/{events[0].charter.audit_branch}"
+        self._wanted = bool(events[0].charter.audit_branch)
         self._history = events[1:]
         self._position = 0
-        self._made, self._seen = 0, 0
-        """Commits on the branch, and commits in the history up to the position."""
+        self._made = 0
+        """Commits on the branch."""
         self._trail: Trail | None = None
         self._writing = threading.Lock()
 
@@ -69,8 +70,8 @@ class Audit:
     def _catch_up(self) -> Trail:
         self._repository.clear_ref_locks(self._ref)
         self._made = int(self._repository.git.maybe("rev-list", "--count", self._ref) or 0)
-        self._position, self._seen = 0, 0
-        return self._extend(Trail(self._started, lambda state: report_of(self._repository, state)))
+        self._position = 0
+        return self._extend(Trail(self._started, partial(report_of, self._repository), self._made))
 
     def _extend(self, trail: Trail) -> Trail:
         commits = self._commits(trail)
@@ -83,11 +84,5 @@ class Audit:
 
     def _commits(self, trail: Trail) -> Iterator[Commit]:
         while self._position < len(self._history):
-            event = self._history[self._position]
             self._position += 1
-            if trail.add(event):
-                self._seen += 1
-                if self._seen > self._made:
-                    yield trail.commit(event)
-                else:
-                    trail.skip()
+            yield from trail.add(self._history[self._position - 1])

@@ -10,10 +10,10 @@ from recif.core.config.roles import WORKER
 from recif.core.config.schema import Config
 from recif.core.errors import InputError, PreflightError
 from recif.core.formats import globs
-from recif.core.formats.text import counted, headline
+from recif.core.formats.text import headline
 from recif.core.plan import Plan
 from recif.core.system.places import CONTEXT, worktrees_home
-from recif.core.translation import stored
+from recif.core.translation import stored, stored_count
 from recif.kernel.folder import RunFolder, new_run_id
 from recif.modules.lifecycle import preflight
 from recif.modules.memory.skills import read_learned
@@ -83,11 +83,17 @@ def _starting_commit(inputs: RunInputs, project: Project) -> tuple[str, bool, li
     head = repository.resolve("HEAD") or repository.empty_commit()
     if not (dirty := repository.uncommitted()):
         return head, False, []
-    files = f"{counted(len(dirty), 'uncommitted change')} ({headline(', '.join(dirty[:40]), 60)})"
+    names = headline(", ".join(dirty[:40]), 60)
+    files = stored_count(
+        "{n} uncommitted change ({names})", "{n} uncommitted changes ({names})", len(dirty), names=names
+    )
     if inputs.options.get("snapshot") or (inputs.options.get("init") and not inputs.project):
         snapshot = repository.snapshot(head, "Snapshot of uncommitted changes")
-        return snapshot, True, [f"Agents start from a snapshot of your {files}."]
-    notice = f"Agents will not see your {files}. Commit first, or add --snapshot to start from them."
+        return snapshot, True, [stored("Agents start from a snapshot of your {changes}.", changes=files)]
+    notice = stored(
+        "Agents will not see your {changes}. Commit first, or add --snapshot to start from them.",
+        changes=files,
+    )
     return head, False, [notice]
 
 
@@ -170,7 +176,11 @@ def build_charter(inputs: RunInputs, project: Project, run: str = "") -> Charter
         problem = "`sandbox_checks` is on, and no sandbox works on this machine."
         raise PreflightError(problem, "Install bubblewrap and allow user namespaces, or turn it off.")
     notices += [
-        f"The copy setting names '{pattern}', which matches no file in {project.root}."
+        stored(
+            "The copy setting names '{pattern}', which matches no file in {folder}.",
+            pattern=pattern,
+            folder=project.root,
+        )
         for pattern in copies.unmatched(project.root, config.copy_in)
     ]
     folder = _package(inputs, repository, base)
@@ -184,10 +194,16 @@ def build_charter(inputs: RunInputs, project: Project, run: str = "") -> Charter
     checks += inferred.checks(folder) if detects else []
     if detects and (unread := not_understood(listing, inferred)):
         names = headline(", ".join(unread), 200)
-        notices.append(f"No set-up or test command was inferred from {names}. Set `setup` and `checks`.")
+        notices.append(
+            stored(
+                "No set-up or test command was inferred from {names}. Set `setup` and `checks`.", names=names
+            )
+        )
     checks = _with_settings(checks, config)
     for command in sorted(config.check_paths.keys() - {check.command for check in checks}):
-        notices.append(f"`check_paths` names `{command}`, which is not a check of this run.")
+        notices.append(
+            stored("`check_paths` names `{command}`, which is not a check of this run.", command=command)
+        )
     plan = inputs.plan and Plan(**inputs.plan.model_dump(exclude={"version", "goal", "checks"}))
     decisions = _inherited_decisions(earlier) if earlier else []
     brief = Brief(

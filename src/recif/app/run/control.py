@@ -10,14 +10,15 @@ from recif.app.run.drafts import draft_of, edited_plan
 from recif.core.brief import ROOT
 from recif.core.errors import InputError, suggestion
 from recif.core.events import Answered, Asked, Told
-from recif.core.plan import Plan
+from recif.core.plan import Plan, composed
 from recif.core.secrets.masking import Masker
+from recif.core.translation import stored
 from recif.reports.state import RunState
 
 
 def agent_named(state: RunState, name: str) -> str:
     """An agent's path, from the whole of it or from its end."""
-    if name in state.agents:
+    if (name := composed(name)) in state.agents:
         return name
     found = [path for path in state.agents if f"/{path}".endswith(f"/{name.strip('/')}")]
     if len(found) != 1:
@@ -48,7 +49,10 @@ def tell(text: str, run: str | None = None, *, agent: str = ROOT, project_dir: S
     if not text.strip():
         raise InputError("There is nothing to tell.", 'Give the words: recif tell "Use tabs"')
     if state.ended and state.ended.final:
-        raise InputError(f"Run {folder.run} is over.", f'Go on from it: recif run --from {folder.run} "..."')
+        raise InputError(
+            stored("Run {run} is over.", run=folder.run),
+            stored('Go on from it: recif run --from {run} "..."', run=folder.run),
+        )
     folder.post(Told(agent=agent_named(state, agent), text=Masker().text(text.strip())))
     return folder.run
 
@@ -71,14 +75,17 @@ def decide(
     if asked is None:
         over = state.ended and state.ended.final
         raise InputError(
-            f"Run {folder.run} has no open question.",
-            "" if over or folder.live else f"Go on: recif resume {folder.run}",
+            stored("Run {run} has no open question.", run=folder.run),
+            "" if over or folder.live else stored("Go on: recif resume {run}", run=folder.run),
         )
     if plan and not asked.plan:
-        raise InputError(f"The open question is not about a plan: {asked.title}", "Leave --plan out.")
+        raise InputError(
+            stored("The open question is not about a plan: {title}", title=asked.title),
+            stored("Leave --plan out."),
+        )
     if text and approved and not asked.wants_text:
-        fix = f"Use `recif approve {folder.run}`, or `recif reject {folder.run} --comment TEXT`."
-        raise InputError(f"The open question takes a yes or a no: {asked.title}", fix)
+        fix = stored("Use `recif approve {run}`, or `recif reject {run} --comment TEXT`.", run=folder.run)
+        raise InputError(stored("The open question takes a yes or a no: {title}", title=asked.title), fix)
     file = Path(plan) if plan else draft_of(folder, asked)
     folder.post(
         reply_to(asked, approved, text, edited_plan(file, state, asked) if approved and file else None)

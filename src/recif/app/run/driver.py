@@ -19,6 +19,7 @@ from recif.core.config.schema import Limits
 from recif.core.errors import PreflightError
 from recif.core.events import Answered, Asked, RunEnded, RunResumed, RunStarted
 from recif.core.secrets.masking import Masker
+from recif.core.translation import stored
 from recif.kernel.coordinator import coordinate
 from recif.kernel.engine import Engine, current_limits
 from recif.kernel.folder import RunFolder
@@ -146,7 +147,7 @@ class Driver:
             try:
                 await asyncio.wait([task])
             except asyncio.CancelledError:
-                engine.halt(Pause("interrupted", "It was stopped, and its work so far is saved."))
+                engine.halt(Pause("interrupted", stored("It was stopped, and its work so far is saved.")))
         auditing.cancel()
         ended = task.result()
         if (current := asyncio.current_task()) and current.cancelling():

@@ -18,6 +18,7 @@ from recif.core.errors import InputError, NoRepositoryError, suggestion
 from recif.core.formats.documents import load, validate
 from recif.core.plan import PlanFile, problems
 from recif.core.system.files import read_text
+from recif.core.translation import stored
 from recif.modules.registry import project_extensions
 from recif.reports.state import RunState
 from recif.teams.folder import Team
@@ -72,8 +73,8 @@ def _goal(goal: str | None, file: Path | None, plan: PlanFile | None) -> str:
     text = (text or "").lstrip("\ufeff").strip().encode(errors="replace").decode()
     if not text:
         raise InputError(
-            f"{file}: the goal is empty." if file else "The goal is empty.",
-            'Say what you want: recif run "Add CSV export"',
+            f"{file}: the goal is empty." if file else stored("The goal is empty."),
+            stored('Say what you want: recif run "Add CSV export"'),
         )
     if len(text) > LONGEST_GOAL:
         raise InputError(
@@ -93,7 +94,10 @@ def _context(paths: list[Path]) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for number, path in enumerate(paths, 1):
         if not path.exists():
-            raise InputError(f"--context {path}: there is no such file or folder.", "Correct the path.")
+            raise InputError(
+                stored("--context {path}: there is no such file or folder.", path=path),
+                stored("Correct the path."),
+            )
         top = path.resolve().name
         top = f"{number}/{top}" if any(name.partition("/")[0] == top for name in files) else top
         files |= _files_in(path, top) if path.is_dir() else {top: path}
@@ -164,7 +168,7 @@ def read_inputs(goal: str | None, options: Options) -> RunInputs:
     vendors = panel(config) if config.quality == "debate" else []
     config, notices = ready(config, vendors)
     if len(vendors) > 1:
-        notices.append(f"The panel of reviewers draws on {', '.join(vendors)}.")
+        notices.append(stored("The panel of reviewers draws on {vendors}.", vendors=", ".join(vendors)))
     return RunInputs(
         goal=goal,
         plan=plan,

@@ -21,7 +21,7 @@ from recif.core.system.commands import execute
 from recif.core.system.processes import shell
 from recif.kernel import journal
 from recif.kernel.folder import RunFolder
-from recif.reports.outcome import outcome
+from recif.reports.outcome import stored_outcome
 from recif.reports.result import Result, result_of
 from recif.reports.state import RunState
 
@@ -89,7 +89,7 @@ class Notifier:
                 for asked in self._state.questions.values():
                     self._ask(asked, result)
             elif self._ends:
-                self._notify(f"end {ended.at}", "end", outcome(result), result)
+                self._notify(f"end {ended.at}", "end", stored_outcome(result), result)
         if self._config.otel != "off" and any(map(os.environ.get, _ENDPOINTS)):
             self._trace()
         wait(self._sent.values())

@@ -46,7 +46,9 @@ def _hand_over_documents(project: Project, folder: RunFolder, state: RunState) -
 
 def report_of(repository: Repository, state: RunState, live: bool = False) -> str:
     stat = Masker().text(repository.diff(state.charter.base, state.head, "--stat=100"))
-    return final_report(state, result_of(state, "", live), stat)
+    return final_report(
+        state, result_of(state, "", live), stat, str(repository.root) if state.charter.out else ""
+    )
 
 
 def write_outputs(project: Project, folder: RunFolder, state: RunState) -> Result:

@@ -15,12 +15,13 @@ from recif.core.brief import Charter
 from recif.core.errors import GitError, InputError, RecifError
 from recif.core.formats.text import headline
 from recif.core.secrets.masking import Masker
+from recif.core.translation import stored
 from recif.executors.local import check_commit
 from recif.kernel.folder import RunFolder
 from recif.reports.state import RunState
 from recif.workspace.repository import Repository
 
-_UNCHANGED = "Nothing was changed."
+_UNCHANGED = stored("Nothing was changed.")
 
 
 class ApplyError(RecifError):
@@ -35,7 +36,12 @@ class BehindError(ApplyError):
     def __init__(self, problem: str, charter: Charter, onto: str) -> None:
         self.run, self.onto = charter.run, onto
         flag = "" if onto == charter.onto else f" --onto {shlex.quote(onto)}"
-        super().__init__(problem, f"Have an agent fix it: recif update {self.run}{flag}. Then apply again.")
+        super().__init__(
+            problem,
+            stored(
+                "Have an agent fix it: recif update {run}{flag}. Then apply again.", run=self.run, flag=flag
+            ),
+        )
 
 
 @dataclass(frozen=True)
@@ -126,7 +132,11 @@ def _combine(repository: Repository, charter: Charter, head: str | None, tip: st
         return tip
     merged = repository.merge(head, tip, base)
     if merged.conflicts:
-        problem = f"The result conflicts with your branch in {', '.join(merged.conflicts)}. {_UNCHANGED}"
+        problem = stored(
+            "The result conflicts with your branch in {files}. {unchanged}",
+            files=", ".join(merged.conflicts),
+            unchanged=_UNCHANGED,
+        )
         raise BehindError(problem, charter, repository.current_branch() or "HEAD")
     if merged.tree == repository.tree(head):
         return head
@@ -137,7 +147,11 @@ async def _recheck(project: Project, folder: RunFolder, state: RunState, commit:
     charter, concluded = state.charter, state.concluded
     checks = list(compress(concluded.checks, concluded.passed)) if concluded else []
     if failed := await check_commit(project.repository, folder, charter, checks, commit):
-        problem = f"Your branch has moved, and `{failed.check.command}` fails on the merge. {_UNCHANGED}"
+        problem = stored(
+            "Your branch has moved, and `{command}` fails on the merge. {unchanged}",
+            command=failed.check.command,
+            unchanged=_UNCHANGED,
+        )
         output, onto = Masker().text(failed.output)[-2000:], project.repository.current_branch() or "HEAD"
         raise BehindError(f"{problem}\n{output}", charter, onto)
     return len(checks)
@@ -146,8 +160,12 @@ async def _recheck(project: Project, folder: RunFolder, state: RunState, commit:
 def _refuse_dirty(repository: Repository, run: str, old: str | None, new: str) -> None:
     touched = [change.path for change in repository.changes(old, new)] if old else repository.files(new)
     if clashing := sorted(set(touched).intersection(repository.uncommitted())):
-        problem = f"You have uncommitted changes in {headline(', '.join(clashing), 300)}. {_UNCHANGED}"
-        raise ApplyError(problem, f"Commit or stash them, then: recif apply {run}")
+        problem = stored(
+            "You have uncommitted changes in {files}. {unchanged}",
+            files=headline(", ".join(clashing), 300),
+            unchanged=_UNCHANGED,
+        )
+        raise ApplyError(problem, stored("Commit or stash them, then: recif apply {run}", run=run))
 
 
 def _refuse_unfinished(folder: RunFolder, state: RunState, partial: bool) -> None:
@@ -188,7 +206,10 @@ async def apply(
     state = state_with_secrets(folder)
     charter = state.charter
     if not project.has_checkout:
-        raise InputError("There is no branch of yours to apply it to.", f"The result is in {charter.out}.")
+        raise InputError(
+            stored("There is no branch of yours to apply it to."),
+            stored("The result is in {folder}.", folder=charter.out),
+        )
     _refuse_unfinished(folder, state, partial)
     project.branch(charter).catch_up()
     started_on, tip = _position(repository), project.branch(charter).result(state.head)

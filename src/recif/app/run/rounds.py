@@ -17,7 +17,7 @@ from recif.core.brief import Brief, Charter, HeadStart, Remark
 from recif.core.errors import BusyError, InputError
 from recif.core.events import RunStarted
 from recif.core.prompts import render
-from recif.core.translation import stored
+from recif.core.translation import language, stored
 from recif.kernel.folder import RunFolder, new_run_id
 from recif.modules.registry import Registry
 from recif.reports.proof import caveats
@@ -103,7 +103,7 @@ def _create(project: Project, earlier: RunFolder, charter: Charter) -> RunFolder
         shutil.copytree(earlier.context, folder.context)
     earlier.rounds.mkdir(exist_ok=True)
     (earlier.rounds / folder.run).touch()
-    with Driver(project, folder, RunObserver(), Registry(), RunStarted(charter=charter)):
+    with Driver(project, folder, RunObserver(), Registry(), RunStarted(charter=charter, language=language())):
         return folder
 
 

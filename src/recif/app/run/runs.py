@@ -27,6 +27,7 @@ from recif.core.errors import InputError, PreflightError
 from recif.core.events import RunStarted
 from recif.core.system.git import Git
 from recif.core.system.places import DRAFTS, OWN_FOLDER, RUNS
+from recif.core.translation import language
 from recif.kernel.folder import RunFolder
 from recif.kernel.journal import JournalReader
 from recif.modules.registry import Registry
@@ -108,7 +109,8 @@ async def start(
     with _undone_on_bad_input(inputs) as made:
         project, folder, charter = _create(inputs, made, fields.get("run", ""))
         charter = charter.model_copy(update={"given_modules": registry.given_names, **fields})
-        with Driver(project, folder, observer, registry, RunStarted(charter=charter)) as driver:
+        started = RunStarted(charter=charter, language=language())
+        with Driver(project, folder, observer, registry, started) as driver:
             if not options.get("detach"):
                 return await driver.drive()
         return await _await_preflight(folder, detach(project, folder, wait=observer.wait))

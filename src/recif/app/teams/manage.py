@@ -29,6 +29,8 @@ SECTOR_TEAMS = {
     "marketing": "marketing",
     "research": "research",
     "finance": "finance",
+    "logiciel": "dev-squad",
+    "recherche": "research",
 }
 
 
@@ -53,6 +55,13 @@ def save_answers(answers: Mapping[str, Any]) -> Path:
     if file.exists():
         documents.load(Config, file)
     document = tomlkit.parse(read_text(file) if file.exists() else "version = 1\n")
+    was = {key.lower(): value for key, value in document.items()}
+    if (
+        "sector" in answers
+        and "team" in was
+        and was["team"] == with_sector_team({"sector": was.get("sector")}).get("team")
+    ):
+        del document[next(key for key in document if key.lower() == "team")]  # It came with the old sector.
     for key, value in with_sector_team(answers).items():
         document[next((known for known in document if known.lower() == key), key)] = value
     file.parent.mkdir(exist_ok=True)

@@ -10,8 +10,10 @@ import typer
 
 from recif.cli import flags
 from recif.cli.flags import flag
+from recif.cli.views.choices import confirm
 from recif.cli.views.output import at_terminal, columns, say, say_json
-from recif.core.formats.text import counted, strip_controls
+from recif.core.formats.text import strip_controls
+from recif.core.translation import shown, tr, tr_count
 
 app = typer.Typer()
 
@@ -29,9 +31,9 @@ def diff(
     text = results.diff(run, stat=stat, wip=wip, agent=agent)
     if not text:
         hint = (
-            "No file is changed yet."
+            tr("No file is changed yet.")
             if wip or agent
-            else "Nothing is on this run's branch. For work in progress, add --wip."
+            else tr("Nothing is on this run's branch. For work in progress, add --wip.")
         )
         say(hint, error=True)
     elif sys.stdout.isatty():
@@ -62,8 +64,8 @@ def apply(
     except BehindError as behind:
         if partial or not at_terminal():
             raise
-        say(behind.problem, error=True)
-        if not typer.confirm("Have an agent bring the run up to date, and then apply it?", err=True):
+        say(shown(behind.problem), error=True)
+        if not confirm(tr("Have an agent bring the run up to date, and then apply it?")):
             raise typer.Exit(behind.exit_code) from None
         try:
             update(behind.run, behind.onto)
@@ -72,9 +74,14 @@ def apply(
                 raise
         applied = api.apply(behind.run, squash=squash)
     if not applied.changed:
-        return say(f"Your branch already has all of run {applied.run}.")
-    rechecked = f" Your branch had moved, and {counted(applied.rechecked, 'check')} passed again."
-    return say(f"Applied run {applied.run} as {applied.commit[:12]}.{rechecked if applied.rechecked else ''}")
+        return say(tr("Your branch already has all of run {run}.", run=applied.run))
+    done = tr("Applied run {run} as {commit}.", run=applied.run, commit=applied.commit[:12])
+    rechecked = tr_count(
+        "Your branch had moved, and {n} check passed again.",
+        "Your branch had moved, and {n} checks passed again.",
+        applied.rechecked,
+    )
+    return say(f"{done} {rechecked}" if applied.rechecked else done)
 
 
 @app.command()

@@ -9,9 +9,10 @@ import typer
 from recif.app.options import FLAGS, LimitOptions, Options
 from recif.cli import flags
 from recif.cli.flags import flag
+from recif.cli.views.choices import confirm
 from recif.cli.views.output import at_terminal, say, say_json
 from recif.core.errors import InputError, NoRepositoryError
-from recif.core.translation import tr
+from recif.core.translation import shown, term, tr
 
 app = typer.Typer()
 RunAndText = Annotated[list[str], typer.Argument(metavar="[RUN] TEXT", show_default=False)]
@@ -50,9 +51,7 @@ def start(goal: str | None, options: Options, json: bool) -> None:
             lambda observer: runs.start(goal, options, observer, registry()), json, bool(options.get("wait"))
         )
     except NoRepositoryError:
-        if not at_terminal() or not typer.confirm(
-            "This folder is not a git repository. Run `git init` here?", err=True
-        ):
+        if not at_terminal() or not confirm(tr("This folder is not a git repository. Run `git init` here?")):
             raise
     start(goal, options | {"init": True}, json)
 
@@ -85,7 +84,14 @@ def cancel(run: flags.RunId = None) -> None:
     from recif.app import api
 
     result = api.cancel(run)
-    say(f"Run {result.run} is {result.status}. Its report: {result.report}")
+    say(
+        tr(
+            "Run {run} is {status}. Its report: {file}",
+            run=result.run,
+            status=term(result.status),
+            file=result.report,
+        )
+    )
 
 
 @app.command()
@@ -103,7 +109,7 @@ def takeover(
         run, agent = None, run
     taken = takeover.takeover(run, agent)
     if taken.warning:
-        say(taken.warning, error=True)
+        say(shown(taken.warning), error=True)
     if json:
         return say_json(taken)
     say(tr("{agent} is stopped. Its work is in:", agent=taken.agent))
@@ -124,7 +130,13 @@ def tell(words: RunAndText, agent: flags.AgentName = None) -> None:
 
     run, text = _run_and_text(words)
     run = control.tell(text, run, agent=agent or "root")
-    say(f"The next sessions of {agent or 'every agent'} in run {run} will be told.")
+    say(
+        tr(
+            "The next sessions of {agent} in run {run} will be told.",
+            agent=agent or tr("every agent"),
+            run=run,
+        )
+    )
 
 
 def _decide(
@@ -134,9 +146,9 @@ def _decide(
     from recif.app.run import control
 
     asked, folder = control.decide(approved, text, run, agent=agent, plan=plan), Project.find().run(run)
-    say(f"{done}: {asked.title}")
+    say(tr("{name}: {text}", name=done, text=shown(asked.title)))
     if not folder.live:
-        say(f"Next: recif resume {folder.run}")
+        say(tr("Next: {command}", command=f"recif resume {folder.run}"))
 
 
 @app.command()
@@ -148,7 +160,7 @@ def approve(
     agent: flags.AgentName = None,
 ) -> None:
     """Agree to what a run is waiting for."""
-    _decide("Approved", True, "", run, agent, plan)
+    _decide(tr("Approved"), True, "", run, agent, plan)
 
 
 @app.command()
@@ -160,11 +172,11 @@ def reject(
     agent: flags.AgentName = None,
 ) -> None:
     """Refuse what a run is waiting for."""
-    _decide("Rejected", False, comment, run, agent)
+    _decide(tr("Rejected"), False, comment, run, agent)
 
 
 @app.command()
 def answer(words: RunAndText, agent: flags.AgentName = None) -> None:
     """Answer the question that a run is waiting on."""
     run, text = _run_and_text(words)
-    _decide("Answered", True, text, run, agent)
+    _decide(tr("Answered"), True, text, run, agent)

@@ -10,6 +10,7 @@ import typer
 from recif.cli import flags
 from recif.cli.flags import flag
 from recif.cli.views.output import at_terminal, columns, say, say_json
+from recif.core.translation import shown, tr
 
 app = typer.Typer()
 
@@ -30,7 +31,8 @@ def demo(
     from recif.demo import stage
 
     project = stage.lay_out(folder)
-    say(f"{stage.REAL if runtime else stage.SCRIPTED}\nThe sample project is in {project}\n", error=json)
+    say(shown(stage.REAL if runtime else stage.SCRIPTED), error=json)
+    say(tr("The sample project is in {folder}", folder=project) + "\n", error=json)
     attend(
         lambda observer: runs.start(stage.GOAL, stage.options(project, runtime, model), observer, registry()),
         json,
@@ -80,8 +82,8 @@ def init(
     from recif.app.teams.manage import save_answers
     from recif.cli.views.wizard import preferences
 
-    say(f"Saved {save_answers(answers or (preferences() if at_terminal() else {}))}")
-    say('Next: recif run "your goal"')
+    say(tr("Saved {file}", file=save_answers(answers or (preferences() if at_terminal() else {}))))
+    say(tr("Next: {command}", command=tr('recif run "your goal"')))
 
 
 @app.command()

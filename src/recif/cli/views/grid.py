@@ -9,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions
 from rich.segment import Segment
 
-from recif.core.formats.text import strip_controls
+from recif.core.formats.text import one_line
 
 StyledText = tuple[str, str]
 """Text and its style."""
@@ -29,10 +29,7 @@ class Column:
 
 def _spans(cell: Cell) -> list[StyledText]:
     spans = [(cell, "")] if isinstance(cell, str) else [cell] if isinstance(cell, tuple) else cell
-    return [
-        (text if text.isprintable() else " ".join(strip_controls(text).split()), style)
-        for text, style in spans
-    ]
+    return [(text if text.isprintable() else one_line(text), style) for text, style in spans]
 
 
 def _length(spans: list[StyledText]) -> int:

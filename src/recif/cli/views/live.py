@@ -18,10 +18,11 @@ from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.cli.views.progress import ProgressView
 from recif.core.brief import Charter
 from recif.core.events import Answered, Asked
-from recif.core.formats.text import counted, duration
+from recif.core.formats.text import duration, tokens
 from recif.core.plan import walk
 from recif.core.prompts import clip
-from recif.reports.narration import describe_start
+from recif.core.translation import shown, tr
+from recif.reports.narration import describe_start, question_text
 from recif.reports.outcome import next_commands, outcome, remarks
 from recif.reports.proof import proof_line
 from recif.reports.result import EXIT_CODES, Result, preview_of
@@ -56,32 +57,38 @@ def attend(action: ActionOf, json: bool, wait: bool = False, project_dir: Path |
         progress.close()
     if progress.state is None:
         raise typer.Exit(EXIT_CODES["interrupted"])
-    shown = result or current_result(Project.find(project_dir).run(progress.state.charter.run))
+    latest = result or current_result(Project.find(project_dir).run(progress.state.charter.run))
     if json:
-        say_json(shown)
+        say_json(latest)
     else:
-        _summarise(progress.state, shown)
-    raise typer.Exit(shown.exit_code if result or shown.status == "delivered" else EXIT_CODES["interrupted"])
+        _summarise(progress.state, latest)
+    raise typer.Exit(
+        latest.exit_code if result or latest.status == "delivered" else EXIT_CODES["interrupted"]
+    )
 
 
 def _summarise(state: RunState, result: Result) -> None:
     say()
     if result.status == "running":
-        say(f"Run {result.run} goes on in the background.")
+        say(tr("Run {run} goes on in the background.", run=result.run))
     else:
         say("\n".join(filter(None, [proof_line(state), outcome(result), *remarks(result)])))
-    for question in result.questions:
-        say(f"\n{clip(question.text, 6000)}\n")
+    for asked in state.questions.values():
+        say(f"\n{clip(question_text(asked), 6000)}\n")
     if any(asked.plan for asked in state.questions.values()):
-        say(f"To change the plan, edit {Path(result.report).with_name(DRAFT)} before you approve.\n")
+        draft = Path(result.report).with_name(DRAFT)
+        say(tr("To change the plan, edit {file} before you approve.", file=draft) + "\n")
     report = Path(result.report)
     rows = [
-        ("Result", result.out) if result.out else ("Branch", result.branch),
-        ("Cost", f"{state.cost}, {counted(result.tokens, 'token')}, {duration(result.seconds)}"),
-        ("Report", report.relative_to(Path.cwd()) if report.is_relative_to(Path.cwd()) else report),
+        (tr("Result"), result.out) if result.out else (tr("Branch"), result.branch),
+        (
+            tr("Cost"),
+            f"{state.cost.shown}, {shown(tokens(result.tokens))}, {shown(duration(result.seconds))}",
+        ),
+        (tr("Report"), report.relative_to(Path.cwd()) if report.is_relative_to(Path.cwd()) else report),
     ]
     following = [
-        ("" if index else "Next", command) for index, command in enumerate(next_commands(state, result))
+        ("" if index else tr("Next"), command) for index, command in enumerate(next_commands(state, result))
     ]
     say(columns(following if result.status == "running" else rows + following))
 
@@ -95,8 +102,8 @@ def show_preview(charter: Charter, json: bool) -> None:
     charter = preview.charter
     config, plan = charter.config, charter.brief.plan
     runtime = config.runtime_named(config.runtime)
-    tasks = [("Task", "; ".join([task.name, *task.checks])) for task in walk(plan.tasks if plan else [])]
-    program = [("Command", " ".join(runtime.command))] if runtime.command else []
-    say(columns([*describe_start(charter, config.limits), *program, *tasks, ("From", charter.base[:12])]))
+    tasks = [(tr("Task"), "; ".join([task.name, *task.checks])) for task in walk(plan.tasks if plan else [])]
+    program = [(tr("Command"), " ".join(runtime.command))] if runtime.command else []
+    say(columns([*describe_start(charter, config.limits), *program, *tasks, (tr("From"), charter.base[:12])]))
     say(f"\n{tomlkit.dumps(config.model_dump(mode='json', exclude_none=True))}")
-    return say("This was a dry run: nothing was started.")
+    return say(tr("This was a dry run: nothing was started."))

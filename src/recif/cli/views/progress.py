@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from recif.cli.views.output import columns, say
 from recif.core.events import CheckRan, Event, Noted, RunEnded, RunStarted
+from recif.core.translation import term, tr
 from recif.reports.narration import describe_start, narrate
 from recif.reports.state import RunState
 
@@ -34,17 +35,21 @@ class ProgressView:
             return
         if not self._introduced:
             self._introduced = True
-            rows = [("Run", self.state.charter.run), *describe_start(self.state.charter, self.state.limits)]
+            rows = [
+                (tr("Run"), self.state.charter.run),
+                *describe_start(self.state.charter, self.state.limits),
+            ]
             say(f"{columns(rows)}\n", error=self._to_stderr)
         if self._draws:
             self._draw(self.state, event)
             return
         if self._phase != self.state.phase:
             self._phase = self.state.phase
-            say(f"{self._phase.capitalize()}", error=self._to_stderr)
+            say(term(self._phase).capitalize(), error=self._to_stderr)
         if line := narrate(event):
             is_baseline = isinstance(event, CheckRan) and event.commit == self.state.charter.base
-            say(f"  [{event.agent}] {'before the work, ' * is_baseline}{line}", error=self._to_stderr)
+            line = tr("before the work, {event}", event=line) if is_baseline else line
+            say(f"  [{event.agent}] {line}", error=self._to_stderr)
 
     def _draw(self, state: RunState, event: Event) -> None:
         from recif.cli.views.tree import LiveTree

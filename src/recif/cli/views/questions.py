@@ -10,10 +10,13 @@ import typer
 
 from recif.app.run.control import reply_to
 from recif.app.run.drafts import DRAFT, edited_plan, plan_text
+from recif.cli.views.choices import confirm, line, pick, yes_or_no
 from recif.cli.views.editor import open_editor
 from recif.cli.views.output import say
 from recif.core.errors import InputError
 from recif.core.events import Answered, Asked
+from recif.core.translation import shown, tr
+from recif.reports.narration import question_text
 from recif.reports.state import RunState
 
 
@@ -26,29 +29,24 @@ def _edit(asked: Asked, state: RunState) -> Answered | None:
                 open_editor(file)
                 return reply_to(asked, True, plan=edited_plan(file, state, asked))
             except InputError as error:
-                say(str(error), error=True)
-            if not typer.confirm("Edit it again?", default=True, err=True):
+                say(shown(error), error=True)
+            if not confirm(tr("Edit it again?"), default=True):
                 return None
 
 
-def _line(prompt: str) -> str:
-    return str(typer.prompt(prompt, default="", show_default=False, err=True)).strip()
-
-
 def _converse(asked: Asked, state: RunState) -> Answered | None:
-    say(f"\n{asked.text}\n\n{asked.title}", error=True)
-    choices = [
-        "[a]nswer" if asked.wants_text else "[y]es",
-        "[n]o",
-        *(["[e]dit"] if asked.plan else []),
-        "[l]ater",
-    ]
-    while (choice := _line(", ".join(choices)).lower()[:1]) != "l":
-        if choice in ("y", "a"):
-            return reply_to(asked, True, _line("Your answer") if asked.wants_text else "")
-        if choice == "n":
-            return reply_to(asked, False, _line("Why, for the agent"))
-        if choice == "e" and asked.plan and (answer := _edit(asked, state)):
+    def labels() -> dict[str, str]:
+        answer = {"answer": tr("[a]nswer")} if asked.wants_text else {}
+        edit = {"edit": tr("[e]dit")} if asked.plan else {}
+        return answer | yes_or_no() | edit | {"later": tr("[l]ater")}
+
+    say(f"\n{question_text(asked)}\n\n{shown(asked.title)}", error=True)
+    while (choice := pick(labels, unlisted="yes" if asked.wants_text else "")) != "later":
+        if choice == "no":
+            return reply_to(asked, False, line(tr("Why, for the agent")))
+        if choice != "edit":
+            return reply_to(asked, True, line(tr("Your answer")) if asked.wants_text else "")
+        if answer := _edit(asked, state):
             return answer
     return None
 

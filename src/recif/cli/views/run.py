@@ -13,13 +13,13 @@ from recif.app.monitor.follow import RunFollower
 from recif.cli.views.grid import Cell, Column, Grid
 from recif.cli.views.tree import draw, mark_of
 from recif.core.formats.text import headline, listing, strip_controls
-from recif.reports.outcome import next_commands, outcome
+from recif.core.translation import shown, term, tr
+from recif.reports.outcome import caveat_text, next_commands, outcome
 from recif.reports.result import Result, result_of
 from recif.reports.state import RunState
 
 _PAUSE = 0.2
 _MOST_LISTED = 5
-_LABEL = len("Warning")
 _TOTALS = 3
 """The lines that the totals under the tree may take."""
 _OUTCOMES = {"passed": ("✓ ", "green"), "failed": ("✗ ", "red")}
@@ -33,29 +33,38 @@ def console() -> Console:
     return screen
 
 
+def _padded(label: str) -> str:
+    """Pads a label, so that the facts and the commands under them start in one column."""
+    return label.ljust(max(map(len, (tr("Warning"), tr("Check"), tr("To stop")))))
+
+
 def _facts(result: Result) -> Iterator[list[Cell]]:
     if result.status == "delivered":
+        level, tests = term(result.proof.level), shown(listing(result.proof.shown_by, 3))
         yield [
-            ("Proof", "dim"),
-            ": ".join(filter(None, [result.proof.level, listing(result.proof.shown_by, 3)])),
+            (_padded(tr("Proof")), "dim"),
+            tr("{name}: {text}", name=level, text=tests) if tests else level,
         ]
     for caveat in [each for each in result.caveats if each.text not in result.warnings][:_MOST_LISTED]:
-        yield [("Caveat", "yellow"), caveat.text]
+        yield [(tr("Caveat"), "yellow"), caveat_text(caveat)]
     failed_first = sorted(
         (check for check in result.checks if check.after), key=lambda check: str(check.after)
     )
     for check in failed_first[:_MOST_LISTED]:
-        yield [(f"{'Check':{_LABEL}}", "dim"), [_OUTCOMES[str(check.after)], (check.command, "")]]
+        yield [(_padded(tr("Check")), "dim"), [_OUTCOMES[str(check.after)], (check.command, "")]]
     for warning in result.warnings[:_MOST_LISTED]:
-        yield [("Warning", "yellow"), warning]
+        yield [(tr("Warning"), "yellow"), shown(warning)]
     for asked in result.questions:
-        yield [("Waiting", "bold yellow"), f"{asked.agent}: {asked.title}"]
+        yield [
+            (_padded(tr("Waiting")), "bold yellow"),
+            tr("{name}: {text}", name=asked.agent, text=shown(asked.title)),
+        ]
 
 
 def _head(state: RunState, result: Result) -> Iterator[Text]:
-    about = " · ".join(filter(None, (result.run, headline(result.team or ""), result.topology)))
+    about = " · ".join(filter(None, (result.run, headline(result.team or ""), term(result.topology))))
     yield Text(headline(state.charter.brief.goal, 200), "bold")
-    yield Text.assemble((result.status, f"bold {mark_of(result.status)[1]}"), (f" · {about}", "dim"))
+    yield Text.assemble((term(result.status), f"bold {mark_of(result.status)[1]}"), (f" · {about}", "dim"))
     yield Text()
 
 
@@ -66,9 +75,9 @@ def _foot(state: RunState, result: Result, following: bool) -> Iterator[Renderab
     if not (running or asking):
         yield Text(strip_controls(outcome(result)))
     yield Grid((Column(), Column(least=10)), list(_facts(result)))
-    label = "To stop" if running else "Next"
+    label = tr("To stop") if running else tr("Next")
     for command in next_commands(state, result):
-        line = Text.assemble((f"{label:{_LABEL}}  ", "dim"), command)
+        line = Text.assemble((f"{_padded(label)}  ", "dim"), command)
         if not following:  # The terminal is left to fold it, since one broken into lines cannot be pasted.
             line.no_wrap, line.overflow = True, "ignore"
         yield line

@@ -13,7 +13,8 @@ from rich.text import Text
 
 from recif.cli.views.grid import Cell, Column, Grid, StyledText
 from recif.core.brief import ROOT
-from recif.core.formats.text import counted, dollars, duration, headline
+from recif.core.formats.text import dollars, duration, headline, tokens
+from recif.core.translation import shown, term, tr, tr_count
 from recif.reports.overview import check_outcomes, retries, working_seconds
 from recif.reports.state import AgentState, RunState
 
@@ -52,21 +53,22 @@ def mark_of(status: str) -> StyledText:
 def _checks(outcomes: list[bool | None]) -> Cell:
     if all(outcome is None for outcome in outcomes):
         return ""
-    return f"checks {outcomes.count(True)}/{len(outcomes)}", "red" if False in outcomes else "dim"
+    said = tr("checks {passed}/{all}", passed=outcomes.count(True), all=len(outcomes))
+    return said, "red" if False in outcomes else "dim"
 
 
 def _row(state: RunState, live: bool, lead: str, agent: AgentState, checks: list[bool | None]) -> list[Cell]:
     status, cost, again = state.status_of(agent, live), agent.cost, retries(agent)
     symbol, colour = mark_of(status)
-    detail = agent.ended.reason if agent.ended else agent.action if live else ""
+    detail = shown(agent.ended.reason[:1600]) if agent.ended else shown(agent.action) if live else ""
     return [
         [(lead, "dim"), (f"{symbol} ", colour), (agent.path.rpartition("/")[2], "")],
         (agent.brief.role, "dim"),
-        (status, colour),
-        str(cost) if cost.usage.cost_usd else "",
+        (term(status), colour),
+        cost.shown if cost.usage.cost_usd else "",
         _checks(checks),
-        ("" if agent.score is None else f"review {agent.score:g}/10", "dim"),
-        (f"{again} {'retry' if again == 1 else 'retries'}" if again else "", "yellow"),
+        ("" if agent.score is None else tr("review {score:g}/10", score=agent.score), "dim"),
+        (tr_count("{n} retry", "{n} retries", again) if again else "", "yellow"),
         (headline(detail, 200), "dim"),
     ]
 
@@ -74,10 +76,14 @@ def _row(state: RunState, live: bool, lead: str, agent: AgentState, checks: list
 def _spend(state: RunState) -> tuple[float, list[str]]:
     """The share of the budget that is used, and that in words. With no price, tokens are what is limited."""
     cost, limits = state.cost, state.limits
-    usd, tokens = cost.usage.cost_usd, cost.usage.tokens
+    usd, used = cost.usage.cost_usd, cost.usage.tokens
     if usd is None and not cost.complete:
-        return tokens / limits.max_tokens, [f"{tokens:,} of {limits.max_tokens:,} tokens", "cost unknown"]
-    words = [f"{cost} of {dollars(limits.budget_usd)}", counted(tokens, "token")]
+        words = [tr("{used:,} of {limit:,} tokens", used=used, limit=limits.max_tokens), tr("cost unknown")]
+        return used / limits.max_tokens, words
+    words = [
+        tr("{cost} of {budget}", cost=cost.shown, budget=shown(dollars(limits.budget_usd))),
+        shown(tokens(used)),
+    ]
     return (usd or 0) / limits.budget_usd, words
 
 
@@ -86,9 +92,9 @@ def _totals(state: RunState, live: bool, hidden: int) -> Text:
     filled = min(_GAUGE, math.ceil(_GAUGE * share))
     totals = [
         *spend,
-        duration(round(working_seconds(state, live, time.time()))),
-        state.phase,
-        *([counted(hidden, "more agent")] if hidden else []),
+        shown(duration(round(working_seconds(state, live, time.time())))),
+        term(state.phase),
+        *([tr_count("{n} more agent", "{n} more agents", hidden)] if hidden else []),
     ]
     gauge = ("━" * filled, "yellow" if filled == _GAUGE else "cyan"), ("─" * (_GAUGE - filled), "dim")
     return Text.assemble(*gauge, (f" {' · '.join(totals)}", "dim"))
@@ -103,8 +109,8 @@ def draw(state: RunState, live: bool, height: int | None = None, roles: bool = T
             (agent for _, agent in rows),
             key=lambda agent: (agent.path not in asking, bool(agent.ended) or agent.status == "pending"),
         )
-        shown = {agent.path for agent in by_interest[:height]}
-        rows, hidden = [row for row in rows if row[1].path in shown], len(rows) - height
+        kept = {agent.path for agent in by_interest[:height]}
+        rows, hidden = [row for row in rows if row[1].path in kept], len(rows) - height
     checks = check_outcomes(state)
     cells = [_row(state, live, lead, agent, checks[agent.path]) for lead, agent in rows]
     return Group(

@@ -10,59 +10,66 @@ import typer
 from recif.app.options import Options
 from recif.app.teams.manage import here, with_sector_team
 from recif.cli.flags import ASK
+from recif.core.translation import tr
 from recif.teams import catalogue
 
 if TYPE_CHECKING:
     from questionary import Question
 
-_DECIDE = "Decide for me"
-_QUESTIONS: dict[str, tuple[str, dict[str, str | None]]] = {
-    "sector": (
-        "What kind of work is it?",
-        {
-            _DECIDE: None,
-            "Software": "software",
-            "Marketing": "marketing",
-            "Research": "research",
-            "Finance": "finance",
-        },
-    ),
-    "complexity": (
-        "How hard is it?",
-        {
-            _DECIDE: None,
-            "Simple: the way is clear": "simple",
-            "Medium: it has several parts": "medium",
-            "Complex: the approach should be argued over first": "complex",
-        },
-    ),
-    "topology": (
-        "How should the agents work together?",
-        {
-            _DECIDE: None,
-            "One after another, each stage checked": "pipeline",
-            "Side by side": "parallel",
-            "Under a lead, who fits the parts together": "orchestrator",
-            "Debate first, then act": "debate",
-        },
-    ),
-    "oversight": (
-        "When should they ask you?",
-        {
-            "Before spending, and before the plan is carried out": "checkpoints",
-            "Also before each piece of work is accepted": "supervised",
-            "Only if they are stuck": "autonomous",
-        },
-    ),
-    "quality": (
-        "How should the work be judged?",
-        {
-            "By the checks and a reviewer": "review",
-            "By the checks alone (cheapest)": "standard",
-            "By the checks and a panel of reviewers (dearest)": "debate",
-        },
-    ),
-}
+_OTHER = "other"
+
+
+def _questions() -> dict[str, tuple[str, dict[str, str | None]]]:
+    """Gives each key's question, and the value that each answer stands for."""
+    undecided: dict[str, str | None] = {tr("Decide for me"): None}
+    return {
+        "sector": (
+            tr("What kind of work is it?"),
+            undecided
+            | {
+                tr("Software"): "software",
+                tr("Marketing"): "marketing",
+                tr("Research"): "research",
+                tr("Finance"): "finance",
+                tr("Something else"): _OTHER,
+            },
+        ),
+        "complexity": (
+            tr("How hard is it?"),
+            undecided
+            | {
+                tr("Simple: the way is clear"): "simple",
+                tr("Medium: it has several parts"): "medium",
+                tr("Complex: the approach should be argued over first"): "complex",
+            },
+        ),
+        "topology": (
+            tr("How should the agents work together?"),
+            undecided
+            | {
+                tr("One after another, each stage checked"): "pipeline",
+                tr("Side by side"): "parallel",
+                tr("Under a lead, who fits the parts together"): "orchestrator",
+                tr("Debate first, then act"): "debate",
+            },
+        ),
+        "oversight": (
+            tr("When should they ask you?"),
+            {
+                tr("Before spending, and before the plan is carried out"): "checkpoints",
+                tr("Also before each piece of work is accepted"): "supervised",
+                tr("Only if they are stuck"): "autonomous",
+            },
+        ),
+        "quality": (
+            tr("How should the work be judged?"),
+            {
+                tr("By the checks and a reviewer"): "review",
+                tr("By the checks alone (cheapest)"): "standard",
+                tr("By the checks and a panel of reviewers (dearest)"): "debate",
+            },
+        ),
+    }
 
 
 def _ask(question: Question) -> Any:
@@ -75,26 +82,33 @@ def _ask(question: Question) -> Any:
 def choose(prompt: str, choices: Mapping[str, str | None]) -> str | None:
     import questionary
 
-    return choices[_ask(questionary.select(prompt, list(choices)))]
+    return choices[_ask(questionary.select(prompt, list(choices), instruction=tr("(Use arrow keys)")))]
 
 
 def write(prompt: str, required: bool = True) -> str:
     import questionary
 
-    return str(
-        _ask(questionary.text(prompt, validate=lambda text: bool(text.strip()) or not required))
-    ).strip()
+    def check(text: str) -> bool | str:
+        return bool(text.strip()) or not required or tr("Write a few words.")
+
+    return str(_ask(questionary.text(prompt, validate=check))).strip()
+
+
+def _answer(prompt: str, choices: Mapping[str, str | None]) -> str | None:
+    answer = choose(prompt, choices)
+    return write(tr("Which field? (law, teaching, health...)")) if answer == _OTHER else answer
 
 
 def preferences(*names: str) -> dict[str, Any]:
     """The answers other than "decide for me", as keys of the configuration."""
-    answers = {name: choose(*_QUESTIONS[name]) for name in names or _QUESTIONS}
+    questions = _questions()
+    answers = {name: _answer(*questions[name]) for name in names or questions}
     return {name: answer for name, answer in answers.items() if answer}
 
 
 def interview() -> tuple[str, Options]:
     answers = preferences("sector")
-    goal = write("What do you want done?")
+    goal = write(tr("What do you want done?"))
     answers |= preferences("complexity", "topology", "oversight", "quality")
     return goal, {"settings": with_sector_team(answers)}
 
@@ -107,5 +121,5 @@ def complete(goal: str | None, options: Options) -> tuple[str | None, Options]:
     """Asks for the goal or the team, if one is missing."""
     no_goal = goal is None and not options.get("goal_file") and not options.get("plan")
     if options.get("team") == ASK or (no_goal and not options.get("team")):
-        options = options | {"team": choose_team("Which team?", "No team in particular")}
-    return write("What do you want done?") if no_goal else goal, options
+        options = options | {"team": choose_team(tr("Which team?"), tr("No team in particular"))}
+    return write(tr("What do you want done?")) if no_goal else goal, options

@@ -14,10 +14,11 @@ from recif.core.config.memory import MemorySettings
 from recif.core.config.modules import ModuleChoices
 from recif.core.config.roles import DUTIES, WORKER, Duty, ProfileName, Role
 from recif.core.errors import PreflightError
-from recif.core.formats.text import counted, dollars, duration
+from recif.core.formats.text import dollars, duration, tokens
 from recif.core.model import AnyCase, Document, Texts, tidy_keys
 from recif.core.plan import Complexity, Topology
 from recif.core.session import Caps, McpServer, Permissions, Runtime
+from recif.core.translation import stored, stored_count
 
 PROFILES: tuple[ProfileName, ...] = ("build", "design", "review", "explore")
 Quality = Annotated[Literal["standard", "review", "debate"], AnyCase]
@@ -37,9 +38,15 @@ class Limits(Document):
     jobs: PositiveInt = Field(4, description="Sessions that may run at once.")
 
     def __str__(self) -> str:
-        spending = dollars(self.budget_usd), counted(self.max_tokens, "token"), duration(self.max_time)
-        shape = counted(self.max_agents, "agent"), f"depth {self.max_depth}", counted(self.jobs, "job")
-        return ", ".join(spending + shape)
+        return stored(
+            "{budget}, {tokens}, {time}, {agents}, depth {depth:d}, {jobs}",
+            budget=dollars(self.budget_usd),
+            tokens=tokens(self.max_tokens),
+            time=duration(self.max_time),
+            agents=stored_count("{n} agent", "{n} agents", self.max_agents),
+            depth=self.max_depth,
+            jobs=stored_count("{n} job", "{n} jobs", self.jobs),
+        )
 
 
 class Profile(Document):
@@ -58,7 +65,9 @@ class Rules(Limits):
     sector: str = Field(
         "", description="The field of work, such as software or finance. By default the planner says."
     )
-    language: str = Field("", description="The language that agents write in. By default, that of the goal.")
+    language: str = Field(
+        "", description="The language of agents and reports. By default, the goal's and the terminal's."
+    )
     quality: Quality = Field(
         "review", description="`standard` is checks only; `review` adds a reviewer; `debate`, a panel."
     )

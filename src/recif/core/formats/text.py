@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from recif.core.translation import stored, stored_count
+
 _CONTROL = re.compile(
     r"\x1b\[[0-9;?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
@@ -14,25 +16,32 @@ def strip_controls(text: str) -> str:
     return _CONTROL.sub("", text)
 
 
+def one_line(text: str) -> str:
+    """Joins lines, and squeezes white space. A no-break space, as in `20,00 $`, is kept."""
+    return re.sub(r"[^\S\xa0\u202f]+", " ", strip_controls(text)).strip()
+
+
 def headline(text: str, width: int = 72) -> str:
     """The first line that says something."""
     line = next((line for line in text.splitlines() if line.strip(" #*`")), "")
-    line = " ".join(strip_controls(line[: width * 8]).split()).strip(" #*")
+    line = one_line(line[: width * 8]).strip(" #*")
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def unaccented(text: str) -> str:
+    """Puts text in lower case, without its accents."""
+    split = unicodedata.normalize("NFKD", text.lower().replace("œ", "oe"))
+    return "".join(each for each in split if not unicodedata.combining(each))
 
 
 def slug(text: str) -> str:
     """The nearest legal name for a team, role or skill. Empty if there is no Latin letter or digit."""
-    split = unicodedata.normalize("NFKD", text.lower().replace("œ", "oe"))
-    letters = "".join(each for each in split if not unicodedata.combining(each))
-    return "-".join(re.findall("[a-z0-9]+", letters))[:64].rstrip("-")
+    return "-".join(re.findall("[a-z0-9]+", unaccented(text)))[:64].rstrip("-")
 
 
 def plain_markdown(text: str) -> str:
     """Escapes text as one line that cannot become a link, a tag or a table cell."""
-    return re.sub(
-        r"[\\`*\[\]<|]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(strip_controls(text).split())
-    )
+    return re.sub(r"[\\`*\[\]<|]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
 
 
 def code_span(text: str) -> str:
@@ -47,16 +56,23 @@ def counted(number: int, noun: str) -> str:
 
 def listing(names: Sequence[str], most: int = 5) -> str:
     """Joins the first few names, and counts the rest."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    first, rest = ", ".join(names[:most]), len(names) - most
+    return stored("{names} and {rest:,} more", names=first, rest=rest) if rest > 0 else first
 
 
 def duration(seconds: float) -> str:
     if seconds < 60:
-        return f"{seconds:.1f} s".replace(".0 ", " ")
+        return stored("{seconds:g} s", seconds=round(seconds, 1))
     hours, minutes = divmod(int(seconds) // 60, 60)
     parts = (f"{hours} h", f"{minutes} min") if hours else (f"{minutes} min", f"{int(seconds) % 60} s")
     return " ".join(part for part in parts if not part.startswith("0 "))
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
+    if 0 < amount < 0.01:
+        return stored("${amount:.4f}", amount=amount)
+    return stored("${amount:,.2f}", amount=amount)
+
+
+def tokens(count: int) -> str:
+    return stored_count("{n} token", "{n} tokens", count)

@@ -21,9 +21,9 @@ _chosen: ContextVar[str] = ContextVar("language", default="")
 
 
 @contextmanager
-def in_language(language: str) -> Iterator[None]:
-    """Translates into a language, given by its code or its name. If it is empty, into the terminal's."""
-    token = _chosen.set(language.strip())
+def in_language(wanted: str) -> Iterator[None]:
+    """Translates into a language, given by its code or its name. An empty one changes nothing."""
+    token = _chosen.set(wanted.strip() or _chosen.get())
     try:
         yield
     finally:
@@ -33,6 +33,16 @@ def in_language(language: str) -> Iterator[None]:
 def current() -> Catalogue | None:
     """Returns the catalogue in use, or None for English."""
     return _find(_chosen.get() or next(filter(None, map(os.environ.get, _VARIABLES)), ""))
+
+
+def language() -> str:
+    """Returns the code of the catalogue in use. It is empty for English."""
+    return catalogue.code if (catalogue := current()) else ""
+
+
+def languages() -> list[str]:
+    """Lists the codes of all languages, English first."""
+    return ["en", *sorted(file.stem for file in LOCALES.glob("*.po"))]
 
 
 @cache

@@ -10,6 +10,7 @@ from recif.core.events import CheckRan, Judged, Noted
 from recif.core.formats.text import listing
 from recif.core.prompts import render
 from recif.core.system.threads import in_thread
+from recif.core.translation import stored
 from recif.kernel.agent import Agent
 from recif.kernel.branch import accepted_paths
 from recif.kernel.hooks import Module, Work
@@ -45,8 +46,10 @@ class _Doubts:
         return bool(self.failed or self.gone or self.hollow)
 
     def __str__(self) -> str:
-        edits = f"changed tests or their runner ({listing(self.paths)}), and the originals fail"
-        drops = f"removed or skipped tests ({listing(self.gone)})"
+        edits = stored(
+            "changed tests or their runner ({files}), and the originals fail", files=listing(self.paths)
+        )
+        drops = stored("removed or skipped tests ({tests})", tests=listing(self.gone))
         return "; ".join([*[edits] * bool(self.failed), *[drops] * bool(self.gone), *self.hollow])
 
 
@@ -73,10 +76,18 @@ def _hollow(run: BeforeAndAfter) -> str:
     if run.new.state in ("incomplete", "unknown") and not (
         was and was.passed and run.old.state == run.new.state
     ):
-        return f"left {command} passing with no usable report ({run.new.detail.rstrip('.')})"
+        return stored(
+            "left {command} passing with no usable report ({detail})",
+            command=command,
+            detail=run.new.detail.rstrip("."),
+        )
     excused = failing(run.old) if was and was.passed else set()
     hidden = sorted(failing(run.new) - excused)
-    return f"left {command} passing though tests fail ({listing(hidden)})" if hidden else ""
+    return (
+        stored("left {command} passing though tests fail ({tests})", command=command, tests=listing(hidden))
+        if hidden
+        else ""
+    )
 
 
 class ChangedTests(Module):
@@ -98,7 +109,12 @@ class ChangedTests(Module):
         if not agreed:
             feedback = render("changed_tests_refused", evidence=evidence, comment=comment)
             return agent.verdict("tests", work.commit, False, feedback)
-        text = f"{agent.path} {doubts}. {who} agreed that the goal calls for it."
+        text = stored(
+            "{agent} {doubts}. {who} agreed that the goal calls for it.",
+            agent=agent.path,
+            doubts=doubts,
+            who=who,
+        )
         gone = doubts.gone[:_MOST_RECORDED]
         agent.note(TESTS_CHANGED, text, paths=doubts.paths, commit=work.commit, gone=gone)
         return agent.verdict("tests", work.commit, True)
@@ -133,10 +149,12 @@ class ChangedTests(Module):
                 agent, work, "tests", [render("changed_tests_review", evidence=evidence)]
             )
             review = await agent.ask(request, TestChangeReview)
-            return "The reviewer", review.goal_calls_for_test_changes, "\n".join(review.remarks)
+            return stored("The reviewer"), review.goal_calls_for_test_changes, "\n".join(review.remarks)
         if config.oversight != "autonomous":
             answer = await agent.ask_person(
-                "tests", f"Does the goal of {agent.path} call for changing tests?", evidence
+                "tests",
+                stored("Does the goal of {agent} call for changing tests?", agent=agent.path),
+                evidence,
             )
-            return "A person", answer.approved, answer.text
-        return "No one", False, "This run has no reviewer and no person to agree to it."
+            return stored("A person"), answer.approved, answer.text
+        return "No one", False, stored("This run has no reviewer and no person to agree to it.")

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from recif.core.formats.text import listing
+from recif.core.translation import stored
 from recif.kernel.hooks import Work
 from recif.modules.proof.renames import changed_lines
 from recif.modules.proof.survey import BeforeAndAfter
@@ -35,13 +36,30 @@ def remarks(
     reported = {file for run in runs for file in run.old.files.values()}
     tests = [path for path in change.edited if path in reported and path in shortened]
     others = [path for path in change.edited if path not in reported]
-    caveats = [f"Existing tests were edited: {listing(tests)}."] if tests else []
-    caveats += [f"Files that the checks depend on were changed: {listing(others)}."] if others else []
+    caveats = [stored("Existing tests were edited: {tests}.", tests=listing(tests))] if tests else []
+    caveats += (
+        [stored("Files that the checks depend on were changed: {files}.", files=listing(others))]
+        if others
+        else []
+    )
     for run in runs:
         if run.change.gone:
-            added = f" New tests: {listing(run.change.added)}." if run.change.added else ""
-            caveats.append(f"These tests no longer run under that name: {listing(run.change.gone)}.{added}")
+            added = (
+                " " + stored("New tests: {tests}.", tests=listing(run.change.added))
+                if run.change.added
+                else ""
+            )
+            caveats.append(
+                stored("These tests no longer run under that name: {tests}.", tests=listing(run.change.gone))
+                + added
+            )
         if {run.old.state, run.new.state} & {"unknown"} or run.new.state == "incomplete":
             detail = run.new.detail or run.old.detail
-            caveats.append(f"The results of `{run.check.command}` are unknown, test by test. {detail}")
+            caveats.append(
+                stored(
+                    "The results of `{command}` are unknown, test by test. {detail}",
+                    command=run.check.command,
+                    detail=detail,
+                )
+            )
     return list(dict.fromkeys(caveats)), sorted(+silenced)

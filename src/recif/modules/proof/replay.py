@@ -8,6 +8,7 @@ from recif.core.events import Judged, ProofLevel, Proved
 from recif.core.prompts import render
 from recif.core.results import SuiteReport
 from recif.core.system.threads import in_thread
+from recif.core.translation import stored
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request, Work
 from recif.modules.proof.remarks import remarks
@@ -52,7 +53,7 @@ def _read(run: BeforeAndAfter, replay: SuiteReport, tests: Sequence[str], presen
 class _Replay:
     def __init__(self, agent: Agent, work: Work, change: SortedChange, commit: str) -> None:
         self._agent, self._work, self._change, self._commit = agent, work, change, commit
-        self.reason = "No test, and no check of yours, fails without it."
+        self.reason = stored("No test, and no check of yours, fails without it.")
         """Why it is unproven, if it is."""
 
     async def by_tests(self, run: BeforeAndAfter) -> _Shown:
@@ -66,9 +67,9 @@ class _Replay:
         present = set(await in_thread(self._agent.run.repository.files, self._commit))
         report = checker.results(ran)
         if report.state == "complete":
-            self.reason = "Its new or changed tests do not fail without it."
+            self.reason = stored("Its new or changed tests do not fail without it.")
         else:
-            self.reason = "Its tests could not be run to their end on the old code."
+            self.reason = stored("Its tests could not be run to their end on the old code.")
         level, shown = _read(run, report, tests, present)
         if shown and was_narrowed(ran, report):
             alone = checker.results(
@@ -102,10 +103,10 @@ async def _shown(
 ) -> tuple[_Shown, str]:
     """Returns the best that any check shows and, if that is nothing, why."""
     if not runs:
-        return _NOTHING, "No check was run on it."
+        return _NOTHING, stored("No check was run on it.")
     commit, repository = await in_thread(change.with_old_code), agent.run.repository
     if await in_thread(lambda: repository.tree(commit) == repository.tree(work.commit)):
-        return _NOTHING, "It changes only tests or their settings."
+        return _NOTHING, stored("It changes only tests or their settings.")
     replay, found = _Replay(agent, work, change, commit), {"proven": list[str](), "weak": [], "unproven": []}
     for run in runs:
         level, tests = await replay.by_tests(run)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 
 from recif.core.brief import Charter
 from recif.core.formats.text import (
@@ -13,10 +14,11 @@ from recif.core.formats.text import (
     plain_markdown,
 )
 from recif.core.prompts import fenced
+from recif.core.translation import in_language, shown, tr
 from recif.reports.final.team import details, executive_summary
 from recif.reports.final.trouble import denials, remaining, setbacks
 from recif.reports.final.work import changes, checks, read_first
-from recif.reports.markup import block_quote, prose
+from recif.reports.markup import block_quote, heading, prose
 from recif.reports.outcome import next_commands, outcome
 from recif.reports.proof import proof_line
 from recif.reports.result import Result
@@ -37,7 +39,11 @@ def findings(state: RunState, result: Result, stat: str, earlier: Sequence[RunSt
         f"**{prose(outcome(result))}**",
         prose(proof_line(state)),
         *read_first(result),
-        *(("## The goal", block_quote(goal, _LONGEST_GOAL)) if goal != title_of(state.charter) else ()),
+        *(
+            (heading(tr("The goal")), block_quote(goal, _LONGEST_GOAL))
+            if goal != title_of(state.charter)
+            else ()
+        ),
         *(executive_summary(state, result) if form == "executive" else ()),
         *changes(state, stat, earlier),
         *checks(result),
@@ -48,16 +54,28 @@ def findings(state: RunState, result: Result, stat: str, earlier: Sequence[RunSt
     ]
 
 
-def final_report(state: RunState, result: Result, stat: str) -> str:
-    place = f"Result in {code_span(result.out)}" if result.out else f"Branch `{result.branch}`"
+def _the_run(state: RunState, result: Result, repository: str) -> Iterator[str]:
+    facts = {"run": f"`{result.run}`", "time": shown(duration(state.seconds)), "cost": state.cost.shown}
+    yield heading(tr("The run"))
+    if result.out:
+        yield tr("Result in {folder}, run {run}, {time}, cost {cost}.", folder=code_span(result.out), **facts)
+    else:
+        yield tr("Branch {branch}, run {run}, {time}, cost {cost}.", branch=f"`{result.branch}`", **facts)
+    if branch := state.charter.audit_branch:
+        command = shlex.join(["git", *(["-C", repository] if repository else []), "log", "--reverse", branch])
+        yield tr("Its audit trail: {command}", command=code_span(command))
     notices = [*state.charter.notices, *(note.text for note in state.notes if note.kind == "notice")]
-    blocks = [
-        f"# {plain_markdown(title_of(state.charter))}",
-        *findings(state, result, stat),
-        "## The run",
-        f"{place}, run `{result.run}`, {duration(state.seconds)}, cost {state.cost}.",
-        "\n".join(f"- {prose(notice)}" for notice in notices),
-        "## Next",
-        fenced("\n".join(next_commands(state, result)), "sh"),
-    ]
+    yield "\n".join(f"- {prose(shown(notice))}" for notice in notices)
+
+
+def final_report(state: RunState, result: Result, stat: str, repository: str = "") -> str:
+    """Writes the report in the run's language. `repository` holds the trail of a document."""
+    with in_language(state.language):
+        blocks = [
+            f"# {plain_markdown(title_of(state.charter))}",
+            *findings(state, result, stat),
+            *_the_run(state, result, repository),
+            heading(tr("Next")),
+            fenced("\n".join(next_commands(state, result)), "sh"),
+        ]
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from recif.core.formats.text import (
-    counted,
     dollars,
     duration,
     plain_markdown,
+    tokens,
 )
-from recif.reports.markup import listed, table
+from recif.core.translation import number, shown, term, tr
+from recif.reports.markup import heading, listed, table
 from recif.reports.phases import sessions_by_phase
 from recif.reports.result import Result
 from recif.reports.state import AgentState, Cost, RunState
@@ -18,30 +19,25 @@ from recif.reports.state import AgentState, Cost, RunState
 
 def _agents(state: RunState, live: bool) -> Iterator[str]:
     def row(agent: AgentState) -> tuple[object, ...]:
-        score, cost = "" if agent.score is None else f"{agent.score:g}", agent.cost
-        return (
-            agent.path,
-            state.status_of(agent, live),
-            len(agent.sessions),
-            score,
-            f"{cost.usage.tokens:,}",
-            cost,
-        )
+        score, cost = "" if agent.score is None else number(agent.score, "g"), agent.cost
+        status = term(state.status_of(agent, live))
+        return agent.path, status, len(agent.sessions), score, number(cost.usage.tokens), cost.shown
 
-    yield "## Agents"
+    yield heading(tr("Agents"))
     if state.root.plan and state.root.plan.reason:
-        yield f"Why this shape: {plain_markdown(state.root.plan.reason)}"
-    total = ("**Total**", "", len(state.sessions), "", f"{state.cost.usage.tokens:,}", state.cost)
+        yield tr("Why this shape: {reason}", reason=plain_markdown(state.root.plan.reason))
+    total = (tr("**Total**"), "", len(state.sessions), "", number(state.cost.usage.tokens), state.cost.shown)
     rows = [*map(row, state.root.walk()), *[total] * bool(state.root.children)]
-    yield table(("Agent", "Status", "Sessions", "Review", "Tokens", "Cost"), rows)
+    yield table((tr("Agent"), tr("Status"), tr("Sessions"), tr("Review"), tr("Tokens"), tr("Cost")), rows)
     used = dict.fromkeys(
         f"{each.started.runtime} {(each.result and each.result.model) or ''}".strip()
         for each in state.sessions
     )
     if used:
         cached = state.cost.usage.cached_tokens
-        also = f" Cached reads, not counted above: {counted(cached, 'token')}." if cached else ""
-        yield f"Run on {plain_markdown(', '.join(used))}.{also}"
+        ran = tr("Run on {models}.", models=plain_markdown(", ".join(used)))
+        also = tr("Cached reads, not counted above: {tokens}.", tokens=shown(tokens(cached)))
+        yield f"{ran} {also}" if cached else ran
 
 
 def _phases(state: RunState) -> Iterator[str]:
@@ -50,17 +46,17 @@ def _phases(state: RunState) -> Iterator[str]:
     )
     rows = [
         (
-            phase,
+            term(phase),
             len(found),
-            duration(state.phase_seconds[phase]),
-            Cost.of([state.agents[each.agent].sessions[each.session] for each in found]),
+            shown(duration(state.phase_seconds[phase])),
+            Cost.of([state.agents[each.agent].sessions[each.session] for each in found]).shown,
         )
         for phase, found in sessions.items()
         if found
     ]
     if len(rows) > 1:
-        yield "## Phases"
-        yield table(("Phase", "Sessions", "Time", "Cost"), rows)
+        yield heading(tr("Phases"))
+        yield table((tr("Phase"), tr("Sessions"), tr("Time"), tr("Cost")), rows)
 
 
 def executive_summary(state: RunState, result: Result) -> Iterator[str]:
@@ -72,17 +68,25 @@ def executive_summary(state: RunState, result: Result) -> Iterator[str]:
     done = sum(agent.status == "delivered" for agent in tasks)
     reworked = sum(bool(agent.rejections) for agent in tasks)
     passing = sum(check.after == "passed" for check in result.checks)
-    yield "## Executive summary"
-    yield (
-        f"Tasks delivered: {done} of {len(tasks)}, with {reworked} sent back at least once. "
-        f"Checks passing on the branch: {passing} of {len(result.checks)}. "
-        f"Cost: {state.cost} of a budget of {dollars(state.limits.budget_usd)}."
+    yield heading(tr("Executive summary"))
+    yield tr(
+        "Tasks delivered: {done} of {tasks}, with {reworked} sent back at least once. "
+        "Checks passing on the branch: {passing} of {checks}. Cost: {cost} of a budget of {budget}.",
+        done=done,
+        tasks=len(tasks),
+        reworked=reworked,
+        passing=passing,
+        checks=len(result.checks),
+        cost=state.cost.shown,
+        budget=shown(dollars(state.limits.budget_usd)),
     )
 
 
 def details(state: RunState, live: bool) -> Iterator[str]:
     plans = [agent.plan for agent in state.root.walk() if agent.plan]
-    yield from listed("Decisions", (decision for plan in plans for decision in plan.decisions))
+    yield from listed(tr("Decisions"), (decision for plan in plans for decision in plan.decisions))
     yield from _agents(state, live)
     yield from _phases(state)
-    yield from listed("What was learned", (note.text for note in state.notes if note.kind == "memory"))
+    yield from listed(
+        tr("What was learned"), (shown(note.text) for note in state.notes if note.kind == "memory")
+    )

@@ -11,7 +11,9 @@ from recif.core.formats.text import (
 )
 from recif.core.session import ALLOW_WRITES, Denial
 from recif.core.steps import step
-from recif.reports.markup import prose, quoted, table
+from recif.core.translation import shown, term, tr
+from recif.reports.markup import heading, prose, quoted, table
+from recif.reports.narration import question_text
 from recif.reports.state import RunState
 
 
@@ -20,30 +22,35 @@ def setbacks(state: RunState, live: bool) -> Iterator[str]:
         agent for agent in state.root.walk() if agent.rejections or (agent.ended and agent.ended.reason)
     ]
     if troubled:
-        yield "## What failed, and why"
+        yield heading(tr("What failed, and why"))
     for agent in troubled:
-        yield f"### {agent.path}: {state.status_of(agent, live)}"
+        yield "### " + tr("{name}: {text}", name=agent.path, text=term(state.status_of(agent, live)))
         for rejected in agent.rejections:
-            kept = f" Kept on `{rejected.ref}`." if rejected.ref else ""
-            yield f"Attempt {rejected.attempt} was sent back ({rejected.judge}).{kept}"
-            yield quoted(rejected.reason, 1000 if agent.status == "delivered" else 4000)
+            sent = tr(
+                "Attempt {attempt} was sent back ({judge}).",
+                attempt=rejected.attempt,
+                judge=term(rejected.judge),
+            )
+            yield sent + " " + tr("Kept on `{ref}`.", ref=rejected.ref) if rejected.ref else sent
+            yield quoted(shown(rejected.reason), 1000 if agent.status == "delivered" else 4000)
         already_said = {"", *(rejected.reason for rejected in agent.rejections)}
         if agent.ended and agent.ended.reason not in already_said:
-            yield quoted(agent.ended.reason)
-            yield f"Its work is kept on `{agent.ref}`." if agent.ref else ""
+            yield quoted(shown(agent.ended.reason))
+            yield tr("Its work is kept on `{ref}`.", ref=agent.ref) if agent.ref else ""
 
 
 def remaining(state: RunState) -> Iterator[str]:
     if unfinished := [agent for agent in state.root.walk() if not agent.ended]:
-        yield "## What remains"
+        yield heading(tr("What remains"))
         yield "\n".join(
-            f"- **{agent.path}**: {plain_markdown(headline(agent.brief.goal))}"
-            + (f" (work so far on `{agent.ref}`)" if agent.ref else "")
+            "- "
+            + tr("{name}: {text}", name=f"**{agent.path}**", text=plain_markdown(headline(agent.brief.goal)))
+            + (" " + tr("(work so far on `{ref}`)", ref=agent.ref) if agent.ref else "")
             for agent in unfinished
         )
     for asked in state.questions.values():
-        yield f"### Waiting for you: {plain_markdown(asked.title)}"
-        yield quoted(asked.text, 8000)
+        yield "### " + tr("Waiting for you: {question}", question=plain_markdown(shown(asked.title)))
+        yield quoted(question_text(asked), 8000)
 
 
 def _can_allow(denial: Denial, at: str) -> bool:
@@ -57,12 +64,12 @@ def denials(state: RunState) -> Iterator[str]:
             each.started.agent,
             code_span(headline(denial.action)),
             prose(denial.reason),
-            code_span(denial.setting) if _can_allow(denial, each.started.step) else "nothing",
+            code_span(denial.setting) if _can_allow(denial, each.started.step) else tr("nothing"),
         )
         for each in state.sessions
         if each.result
         for denial in each.result.denials
     )
     if rows:
-        yield "## Denied by the guards"
-        yield table(("Agent", "Action", "Why", "What would allow it"), list(rows)[:50])
+        yield heading(tr("Denied by the guards"))
+        yield table((tr("Agent"), tr("Action"), tr("Why"), tr("What would allow it")), list(rows)[:50])
