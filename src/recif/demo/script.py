@@ -16,7 +16,11 @@ def main() -> None:
     scene = f"{name}-{task['step']}-{task['attempt']}"
     if (code := REPLIES / f"{scene}.txt").exists():
         shutil.copyfile(code, f"tidepool/{name}.py")
-    print((REPLIES / f"{'review' if task['step'] == 'review' else scene}.md").read_text())
+    if (test := REPLIES / f"{scene}.test.txt").exists():
+        with open(f"tests/test_{name}.py", "a") as tests:
+            tests.write(test.read_text())
+    reply = REPLIES / f"{scene}.md"
+    print((reply if reply.exists() else REPLIES / "review.md").read_text())
     print(json.dumps({"recif_usage": {"cost_usd": 0.0}}))
 
 

@@ -15,7 +15,7 @@ from recif.core.system.places import CONFIG, OWN_FOLDER
 from recif.core.translation import stored
 from recif.workspace.repository import Repository
 
-GOAL = "Make the failing tests of tidepool pass: parse durations, and summarise tide readings."
+GOAL = "Fix tidepool: durations fail their tests, and the low tide is wrong below zero."
 SCRIPTED = stored(
     "This demo uses no model: the agents' replies are scripted, and it costs nothing.\nThe "
     "planning rules, worktrees, tests, merges and report are the real ones."

@@ -149,6 +149,8 @@ def test_the_demo_works_from_a_wheel_built_from_the_source_distribution(tmp_path
     assert re.search(
         "scripted.*splits into.*sent back.*review: 9.*Delivered, verified by checks", done.out, re.DOTALL
     )
+    report = next(tmp_path.glob("sample/.recif/runs/*/final.md")).read_text()
+    assert re.search("Proven: .*test_below_datum.*Read this first.*Days and seconds", report, re.DOTALL)
 
 
 def test_a_run_does_not_go_on_without_the_modules_that_it_was_given(project):
