@@ -72,7 +72,7 @@ def findings_in(path: str, file: File, commit: str | None = None) -> Iterator[Sc
             for rule, pattern in (("env-file", _ENV_FILE), ("key-store", _KEY_STORE)):
                 if pattern.fullmatch(name):
                     yield _finding(path + place, 1, rule, "Such a file holds secrets.", text, commit)
-            lines = text.split("\n") if (leaks := find_leaks(text)) else []
+            lines = text.split("\n") if (leaks := find_leaks(text, thorough=True)) else []
             for leak in leaks:
                 # A key's first line is the same for every key.
                 about = lines[leak.line - 1 : leak.line + (2 if "BEGIN" in lines[leak.line - 1] else 0)]

@@ -42,7 +42,7 @@ def refuse_secrets(repository: Repository, commit: str, known: Sequence[str], al
     found = []
     for path, text in texts.items():
         if not (allowed and globs.owned(allowed, path)):
-            rules = [leak.rule for leak in find_leaks(text) if leak.kind == "secret"]
+            rules = [leak.rule for leak in find_leaks(text, thorough=True) if leak.kind == "secret"]
             rules += [span.rule for span in masker.variables_in(text)]
             found += [f"{path} ({rules[0]})"] if rules else []
     if found:

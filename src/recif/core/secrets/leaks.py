@@ -39,8 +39,10 @@ _NOBODY = (
 )
 _ROUTE = re.compile(r"\b(?:GET|POST|PUT|PATCH|DELETE) $")
 _SERVICE_ACCOUNT = r"\\?[\"']type\\?[\"']\s{0,9}:\s{0,9}\\?[\"'](service_account)\\?[\"']"
-# Kingfisher takes half a second to start, and finds only what has such a stretch.
-_TOKEN_LIKE = r"(?<![\w+/=-])(?=[\w+/=-]{12})[A-Za-z_+/=-]*+\d|[A-Za-z]{20}"
+_TOKEN_LIKE = r"(?<![\w+/=-])(?=[\w+/=-]{12})(?=[A-Za-z_+/=-]*?(?:\d|[A-Za-z]{20}))[\w+/=-]++"
+_WORDS = r"(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,12})(?:[A-Z][a-z]{2,15}){,6}\d{,4}|\d{,16}"
+_COMMIT = r"(?i:\b(?:commit|revision|révision|at|in|since|dans|depuis) `?|/commit/)[0-9a-f]{7,40}\b"
+_CREDENTIAL = r"(?i:key|token|secret|passw|pwd|credential|auth)\w{,20}\W{,4}[=:>]|://[^\s/]{1,200}@"
 
 
 @dataclass(frozen=True)
@@ -60,8 +62,19 @@ def _scanner() -> Scanner:
     return Scanner()
 
 
-def _kingfisher(text: str) -> Iterator[SecretSpan]:
-    if not re.search(_TOKEN_LIKE, text):
+def _may_hold_a_token(text: str) -> bool:
+    """Whether to start Kingfisher, which takes seconds in a new HOME. Paths, dates and commits do not."""
+    if not (stretches := re.findall(_TOKEN_LIKE, re.sub(_COMMIT, " ", text))):
+        return False
+    for stretch in stretches:
+        odd = [part for part in re.split("[_+/=-]", stretch) if not re.fullmatch(_WORDS, part)]
+        if len("".join(odd)) > 7 or sum(map(str.isdigit, stretch)) > 18:
+            return True
+    return bool(re.search(_CREDENTIAL, text))
+
+
+def _kingfisher(text: str, thorough: bool) -> Iterator[SecretSpan]:
+    if not (re.search(_TOKEN_LIKE, text) if thorough else _may_hold_a_token(text)):
         return
     # One byte a character, so that its offsets are ours.
     for finding in _scanner().scan(text.replace("\0", " ").encode("ascii", errors="replace")):
@@ -91,13 +104,13 @@ def _suspects(text: str) -> Iterator[SecretSpan]:
     yield from (SecretSpan(*place, "password") for place in find_spoken_passwords(text))
 
 
-def _spans(text: str) -> list[SecretSpan]:
-    return merged([*find_secrets(text), *_suspects(text), *_kingfisher(text), *_paths(text)])
+def _spans(text: str, thorough: bool) -> list[SecretSpan]:
+    return merged([*find_secrets(text), *_suspects(text), *_kingfisher(text, thorough), *_paths(text)])
 
 
-def find_leaks(text: str) -> list[Leak]:
-    """Every leak in the text, in order."""
-    if not (spans := _spans(text)):
+def find_leaks(text: str, *, thorough: bool = False) -> list[Leak]:
+    """Every leak in the text, in order. `thorough` also looks for a token that reads like words."""
+    if not (spans := _spans(text, thorough)):
         return []
     line_starts = [0, *(found.end() for found in re.finditer("\n", text))]
     safe, removed, leaks = masked(text, spans), 0, []
@@ -113,5 +126,5 @@ def find_leaks(text: str) -> list[Leak]:
     return leaks
 
 
-def without_leaks(text: str) -> str:
-    return masked(text, _spans(text))
+def without_leaks(text: str, *, thorough: bool = False) -> str:
+    return masked(text, _spans(text, thorough))

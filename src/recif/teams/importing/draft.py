@@ -53,13 +53,13 @@ class Draft:
 
     def cleaned(self, path: str, text: str) -> str:
         """Removes secrets and machine paths from a text."""
-        leaks = find_leaks(text)
+        leaks = find_leaks(text, thorough=True)
         self.note(
             path,
             "left out",
             *(f"line {leak.line}: a {leak.kind} was removed ({leak.rule})" for leak in leaks),
         )
-        return _MASKED_HOME.sub("~", without_leaks(text)) if leaks else text
+        return _MASKED_HOME.sub("~", without_leaks(text, thorough=True)) if leaks else text
 
     def is_copy(self, path: str, content: object) -> bool:
         original = self._originals.setdefault(content, path)
