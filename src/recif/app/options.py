@@ -100,6 +100,9 @@ FLAGS: dict[str, Flag] = {
 }
 
 
+NOT_FOR_BACKLOGS = ("goal_file", "plan", "issue", "from_run")
+
+
 def listed(value: Any) -> list[Any]:
     """Returns a list, in which one string or path stands for a list of one."""
     return [value] if isinstance(value, str | PathLike) else list(value or [])

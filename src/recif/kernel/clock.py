@@ -40,9 +40,9 @@ class Clock:
         if self._zero is not None:
             self.advance_to(time.monotonic() - self._zero)
 
-    def save(self) -> None:
+    def save(self, always: bool = False) -> None:
         """Writes the reading down, at most once a second, so that a crash loses no more than that."""
-        if (now := time.monotonic()) - self._saved_at >= _SAVE_EVERY:
+        if (now := time.monotonic()) - self._saved_at >= _SAVE_EVERY or always:
             self._saved_at = now
             with suppress(OSError):
                 write_atomic(self._file, json.dumps({"seconds": self.seconds, "zero": now - self.seconds}))

@@ -63,7 +63,6 @@ class SharedBudget(Group):
         self.accounts: dict[str, Account] = {}
         self.other = Usage()
         """What was spent outside the tickets' own runs, such as on rounds."""
-        self.has_more_to_start = False
 
     def shares(self) -> dict[str, float]:
         claimants, found = self._claimants(), {}
@@ -105,12 +104,12 @@ class SharedBudget(Group):
         account.is_short = True
         try:
             while not engine.halted:
+                await asyncio.sleep(POLL * 4)  # Time for another ticket to start in its place.
                 if not (short := engine.budget.exhausted):
                     return engine.limits
                 if (shares := self.shares())[short] - account.held(short) >= _LEAST[short]:
                     return self.grant(key, shares)
-                await asyncio.sleep(POLL * 4)
-                if not (self.has_more_to_start or any(each.limits and not each.is_short for _, each in accounts)):
+                if not any(each.limits and not each.is_short for _, each in accounts):
                     break
             return None
         finally:

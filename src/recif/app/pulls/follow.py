@@ -81,7 +81,8 @@ class Follower:
     async def look(self) -> Followed:
         """Does all that the pull request asks for now, in one round at most after any that was cut short."""
         async with self.record.held():
-            assert (link := self.record.now.link)
+            link = self.record.now.link
+            assert link
             pull = await in_thread(self._forge.pull, link.number)
             self.record.save(state=pull.state, base=pull.base)
             if pull.state != "open":

@@ -49,7 +49,7 @@ def labelled(remote: Remote, label: str, begun: set[int]) -> tuple[list[Issue], 
             notices.append(f"{left_out} the forge does not say if {issue.author} may write. {WHO_MAY_STEER}")
         elif not rights[issue.author]:
             notices.append(
-                f"{left_out} {issue.author} may not write here. Read it, then: recif run --issue {issue.number}"
+                f"{left_out} {issue.author} may not write here. Read it: recif run --issue {issue.number}"
             )
         elif issue.number in proposed and issue.number not in begun:
             notices.append(f"{left_out} it has a pull request, {proposed[issue.number].url}")

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -130,11 +130,15 @@ def detach(project: Project, folder: RunFolder, *flags: str, wait: bool = False)
         )
 
 
-async def _await_preflight(folder: RunFolder, process: subprocess.Popen[bytes]) -> Result:
+async def await_start(process: subprocess.Popen[bytes], has_started: Callable[[], object]) -> None:
     """Stays for a short pre-flight, so that a mistake is reported to the one who made it."""
     deadline = time.monotonic() + _PREFLIGHT_PATIENCE
-    while process.poll() is None and state_of(folder).root.started is None and time.monotonic() < deadline:
+    while process.poll() is None and not has_started() and time.monotonic() < deadline:
         await asyncio.sleep(0.1)
+
+
+async def _await_preflight(folder: RunFolder, process: subprocess.Popen[bytes]) -> Result:
+    await await_start(process, lambda: state_of(folder).root.started)
     result = current_result(folder)
     if process.poll() == InputError.exit_code:
         raise PreflightError(result.reason or (folder.path / "coordinator.log").read_text())
