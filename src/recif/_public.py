@@ -1,6 +1,7 @@
 """What `import recif` offers. It is loaded on first use."""
 
 from recif.app.api import apply, aresume, arun, cancel, resume, run, update
+from recif.app.backlog_api import abacklog, backlog, cancel_backlog, follow, pr
 from recif.app.memory.facade import Memory
 from recif.app.run.clean import clean
 from recif.app.run.control import decide, tell
@@ -13,6 +14,7 @@ from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request, Setback, Work
 from recif.kernel.run import Run
 from recif.kernel.signals import Failure, Pause
+from recif.reports.backlog import BacklogResult
 from recif.reports.result import Result
 from recif.runtimes.adapter import Adapter
 
@@ -20,6 +22,7 @@ __all__ = [
     "Adapter",
     "Agent",
     "AgentEnded",
+    "BacklogResult",
     "Failure",
     "InputError",
     "Judged",
@@ -35,13 +38,18 @@ __all__ = [
     "Setback",
     "Task",
     "Work",
+    "abacklog",
     "apply",
     "aresume",
     "arun",
+    "backlog",
     "cancel",
+    "cancel_backlog",
     "clean",
     "decide",
     "diff",
+    "follow",
+    "pr",
     "resume",
     "run",
     "takeover",

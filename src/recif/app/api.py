@@ -7,6 +7,7 @@ from collections.abc import Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, Unpack
 
+from recif.app import start
 from recif.app.modules import registry
 from recif.app.options import LimitOptions, Options, StrPath
 from recif.app.run import results, runs
@@ -19,8 +20,8 @@ from recif.reports.result import Result, preview_of
 T = TypeVar("T")
 
 
-def _blocking(action: Coroutine[Any, Any, T]) -> T:
-    """Also where an event loop is already running, as in a notebook."""
+def blocking(action: Coroutine[Any, Any, T]) -> T:
+    """Runs a coroutine to its end, also where an event loop is already running, as in a notebook."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -40,14 +41,14 @@ async def arun(
     """
     options["yes"] = options.get("yes", options.get("oversight") is None)
     if options.get("dry_run"):
-        return preview_of(runs.preview(goal, options))
+        return preview_of(start.preview(goal, options))
     observer = RunObserver(on_event, wait=bool(options.get("wait")))
-    return await runs.start(goal, options, observer, registry(options.get("modules", ())))
+    return await start.start(goal, options, observer, registry(options.get("modules", ())))
 
 
 def run(goal: str | None = None, *, on_event: Listener | None = None, **options: Unpack[Options]) -> Result:
     """Runs `arun` and waits for its result."""
-    return _blocking(arun(goal, on_event=on_event, **options))
+    return blocking(arun(goal, on_event=on_event, **options))
 
 
 async def aresume(
@@ -61,7 +62,7 @@ async def aresume(
 ) -> Result:
     """Goes on with a run, the latest by default. Give it again any `modules` that it was started with."""
     observer = RunObserver(on_event, wait=wait)
-    return await runs.resume(run, limits, observer, registry(modules), project_dir, by_person=True)
+    return await start.resume(run, limits, observer, registry(modules), project_dir)
 
 
 def resume(
@@ -73,7 +74,7 @@ def resume(
     modules: Sequence[Module] = (),
     **limits: Unpack[LimitOptions],
 ) -> Result:
-    return _blocking(
+    return blocking(
         aresume(run, project_dir=project_dir, on_event=on_event, wait=wait, modules=modules, **limits)
     )
 
@@ -87,14 +88,14 @@ def update(
     modules: Sequence[Module] = (),
 ) -> Result:
     """Merges a moved base into a run's branch, has an agent resolve any conflict, and checks it again."""
-    return _blocking(update_branch(run, onto, RunObserver(on_event), registry(modules), project_dir))
+    return blocking(update_branch(run, onto, RunObserver(on_event), registry(modules), project_dir))
 
 
 def cancel(run: str | None = None, *, project_dir: StrPath | None = None) -> Result:
-    return _blocking(runs.cancel(run, project_dir))
+    return blocking(runs.cancel(run, project_dir))
 
 
 def apply(
     run: str | None = None, *, squash: bool = False, partial: bool = False, project_dir: StrPath | None = None
 ) -> results.Applied:
-    return _blocking(results.apply(run, squash=squash, partial=partial, project_dir=project_dir))
+    return blocking(results.apply(run, squash=squash, partial=partial, project_dir=project_dir))

@@ -20,9 +20,10 @@ from recif.cli.views.output import at_terminal, say, say_json
 from recif.core.errors import RecifError
 from recif.core.translation import shown
 
-_GROUPS = ("run", "results", "monitor", "setup", "teams", "memory", "sharing", "compare", "worker")
+_GROUPS = ("run", "results", "backlog", "monitor", "setup", "teams", "memory", "sharing", "compare", "worker")
 _JOBS = {
-    "Start here": "demo doctor run diff apply update",
+    "Start here": "demo doctor run diff apply",
+    "Many tickets and pull requests": "backlog pr follow update",
     "Steer a run": "approve reject answer tell takeover cancel resume",
     "Watch and look back": "monitor web logs report",
     "Teams and memory": "team memory skill scan compare",

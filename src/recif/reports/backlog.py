@@ -5,7 +5,8 @@ from __future__ import annotations
 from recif.core.config.schema import Limits
 from recif.core.formats.text import code_span, plain_markdown
 from recif.core.model import Record
-from recif.core.translation import tr
+from recif.core.translation import shown, term, tr
+from recif.reports.outcome import caveat_text
 from recif.reports.proof import Caveat, ProofResult
 from recif.reports.result import EXIT_CODES, PullLink
 
@@ -75,29 +76,29 @@ def tally(result: BacklogResult) -> str:
     if not result.items:
         return tr("There is no open ticket.")
     said = tr("Tickets delivered: {delivered} of {all}.", delivered=delivered, all=len(result.items))
-    return " ".join(filter(None, [said, result.reason]))
+    return " ".join(filter(None, [said, shown(result.reason or "")]))
 
 
 def details(item: BacklogItem) -> list[str]:
     """Lists what a person should know of a ticket, beside its status."""
     levels = {"unproven": tr("No test shows that it does anything."), "weak": tr("Its proof is weak.")}
     lines = [
-        item.reason if item.status != "delivered" else levels.get(item.proof.level),
-        *(tr("Caveat: {text}", text=each.text) for each in item.caveats if each.text not in item.warnings),
-        *(tr("Warning: {text}", text=warning) for warning in item.warnings),
-        item.pr_error and tr("No pull request: {error}", error=item.pr_error),
+        shown(item.reason or "") if item.status != "delivered" else levels.get(item.proof.level),
+        *(tr("Caveat: {text}", text=caveat_text(each)) for each in item.caveats if each.text not in item.warnings),
+        *(tr("Warning: {text}", text=shown(warning)) for warning in item.warnings),
+        item.pr_error and tr("No pull request: {error}", error=shown(item.pr_error)),
     ]
     return [" ".join(line.split())[:400] for line in lines if line]
 
 
 def markdown(result: BacklogResult) -> str:
     blocks = [f"# {plain_markdown(result.source)}", plain_markdown(tally(result))]
-    blocks += map(plain_markdown, result.warnings)
+    blocks += [plain_markdown(shown(warning)) for warning in result.warnings]
     for heading, items in by_need(result.items).items():
         lines = []
         for item in items:
             place = f"<{item.pr.url}>" if item.pr else code_span(item.branch) if item.branch else ""
-            lines.append(f"- **{plain_markdown(item.title)}** ({item.status}) {place}".rstrip())
+            lines.append(f"- **{plain_markdown(item.title)}** ({term(item.status)}) {place}".rstrip())
             lines += [f"  - {plain_markdown(line)}" for line in details(item)]
             lines += [f"  - {code_span(item.next)}"] if item.next else []
         blocks += [f"## {heading}", "\n".join(lines)]

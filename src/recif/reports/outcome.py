@@ -60,6 +60,7 @@ def remarks(result: Result) -> list[str]:
         for each in result.caveats
         if each.text not in result.warnings
     ]
+    lines += [tr("No pull request: {error}", error=shown(result.pr_error))] if result.pr_error else []
     return [*lines, *(tr("Warning: {text}", text=shown(warning)) for warning in result.warnings)]
 
 
@@ -76,6 +77,8 @@ def next_commands(state: RunState, result: Result) -> list[str]:
         return [f"recif cancel {run}"]
     if not (state.ended and state.ended.final):
         return [f"recif resume {run}" + (" --wait" if result.reset_at else "")]
+    if result.status == "delivered" and (result.pr or result.pr_error):
+        return [f"recif {'pr' if result.pr_error else 'follow'} {run}"]
     if result.status == "delivered" and result.out:
         return [tr('recif run --from {run} "what to change"', run=run)]
     if result.status == "delivered":

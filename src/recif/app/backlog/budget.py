@@ -68,7 +68,9 @@ class SharedBudget(Group):
         claimants, found = self._claimants(), {}
         for limit in SHARED:
             held = {key: account.held(limit) for key, account in self.accounts.items()}
-            gone = used(self.other, limit) + sum(amount for key, amount in held.items() if key not in claimants)
+            gone = used(self.other, limit) + sum(
+                amount for key, amount in held.items() if key not in claimants
+            )
             found[limit] = level(getattr(self.limits, limit) - gone, [held[key] for key in claimants])
         return found
 
@@ -95,7 +97,9 @@ class SharedBudget(Group):
     async def higher_limits(self, engine: Engine) -> Limits | None:
         """Waits while others may leave something, since a session that is stopped loses its conversation."""
         accounts = self.accounts.items()
-        key = next((key for key, each in accounts if each.state and each.state.charter.run == engine.charter.run), "")
+        key = next(
+            (key for key, each in accounts if each.state and each.state.charter.run == engine.charter.run), ""
+        )
         if not key:
             return None
         account = self.accounts[key]

@@ -12,8 +12,10 @@ from recif.app.backlog.tickets import Entry
 from recif.core.formats import frontmatter
 from recif.core.prompts import render
 
-_BULLET = r"(?:[-*+•–]|\d+[.)])"
-_BOX = re.compile(rf" *(?:{_BULLET} *)?(?:\[(?P<mark> *[xX✓✔~/-]? *)\](?!\()|(?P<sign>[☐☑☒✅]))\s*(?P<text>.*)")
+_BULLET = r"(?:[-*+•\u2013]|\d+[.)])"
+_BOX = re.compile(
+    rf" *(?:{_BULLET} *)?(?:\[(?P<mark> *[xX✓✔~/-]? *)\](?!\()|(?P<sign>[☐☑☒✅]))\s*(?P<text>.*)"
+)
 _PLAIN = re.compile(rf" *{_BULLET} +(?P<mark>)(?P<sign>)(?P<text>\S.*)")
 _SPEC_KIT = re.compile(r"\**(?P<id>T\d+[a-z]?)\**:?(?P<tags>(?: +\[\w+\])*) +(?P<text>.*)")
 
@@ -52,7 +54,9 @@ def _items(text: str, start: re.Pattern[str]) -> list[_Item]:
         elif found:
             done = bool((found["mark"] or "").strip(" /")) or (found["sign"] or "☐") != "☐"
             words = found["text"].strip()
-            items.append(current := _Item(words, done or bool(re.fullmatch("~~.*~~", words)), indent, heading))
+            items.append(
+                current := _Item(words, done or bool(re.fullmatch("~~.*~~", words)), indent, heading)
+            )
         else:
             current = None
             heading = line.strip("# ") if re.match("##? ", line) and number not in verbatim else heading
@@ -67,7 +71,11 @@ def _spec_kit(items: list[_Item], file: str) -> list[Entry]:
     """The last tasks of the phases that every story builds on."""
     stories: list[str] = []
     for heading in dict.fromkeys(item.heading for item in items):
-        tasks = [(item, found) for item in items if item.heading == heading and (found := _SPEC_KIT.match(item.text))]
+        tasks = [
+            (item, found)
+            for item in items
+            if item.heading == heading and (found := _SPEC_KIT.match(item.text))
+        ]
         is_story = any("[US" in found["tags"] for _, found in tasks)
         before, beside = list(common if is_story else stories or common), list[str]()
         for item, found in tasks:
@@ -96,5 +104,7 @@ def entries(text: str, file: str) -> list[Entry]:
     found = []
     for item in items:
         name = re.match(r"\W*([A-Z]+-?\d+)\b(?=\W*\s)", item.text)
-        found.append(Entry(item.text or item.goal, item.goal, [name[1]] if name else [], [], item.goal, item.done))
+        found.append(
+            Entry(item.text or item.goal, item.goal, [name[1]] if name else [], [], item.goal, item.done)
+        )
     return found

@@ -43,7 +43,12 @@ def _unstarted(backlog: Backlog, status: str) -> BacklogResult:
         for ticket in backlog.tickets
     ]
     return BacklogResult(
-        backlog="", source=backlog.source, status=status, limits=backlog.limits, items=items, warnings=backlog.notices
+        backlog="",
+        source=backlog.source,
+        status=status,
+        limits=backlog.limits,
+        items=items,
+        warnings=backlog.notices,
     )
 
 
@@ -97,7 +102,9 @@ async def _drive(
         with in_language(config.language):
             write_atomic(folder.report, markdown(result))
         event = "question" if result.status == "waiting" and not folder.read().approved else "end"
-        news = " ".join([result.status, str(result.limits), *(f"{each.run} {each.status}" for each in result.items)])
+        news = " ".join(
+            [result.status, str(result.limits), *(f"{each.run} {each.status}" for each in result.items)]
+        )
         facts = {"event": event, "backlog": folder.run, "status": result.status, "goal": result.source}
         facts |= {"message": tally(result), "report": result.report}
         notify(config.notify, project.root, folder.path, news, result, **facts)

@@ -52,7 +52,7 @@ def _tickets(
 
 
 def _continued(project: Project, earlier: BacklogFolder, new: Backlog, options: Options) -> Backlog:
-    """Puts today's tickets in the earlier backlog. If that is over, new work gets a new one and its budget."""
+    """Puts today's tickets in the earlier backlog. If that is over, new work gets a new one."""
     old = earlier.read(secrets=True)
     carried = {ticket.key: ticket for ticket in old.tickets if ticket.earlier}
     tickets = [
@@ -62,9 +62,14 @@ def _continued(project: Project, earlier: BacklogFolder, new: Backlog, options: 
         for each in new.tickets
     ]
     found, known = earlier.runs_of(tickets), {(each.key, each.goal, *each.needs) for each in old.tickets}
-    is_more = any(each.key not in found and (each.key, each.goal, *each.needs) not in known for each in tickets)
+    is_more = any(
+        each.key not in found and (each.key, each.goal, *each.needs) not in known for each in tickets
+    )
     if is_more and is_over(project, earlier):
-        done = [each.model_copy(update={"earlier": found[each.key].run}) if each.key in found else each for each in tickets]
+        done = [
+            each.model_copy(update={"earlier": found[each.key].run}) if each.key in found else each
+            for each in tickets
+        ]
         return new.model_copy(update={"tickets": done})
     given: dict[str, Any] = {name: options.get(name) for name in LimitOptions.__annotations__}
     limits = old.limits.model_copy(update={name: value for name, value in given.items() if value is not None})
@@ -81,7 +86,9 @@ def prepare(file: StrPath | None, label: str | None, options: Options) -> Prepar
         raise InputError(f"`{name}` is for one run, not for a backlog.", "Leave it out.")
     start = working_folder(options.get("project_dir"))
     root, path = project_root(start), (start / Path(file).expanduser()).resolve() if file else None
-    source = f"label {label}" if not path else str(path.relative_to(root) if path.is_relative_to(root) else path)
+    source = (
+        f"label {label}" if not path else str(path.relative_to(root) if path.is_relative_to(root) else path)
+    )
     earlier = next((each for each in BacklogFolder.every(root)[::-1] if each.read().source == source), None)
     tickets, notices = _tickets(path, label, root, options, earlier)
     options = options | {"project_dir": start}
@@ -110,7 +117,9 @@ def prepare(file: StrPath | None, label: str | None, options: Options) -> Prepar
 def _store(project: Project, backlog: Backlog, options: Options) -> Backlog:
     (project.root / RUNS).mkdir(parents=True, exist_ok=True)
     with locked(project.root / RUNS / "backlogs.lock"):
-        if same := [each for each in BacklogFolder.every(project.root) if each.read().source == backlog.source]:
+        if same := [
+            each for each in BacklogFolder.every(project.root) if each.read().source == backlog.source
+        ]:
             os.close(same[-1].lock())
             backlog = _continued(project, same[-1], backlog, options)
         if not (folder := BacklogFolder(project.root, backlog.id)).path.exists():

@@ -66,18 +66,22 @@ class Scheduler:
         self._clock, self._publishing = folder.clock, asyncio.Lock()
         self._errors: list[InputError] = []
         found, counted = folder.runs_of(backlog.tickets), {run.run: run for run in folder.runs}
-        self._places = {each.key: _Place(each, Account(Usage()), found.get(each.key)) for each in backlog.tickets}
+        self._places = {
+            each.key: _Place(each, Account(Usage()), found.get(each.key)) for each in backlog.tickets
+        }
         self._ordered = [self._places[ticket.key] for ticket in in_order(backlog.tickets)]
         for key, place in self._places.items():
             if place.run:
                 self._read(place, again=True)
-            self._budget.accounts[key] = place.account if not place.run or place.run.run in counted else Account(Usage())
+            self._budget.accounts[key] = (
+                place.account if not place.run or place.run.run in counted else Account(Usage())
+            )
         own = {run.run for run in found.values()}
         others = [each for run in counted.values() for each in rounds.every(run) if each.run not in own]
         self._budget.other = sum((RunFollower(each).state.cost.usage for each in others), Usage())
 
     def _read(self, place: _Place, again: bool = False) -> Result:
-        """Takes a ticket's stage from its run. With `again`, one that stopped on an error gets another try."""
+        """Takes a ticket's stage from its run. With `again`, one that stopped on an error is retried."""
         assert place.run
         place.seen = _files(place.run)
         watch = RunFollower(place.run)
@@ -98,10 +102,13 @@ class Scheduler:
         return result
 
     def _claimants(self) -> set[str]:
-        """Lists the tickets that keep a share: those unfinished, unless they wait on one that cannot go on."""
+        """Lists the tickets that keep a share: the unfinished, less those behind one that cannot go on."""
         stuck, found = set[str](), set()
         for place in self._ordered:
-            key, is_behind = place.ticket.key, place.stage == "new" and not stuck.isdisjoint(place.ticket.needs)
+            key, is_behind = (
+                place.ticket.key,
+                place.stage == "new" and not stuck.isdisjoint(place.ticket.needs),
+            )
             if is_behind or place.account.is_short or place.stage in ("short", "failed", "put off"):
                 stuck.add(key)
             if not is_behind and place.stage not in ("delivered", "failed", "put off"):
@@ -121,7 +128,9 @@ class Scheduler:
         if free <= 0 or any(each.reset_at > time.time() for each in places):
             return ""
         # What a crash left may still be spending, and each ticket gets a turn before any gets a second.
-        ready = sorted(filter(self._is_ready, places), key=lambda each: ("stopped", "new", "short").index(each.stage))
+        ready = sorted(
+            filter(self._is_ready, places), key=lambda each: ("stopped", "new", "short").index(each.stage)
+        )
         shares = budget.shares() if ready else {}
         for place in ready:
             key, was_cut = place.ticket.key, place.stage == "stopped"
@@ -141,7 +150,10 @@ class Scheduler:
     async def _work(self, place: _Place, limits: Limits) -> None:
         def follow(event: Event) -> None:
             if isinstance(event, RunStarted):
-                place.account.state, place.run = RunState([event]), RunFolder(self._project.root, event.charter.run)
+                place.account.state, place.run = (
+                    RunState([event]),
+                    RunFolder(self._project.root, event.charter.run),
+                )
             elif place.account.state:
                 place.account.state.apply(event)
 
@@ -160,7 +172,9 @@ class Scheduler:
         except RecifError as error:
             self._errors += [error] if isinstance(error, InputError) else []
             self._note("errors", place, str(error))
-            self._progress(place.ticket, Result(run="", status="failed", reason=str(error), branch="", report=""))
+            self._progress(
+                place.ticket, Result(run="", status="failed", reason=str(error), branch="", report="")
+            )
             place.stage = "put off"
             return
         finally:
@@ -168,7 +182,9 @@ class Scheduler:
         self._progress(place.ticket, await self._published(place, self._read(place)))
 
     def _note(self, field: str, place: _Place, text: str) -> None:
-        self._backlog = self._folder.update(**{field: getattr(self._backlog, field) | {place.ticket.key: text}})
+        self._backlog = self._folder.update(
+            **{field: getattr(self._backlog, field) | {place.ticket.key: text}}
+        )
 
     async def _published(self, place: _Place, result: Result, at_the_end: bool = False) -> Result:
         """Opens a ticket's pull request, if they were asked for, once its run will not go on."""

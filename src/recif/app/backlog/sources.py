@@ -83,7 +83,9 @@ def _folder(path: Path) -> tuple[list[Entry], list[str]]:
     shown = [file for file in sorted(path.iterdir(), key=natural) if not file.name.startswith((".", "~"))]
     shown = [file for file in shown if file.stem.lower() != "readme"]
     files = [file for file in shown if file.is_file() and file.suffix.lower() in _TEXT_FILES]
-    left_out = [f"{file.name} is left out: it is not a .md or .txt file." for file in shown if file not in files]
+    left_out = [
+        f"{file.name} is left out: it is not a .md or .txt file." for file in shown if file not in files
+    ]
     return [*map(_file, files)], left_out
 
 
@@ -95,7 +97,9 @@ def from_path(path: Path, root: Path) -> tuple[list[Ticket], list[str]]:
     elif (text := read_text(path)).lstrip().startswith("{") or path.suffix.lower() == ".json":
         entries = _task_master(path, text)
     else:
-        entries = checklist.entries(text, str(path.relative_to(root) if path.is_relative_to(root) else path.name))
+        entries = checklist.entries(
+            text, str(path.relative_to(root) if path.is_relative_to(root) else path.name)
+        )
     if not entries:
         raise InputError(f"{path} holds no ticket.", "Write each as an item of a list: - [ ] Add CSV export")
     return link(entries, path), notices
@@ -111,7 +115,9 @@ def from_label(remote: Remote, label: str, begun: set[int]) -> tuple[list[Ticket
     for issue in found:
         needs = [str(number) for number in issue.needs if number in numbers]
         if outside := [str(number) for number in issue.needs if number not in numbers]:
-            notices.append(f"Issue {issue.number} starts without issue {', '.join(outside)}, which blocks it.")
+            notices.append(
+                f"Issue {issue.number} starts without issue {', '.join(outside)}, which blocks it."
+            )
         goal = issues.goal_of(remote, issue)
         entries.append(Entry(issue.title, goal, [str(issue.number)], needs, issue.body, issue=issue.number))
     return link(entries, f"The label '{label}'"), notices

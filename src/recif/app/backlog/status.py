@@ -13,8 +13,7 @@ from recif.core.formats.text import listing
 from recif.kernel.engine import LIMIT_NAMES
 from recif.kernel.folder import RunFolder
 from recif.reports.backlog import BacklogItem, BacklogResult
-from recif.reports.outcome import next_commands, outcome
-from recif.reports.result import result_of
+from recif.reports.outcome import next_commands, stored_outcome
 from recif.reports.state import Cost
 
 
@@ -27,14 +26,14 @@ def cost_of(folder: BacklogFolder) -> Cost:
 def _with_run(project: Project, backlog: Backlog, ticket: Ticket, run: RunFolder) -> tuple[BacklogItem, bool]:
     """Also says whether the run is over."""
     watch, record = RunFollower(rounds.superseding(project, run)), PullRecord(run)
-    result, link = result_of(watch.state, "", watch.live), record.now.link
+    result, link = watch.result, record.now.link
     is_over = bool(watch.state.ended and watch.state.ended.final)
     following: str | None = next_commands(watch.state, result)[-1 if is_over else 0]
     if result.status == "delivered":
         following = f"recif pr {run.run}" if ticket.key in backlog.pr_errors else None if link else following
     elif not (is_over or result.questions):
         following = None  # The backlog's own command takes it up.
-    reason = " ".join(each.title for each in result.questions) or outcome(result).partition(". ")[2]
+    reason = " ".join(each.title for each in result.questions) or stored_outcome(result).partition(". ")[2]
     item = BacklogItem(
         title=ticket.title,
         status=result.status,
@@ -56,7 +55,7 @@ def _with_run(project: Project, backlog: Backlog, ticket: Ticket, run: RunFolder
 def _items(project: Project, folder: BacklogFolder, backlog: Backlog) -> tuple[list[BacklogItem], bool]:
     """Also says whether nothing is left to do."""
     runs, titles = folder.runs_of(backlog.tickets), {each.key: each.title for each in backlog.tickets}
-    items, over = {}, set()
+    items, over = dict[str, BacklogItem](), set[str]()
     for ticket in in_order(backlog.tickets):
         failed = [titles[key] for key in ticket.needs if key in over and items[key].status != "delivered"]
         if run := runs.get(ticket.key):
@@ -91,7 +90,9 @@ def _ending(folder: BacklogFolder, backlog: Backlog, statuses: set[str], over: b
         return "exhausted", reason, f"{resume} {flag} {amount * 2:.10g}"
     if "waiting" in statuses:
         return "waiting", "", resume
-    if statuses & {"interrupted", "running"} or ("pending" in statuses and not statuses & {"failed", "cancelled"}):
+    if statuses & {"interrupted", "running"} or (
+        "pending" in statuses and not statuses & {"failed", "cancelled"}
+    ):
         return "interrupted", "It was stopped, and its work so far is saved.", resume
     return "partial" if "delivered" in statuses else "failed", "", "" if over else resume
 
@@ -129,7 +130,9 @@ def asking(folder: BacklogFolder) -> str:
     """Returns the run of the one ticket that has an open question."""
     runs = [run.run for run in folder.runs if state_of(run).questions]
     if not runs:
-        raise InputError(f"No ticket of {folder.run} has an open question.", f"Go on: recif resume {folder.run}")
+        raise InputError(
+            f"No ticket of {folder.run} has an open question.", f"Go on: recif resume {folder.run}"
+        )
     if len(runs) > 1:
         raise InputError("Several tickets have a question.", f"Name the run of one: {listing(runs, 20)}")
     return runs[0]

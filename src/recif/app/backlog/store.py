@@ -53,7 +53,9 @@ class BacklogFolder(RunFolder):
     @classmethod
     def every(cls, project: Path) -> list[BacklogFolder]:
         """Lists a project's backlogs, oldest first."""
-        return [cls(project, file.parent.name) for file in sorted((project / RUNS).glob(f"{PREFIX}*/{_FILE}"))]
+        return [
+            cls(project, file.parent.name) for file in sorted((project / RUNS).glob(f"{PREFIX}*/{_FILE}"))
+        ]
 
     @classmethod
     def named(cls, project: Path, name: str | None) -> BacklogFolder | None:
@@ -108,8 +110,8 @@ class BacklogFolder(RunFolder):
 
     def runs_of(self, tickets: list[Ticket]) -> dict[str, RunFolder]:
         """Finds each ticket's run. One that has failed no longer counts once the ticket is edited."""
-        marks = [(run, *(self.rounds / run.run).read_text().split()) for run in self.runs]
-        latest, found = {key: (run, goal) for run, key, goal in marks}, {}
+        marks = [(run, (self.rounds / run.run).read_text().split()) for run in self.runs]
+        latest, found = {key: (run, goal) for run, (key, goal) in marks}, {}
         for ticket in tickets:
             if (key := _digest(ticket.key)) in latest:
                 run, goal = latest[key]

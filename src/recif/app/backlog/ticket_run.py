@@ -34,7 +34,9 @@ def _stack(project: Project, base: str, below: Sequence[RunFolder]) -> tuple[str
     if not conflicts:
         return commit, fields
     # Conflict markers are no base for checks: the agent resolves them as part of its work.
-    start = HeadStart(commit=commit, conflicts=conflicts, parents=[*heads.values()], feedback=render("stacked"))
+    start = HeadStart(
+        commit=commit, conflicts=conflicts, parents=[*heads.values()], feedback=render("stacked")
+    )
     return base, fields | {"head_start": start}
 
 
@@ -58,7 +60,7 @@ async def start(
     registry: Registry,
 ) -> Result:
     base, fields = await in_thread(_stack, project, backlog.base, below)
-    options = backlog.options | limits.model_dump() | {"base": base, "onto": backlog.onto}
+    options: dict[str, Any] = backlog.options | limits.model_dump() | {"base": base, "onto": backlog.onto}
     options["branch"] = _branch(project, backlog, ticket)
     if "head_start" in fields:
         options["settings"] = layered(options.get("settings", {}), {"modules": {"orchestration": "solo"}})

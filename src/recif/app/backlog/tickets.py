@@ -13,7 +13,8 @@ from recif.core.formats.text import headline
 from recif.core.model import Record
 
 _DEPENDS = re.compile(
-    r"(?im)(?P<label>^[\W_]*|\()?\b(?:depends[ _-]on|blocked[ _-]by|d[ée]pend d[eu]|(?:needs|after)(?=\W{0,2}:))"
+    r"(?im)(?P<label>^[\W_]*|\()?\b"
+    r"(?:depends[ _-]on|blocked[ _-]by|d[ée]pend d[eu]|(?:needs|after)(?=\W{0,2}:))"
     r"[*_ \u00a0]*(?P<colon>:)?(?P<names>(?:\([^)\n]*\)|[^)\n])*)"
 )
 _NUMBER = re.compile(r"(?i)(?:(?:task|ticket|issue) )?(#?[a-z]*-?\d[\d.]*)(?![\w/])")
@@ -53,8 +54,8 @@ def _plain(name: str) -> str:
 
 class _Names:
     def __init__(self, entries: Sequence[Entry]) -> None:
-        self._titles = [_plain(entry.title) for entry in entries]
-        pairs = [(name, at) for at, entry in enumerate(entries) for name in (entry.title, *entry.names)]
+        self._titles = [_plain(_DEPENDS.sub("", entry.title).strip(" ,)")) for entry in entries]
+        pairs = [(name, at) for at, entry in enumerate(entries) for name in (self._titles[at], *entry.names)]
         self._known = {_plain(name): at for name, at in reversed(pairs)}
         if not any(entry.names for entry in entries):
             self._known = {str(at + 1): at for at in range(len(entries))} | self._known

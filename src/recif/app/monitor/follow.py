@@ -8,9 +8,11 @@ from contextlib import suppress
 
 from recif.core.errors import InputError
 from recif.core.events import Event, Progressed
+from recif.core.system.files import read_json
 from recif.kernel import journal
 from recif.kernel.folder import RunFolder
 from recif.reports.overview import Overview, overview_of
+from recif.reports.result import PullLink, Result, result_of
 from recif.reports.state import RunState
 from recif.runtimes.folder import SessionFolder
 
@@ -39,7 +41,20 @@ class RunFollower:
 
     @property
     def overview(self) -> Overview:
-        return overview_of(self.state, str(self.folder.report), self.live, time.time())
+        overview = overview_of(self.state, str(self.folder.report), self.live, time.time())
+        return overview.model_copy(update={"pr": self.pull})
+
+    @property
+    def result(self) -> Result:
+        return result_of(self.state, str(self.folder.report), self.live).model_copy(update={"pr": self.pull})
+
+    @property
+    def pull(self) -> PullLink | None:
+        """The pull request of the run's branch, if it has one."""
+        if (charter := self.state.charter).is_round:
+            return RunFollower(RunFolder(self.folder.project, charter.follows)).pull
+        link = (read_json(self.folder.pull) or {}).get("link")
+        return PullLink(**link) if link else None
 
     @property
     def active(self) -> bool:

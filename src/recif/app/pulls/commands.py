@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import dataclass, field
 from typing import Any
 
 from recif.app.options import Options, StrPath
@@ -14,7 +15,7 @@ from recif.app.pulls.publish import Publisher
 from recif.app.pulls.record import PullRecord
 from recif.app.pulls.remote import Remote
 from recif.app.run.driver import RunObserver
-from recif.app.settings import check_flags, load_config
+from recif.app.settings import load_config
 from recif.core.errors import InputError, RecifError
 from recif.core.formats.text import headline
 from recif.kernel.folder import RunFolder
@@ -93,25 +94,32 @@ async def with_pull(project: Project, result: Result, observer: RunObserver, reg
     return result.model_copy(update={"pr": link, "warnings": [*result.warnings, *opened.warnings]})
 
 
+@dataclass(frozen=True)
+class Following:
+    """How a person wants pull requests followed."""
+
+    once: bool = False
+    max_rounds: int | None = None
+    limits: Mapping[str, Any] = field(default_factory=dict)
+    config: StrPath | None = None
+    say: Callable[[str], None] = lambda text: None
+
+
 async def follow(
     project: Project,
     folders: Sequence[RunFolder],
+    asked: Following,
     observer: RunObserver,
     registry: Registry,
-    *,
-    say: Callable[[str], None],
-    once: bool = False,
-    max_rounds: int | None = None,
-    limits: Mapping[str, Any],
-    shared: Callable[[], Left] = dict,
-    config: StrPath | None = None,
+    shared: Callable[[], Left],
 ) -> list[Followed]:
+    """Follows the pull requests of these runs. `shared` gives what any backlog of theirs has left."""
     refuse_agents()
-    check_flags(limits)
     records = [record for record in map(PullRecord, folders) if record.now.link]
     if not records:
         raise InputError("There is no pull request to follow.", "Open one first: recif pr")
-    with closing(remote_of(project, records[0], config)) as remote:
-        most = remote.settings.max_rounds if max_rounds is None else max_rounds
+    with closing(remote_of(project, records[0], asked.config)) as remote:
+        most = remote.settings.max_rounds if asked.max_rounds is None else asked.max_rounds
         publishers = [Publisher(remote, record, observer, registry) for record in records]
-        return await watch([Follower(each, limits, most, say, shared) for each in publishers], once)
+        followers = [Follower(each, asked.limits, most, asked.say, shared) for each in publishers]
+        return await watch(followers, asked.once)

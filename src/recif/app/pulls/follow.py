@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from recif.app.options import LimitOptions
 from recif.app.project import state_of
 from recif.app.pulls.news import look
 from recif.app.pulls.publish import Publisher, UncheckedError
@@ -175,7 +176,7 @@ class Follower:
             )
         if not folder:  # A person has resolved the conflict on the local branch, and had that checked.
             return ""
-        state, limits = state_of(folder), {}
+        state, limits = state_of(folder), LimitOptions()
         if state.ended and state.ended.limit in ("budget_usd", "max_tokens"):
             left, spent = self._left(), state.cost.usage
             limits = {
@@ -183,7 +184,7 @@ class Follower:
                 "max_tokens": left["max_tokens"] + spent.tokens,
             }
         if not (state.ended and state.ended.status == "cancelled"):
-            await runs.resume(folder.run, limits, publisher.observer, publisher.registry, self._project.root)  # type: ignore[arg-type]
+            await runs.resume(folder.run, limits, publisher.observer, publisher.registry, self._project.root)
         result, state = current_result(folder), state_of(folder)
         if state.ended and state.ended.limit in ("budget_usd", "max_tokens"):
             raise self._exhausted(state.ended.limit)

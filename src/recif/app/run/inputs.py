@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ from recif.teams.folder import Team
 
 LONGEST_GOAL = 2_000_000
 MOST_CONTEXT = 200_000_000
+_TICKETS = re.compile(r'(?m)^\s*[-*+] \[[ xX]\] |"(?:testStrategy|subtasks|dependencies)"\s*:')
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,22 @@ def _path(start: Path, given: StrPath) -> Path:
     return start / Path(given).expanduser()
 
 
+def _plan_file(path: Path) -> PlanFile:
+    try:
+        return load(PlanFile, path)
+    except InputError:
+        is_prose = path.suffix.lower() in (".md", ".markdown", ".txt")
+        if not (path.is_dir() or (path.is_file() and (is_prose or _TICKETS.search(read_text(path))))):
+            raise
+    fix = f"For its tickets: recif backlog {path.name}. As one goal: recif run --goal-file {path.name}"
+    raise InputError(f"{path} is not a plan.", fix)
+
+
 def _plan(start: Path, given: StrPath | Mapping[str, object], config: Config) -> PlanFile:
     if isinstance(given, Mapping):
         source, plan = "The plan", validate(PlanFile, dict(given), "The plan")
     else:
-        source, plan = str(_path(start, given)), load(PlanFile, _path(start, given))
+        source, plan = str(_path(start, given)), _plan_file(_path(start, given))
     if not plan.model_fields_set:
         raise InputError(f"{source}: the plan is empty.", "Give it a goal and its tasks.")
     if found := problems(plan, config.topology, agents=config.max_agents - 1, levels=config.max_depth - 1):

@@ -20,8 +20,7 @@ from recif.workspace.repository import Repository
 
 
 def current_result(folder: RunFolder) -> Result:
-    watch = RunFollower(folder)
-    return result_of(watch.state, str(folder.report), watch.live)
+    return RunFollower(folder).result
 
 
 def _place(source: Path, target: Path) -> None:

@@ -36,7 +36,7 @@ def monitor(
     ] = None,
     json: flags.Json = False,
 ) -> None:
-    """Watch a run, list past runs, or see how well teams have done."""
+    """Watch a run or a backlog, list past runs, or see how well teams have done."""
     _expect_many_records()
     from recif.app.project import Project
 
@@ -50,8 +50,16 @@ def monitor(
         from recif.cli.views.history import show_history, show_metrics
 
         return show_metrics(history.metrics) if view == "metrics" else show_history(history, limit or 20)
+    from recif.app.backlog.store import BacklogFolder
     from recif.app.monitor.follow import RunFollower
 
+    if folder := BacklogFolder.named(project.root, view):
+        from recif.app.backlog.status import result_of_backlog
+        from recif.cli.views.backlog import show
+
+        return (
+            say_json(result_of_backlog(project, folder)) if json else show(project, folder, follow=not once)
+        )
     watch = RunFollower(project.run(view))
     if json:
         return say_json(watch.overview)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Unpack
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
@@ -13,6 +13,10 @@ from recif.cli.views.choices import confirm
 from recif.cli.views.output import at_terminal, say, say_json
 from recif.core.errors import InputError, NoRepositoryError
 from recif.core.translation import shown, term, tr
+
+if TYPE_CHECKING:
+    from recif.app.backlog.store import BacklogFolder
+    from recif.app.project import Project
 
 app = typer.Typer()
 RunAndText = Annotated[list[str], typer.Argument(metavar="[RUN] TEXT", show_default=False)]
@@ -33,8 +37,8 @@ def run(
 
 
 def start(goal: str | None, options: Options, json: bool) -> None:
+    from recif.app import start as runs
     from recif.app.modules import registry
-    from recif.app.run import runs
     from recif.cli.views.live import attend, show_preview
 
     if at_terminal():
@@ -66,25 +70,47 @@ def resume(
     json: flags.Json = False,
     **limits: Unpack[LimitOptions],
 ) -> None:
-    """Go on with a run that stopped, crashed or waited. A limit given here is the run's new total."""
+    """Go on with a run or a backlog that stopped. A limit given here is its new total."""
+    from recif.app import start as runs
     from recif.app.modules import registry
-    from recif.app.run import runs
     from recif.cli.views.live import attend
 
-    attend(
-        lambda observer: runs.resume(run, limits, observer, registry(), detached=detach, by_person=True),
-        json,
-        wait,
-    )
+    if found := _backlog(run):
+        from recif.app.backlog import commands
+        from recif.cli.views import backlog
+
+        backlog.attend(
+            lambda observer: commands.resume(*found, limits, observer, registry()),
+            found[1].run,
+            json,
+            wait,
+            detach,
+        )
+    attend(lambda observer: runs.resume(run, limits, observer, registry(), detached=detach), json, wait)
+
+
+def _backlog(name: str | None) -> tuple[Project, BacklogFolder] | None:
+    """Finds the backlog that a name stands for, if it does."""
+    from recif.app.backlog.store import BacklogFolder
+    from recif.app.project import Project
+
+    folder = BacklogFolder.named((project := Project.find()).root, name)
+    return (project, folder) if folder else None
 
 
 @app.command()
 def cancel(run: flags.RunId = None) -> None:
-    """Stop a run and all its processes, saving its work."""
+    """Stop a run or a backlog and all its processes, saving its work."""
     from recif.app import api
 
+    if found := _backlog(run):
+        from recif.app.backlog_api import cancel_backlog
+
+        whole = cancel_backlog(found[1].run)
+        facts = {"run": whole.backlog, "status": term(whole.status), "file": whole.report}
+        return say(tr("Backlog {run} is {status}. Its summary: {file}", **facts))
     result = api.cancel(run)
-    say(
+    return say(
         tr(
             "Run {run} is {status}. Its report: {file}",
             run=result.run,
@@ -145,10 +171,20 @@ def _decide(
     from recif.app.project import Project
     from recif.app.run import control
 
+    if found := _backlog(run):
+        from recif.app.backlog import commands, status
+
+        if not (backlog := found[1]).read().approved:
+            commands.decide(backlog, approved)
+            say(tr("{name}: {text}", name=done, text=shown(str(backlog.read().limits))))
+            if approved and not backlog.live:
+                say(tr("Next: {command}", command=f"recif resume {backlog.run}"))
+            return
+        run = status.asking(backlog)
     asked, folder = control.decide(approved, text, run, agent=agent, plan=plan), Project.find().run(run)
     say(tr("{name}: {text}", name=done, text=shown(asked.title)))
-    if not folder.live:
-        say(tr("Next: {command}", command=f"recif resume {folder.run}"))
+    if not (folder.live or (whole := found[1] if found else folder).live):
+        say(tr("Next: {command}", command=f"recif resume {whole.run}"))
 
 
 @app.command()

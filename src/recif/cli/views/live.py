@@ -5,8 +5,9 @@ from __future__ import annotations
 import asyncio
 import signal
 from collections.abc import Callable, Coroutine
+from contextlib import closing
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import typer
 
@@ -28,16 +29,30 @@ from recif.reports.proof import proof_line
 from recif.reports.result import EXIT_CODES, Result, preview_of
 from recif.reports.state import RunState
 
+T = TypeVar("T")
 ActionOf = Callable[[RunObserver], Coroutine[Any, Any, Result]]
 
 
-async def _until_signalled(action: Coroutine[Any, Any, Result]) -> Result | None:
+async def _cancelled_by_signals(action: Coroutine[Any, Any, T]) -> T | None:
     task = asyncio.create_task(action)
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respect nohup.
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
     await asyncio.wait([task])
     return None if task.cancelled() else task.result()
+
+
+def until_signalled(action: Coroutine[Any, Any, T]) -> T | None:
+    """Runs an action to its end. None if a signal, such as Ctrl-C, stopped it."""
+    return asyncio.run(_cancelled_by_signals(action))
+
+
+def with_progress(action: Callable[[RunObserver], Coroutine[Any, Any, T]], json: bool) -> T:
+    """Runs an action that may start runs, and shows those."""
+    with closing(ProgressView(to_stderr=json)) as progress:
+        if (result := until_signalled(action(RunObserver(progress.show)))) is None:
+            raise typer.Exit(EXIT_CODES["interrupted"])
+        return result
 
 
 def attend(action: ActionOf, json: bool, wait: bool = False, project_dir: Path | None = None) -> NoReturn:
@@ -50,9 +65,7 @@ def attend(action: ActionOf, json: bool, wait: bool = False, project_dir: Path |
         return put(asked, state)
 
     try:
-        result = asyncio.run(
-            _until_signalled(action(RunObserver(progress.show, ask if at_terminal() else None, wait)))
-        )
+        result = until_signalled(action(RunObserver(progress.show, ask if at_terminal() else None, wait)))
     finally:
         progress.close()
     if progress.state is None:
@@ -81,6 +94,7 @@ def _summarise(state: RunState, result: Result) -> None:
     report = Path(result.report)
     rows = [
         (tr("Result"), result.out) if result.out else (tr("Branch"), result.branch),
+        *([(tr("Pull request"), result.pr.url)] if result.pr else []),
         (
             tr("Cost"),
             f"{state.cost.shown}, {shown(tokens(result.tokens))}, {shown(duration(result.seconds))}",

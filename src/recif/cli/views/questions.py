@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import signal
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 import typer
 
@@ -18,6 +20,8 @@ from recif.core.events import Answered, Asked
 from recif.core.translation import shown, tr
 from recif.reports.narration import question_text
 from recif.reports.state import RunState
+
+T = TypeVar("T")
 
 
 def _edit(asked: Asked, state: RunState) -> Answered | None:
@@ -51,16 +55,21 @@ def _converse(asked: Asked, state: RunState) -> Answered | None:
     return None
 
 
-def put(asked: Asked, state: RunState) -> Answered | None:
-    """Asks a person a question, blocking while no agent works. None if they would rather answer later."""
+def interruptibly(converse: Callable[[], T]) -> T | None:
+    """Gives Ctrl-C back to the person while they are asked. None if they press it."""
     usual = {
         number: signal.signal(number, signal.default_int_handler)
         for number in (signal.SIGINT, signal.SIGTERM)
     }
     try:
-        return _converse(asked, state)
+        return converse()
     except (typer.Abort, KeyboardInterrupt):
         return None
     finally:
         for number, handler in usual.items():
             signal.signal(number, handler)
+
+
+def put(asked: Asked, state: RunState) -> Answered | None:
+    """Asks a person a question, blocking while no agent works. None if they would rather answer later."""
+    return interruptibly(lambda: _converse(asked, state))

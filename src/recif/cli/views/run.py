@@ -54,6 +54,8 @@ def _facts(result: Result) -> Iterator[list[Cell]]:
         yield [(_padded(tr("Check")), "dim"), [_OUTCOMES[str(check.after)], (check.command, "")]]
     for warning in result.warnings[:_MOST_LISTED]:
         yield [(tr("Warning"), "yellow"), shown(warning)]
+    if result.pr:
+        yield [(tr("Pull request"), "dim"), result.pr.url]
     for asked in result.questions:
         yield [
             (_padded(tr("Waiting")), "bold yellow"),
@@ -86,8 +88,7 @@ def _foot(state: RunState, result: Result, following: bool) -> Iterator[Renderab
 
 def picture(watch: RunFollower, screen: Console | None = None) -> RenderableType:
     """Draws a run. Given the screen that it is followed on, it leaves out the agents that do not fit."""
-    state = watch.state
-    result = result_of(state, str(watch.folder.report), watch.live)
+    state, result = watch.state, watch.result
     head, foot = Group(*_head(state, result)), Group(*_foot(state, result, following=bool(screen)))
     room = max(3, screen.height - _TOTALS - len(screen.render_lines(Group(head, foot)))) if screen else None
     return Group(head, draw(state, watch.live, room), foot)

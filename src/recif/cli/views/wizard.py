@@ -119,7 +119,7 @@ def choose_team(prompt: str, none: str) -> str | None:
 
 def complete(goal: str | None, options: Options) -> tuple[str | None, Options]:
     """Asks for the goal or the team, if one is missing."""
-    no_goal = goal is None and not options.get("goal_file") and not options.get("plan")
+    no_goal = goal is None and not any(map(options.get, ("goal_file", "plan", "issue")))
     if options.get("team") == ASK or (no_goal and not options.get("team")):
         options = options | {"team": choose_team(tr("Which team?"), tr("No team in particular"))}
     return write(tr("What do you want done?")) if no_goal else goal, options
