@@ -103,6 +103,18 @@ def test_wait_stays_up_until_the_limit_lifts(project, agent):
     assert [record["status"] for record in project.journal("run_ended")] == ["waiting", "delivered"]
 
 
+def test_a_backlog_waits_out_a_usage_limit(project, agent):
+    second = agent.write("b.txt", "b\n"), agent.say("Add another")
+    alone = agent.answer({"tasks": []})
+    limit = agent.usage_limit() | {"headers": {"retry-after": 1}}
+    agent.play(limit, alone, *deliver(agent), alone, *second)
+    project.commit({"todo.md": "- [ ] A\n- [ ] B\n"})
+
+    done = project.recif("backlog", "todo.md", "--yes", "--jobs", "1", "--quality", "standard", "--json")
+
+    assert (done.status, len(agent.requests)) == ("delivered", 7), done
+
+
 def test_a_full_context_is_handed_over_until_nothing_moves(project, agent):
     project.configure(
         runtime="api", attempts=1, runtimes={"api": agent.settings}, session={"context_tokens": 5000}
