@@ -106,12 +106,20 @@ def test_spec_kit_runs_in_turn_but_for_marked_tasks_and_stories(tmp_path):
     assert "`specs/albums/tasks.md`" in tickets[2].goal
 
 
-@pytest.mark.parametrize("wrap", [lambda t: {"tasks": t}, lambda t: {"old": {}, "master": {"tasks": t}}, list])
+@pytest.mark.parametrize(
+    "wrap", [lambda t: {"tasks": t}, lambda t: {"old": {}, "master": {"tasks": t}}, list]
+)
 def test_task_master(tmp_path, wrap):
     steps = [{"id": 1, "title": "Header", "status": "done"}, {"id": 2, "title": "Rows", "details": None}]
     tasks = [
         {"id": 1, "title": "Set up", "status": "done", "dependencies": []},
-        {"id": 2, "title": "Export", "details": "As CSV.", "testStrategy": "Read it back.", "subtasks": steps},
+        {
+            "id": 2,
+            "title": "Export",
+            "details": "As CSV.",
+            "testStrategy": "Read it back.",
+            "subtasks": steps,
+        },
         {"id": 3, "title": "Import", "status": "in-progress", "dependencies": [1, "2.2"], "priority": "low"},
     ]
     export, second = read(tmp_path, json.dumps(wrap(tasks)), "tasks.json")
