@@ -29,7 +29,7 @@ _STORED_VALUES = [
     *get_args(Phase | Ending | get_args(Topology)[0] | get_args(Complexity)[0]),
 ]
 _OTHER_VALUES = (
-    "pending starting leading checking deliberating running scope conflict solo graph author reviewer"
+    "pending blocked starting leading checking deliberating running scope conflict solo graph author reviewer"
 )
 _HEADER = r"""# Récif in {catalogue.locale.english_name}. See docs/languages.md.
 msgid ""

@@ -84,7 +84,11 @@ def details(item: BacklogItem) -> list[str]:
     levels = {"unproven": tr("No test shows that it does anything."), "weak": tr("Its proof is weak.")}
     lines = [
         shown(item.reason or "") if item.status != "delivered" else levels.get(item.proof.level),
-        *(tr("Caveat: {text}", text=caveat_text(each)) for each in item.caveats if each.text not in item.warnings),
+        *(
+            tr("Caveat: {text}", text=caveat_text(each))
+            for each in item.caveats
+            if each.text not in item.warnings
+        ),
         *(tr("Warning: {text}", text=shown(warning)) for warning in item.warnings),
         item.pr_error and tr("No pull request: {error}", error=shown(item.pr_error)),
     ]

@@ -10,6 +10,7 @@ from recif.app.pulls.record import PullRecord
 from recif.app.run import rounds
 from recif.core.errors import InputError
 from recif.core.formats.text import listing
+from recif.core.translation import stored
 from recif.kernel.engine import LIMIT_NAMES
 from recif.kernel.folder import RunFolder
 from recif.reports.backlog import BacklogItem, BacklogResult
@@ -61,7 +62,7 @@ def _items(project: Project, folder: BacklogFolder, backlog: Backlog) -> tuple[l
         if run := runs.get(ticket.key):
             item, is_over = _with_run(project, backlog, ticket, run)
         elif failed:
-            reason = f"It needs what was not delivered: {listing(failed)}."
+            reason = stored("It needs what was not delivered: {tickets}.", tickets=listing(failed))
             item, is_over = BacklogItem(title=ticket.title, status="blocked", reason=reason), True
         else:
             error, is_over = backlog.errors.get(ticket.key), False
@@ -81,19 +82,25 @@ def _ending(folder: BacklogFolder, backlog: Backlog, statuses: set[str], over: b
     if statuses <= {"delivered"}:
         return "delivered", "", ""
     if folder.cancel.exists() and not over:
-        return "cancelled", "It was cancelled.", resume
+        return "cancelled", stored("It was cancelled."), resume
     if not backlog.approved:
-        return "waiting", "Its limits are not approved yet.", f"recif approve {backlog.id} && {resume}"
+        return (
+            "waiting",
+            stored("Its limits are not approved yet."),
+            f"recif approve {backlog.id} && {resume}",
+        )
     if limit := backlog.limit:
-        flag, amount = f"--{limit.replace('_', '-')}", getattr(backlog.limits, limit)
-        reason = f"The {LIMIT_NAMES[limit]} budget ran out ({flag} {amount:.10g})."
-        return "exhausted", reason, f"{resume} {flag} {amount * 2:.10g}"
+        flag, amount = limit.replace("_", "-"), getattr(backlog.limits, limit)
+        reason = stored(
+            "{budget} ran out (--{flag}).", budget=LIMIT_NAMES[limit], flag=f"{flag} {amount:.10g}"
+        )
+        return "exhausted", reason, f"{resume} --{flag} {amount * 2:.10g}"
     if "waiting" in statuses:
         return "waiting", "", resume
     if statuses & {"interrupted", "running"} or (
         "pending" in statuses and not statuses & {"failed", "cancelled"}
     ):
-        return "interrupted", "It was stopped, and its work so far is saved.", resume
+        return "interrupted", stored("It was stopped, and its work so far is saved."), resume
     return "partial" if "delivered" in statuses else "failed", "", "" if over else resume
 
 

@@ -14,9 +14,9 @@ from recif.app.backlog.status import result_of_backlog
 from recif.app.backlog.store import Backlog, BacklogFolder
 from recif.app.backlog.tickets import Ticket
 from recif.app.project import Project
+from recif.cli.views.choices import confirm
 from recif.cli.views.live import until_signalled
 from recif.cli.views.output import at_terminal, columns, say, say_json
-from recif.cli.views.choices import confirm
 from recif.cli.views.questions import interruptibly
 from recif.core.formats.text import dollars, duration, headline, strip_controls
 from recif.core.secrets.masking import Masker

@@ -15,7 +15,7 @@ from recif.cli.views.tree import draw, mark_of
 from recif.core.formats.text import headline, listing, strip_controls
 from recif.core.translation import shown, term, tr
 from recif.reports.outcome import caveat_text, next_commands, outcome
-from recif.reports.result import Result, result_of
+from recif.reports.result import Result
 from recif.reports.state import RunState
 
 _PAUSE = 0.2
