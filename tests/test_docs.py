@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -17,7 +18,8 @@ from recif.core.formats.documents import validate
 from recif.core.plan import PlanFile
 
 CHECKOUT = Path(__file__).parents[1]
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+MANUAL = sorted(CHECKOUT.glob("docs/*.md"))
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "README.fr.md", *MANUAL]
 REFERENCE = runpy.run_path(CHECKOUT / "scripts/reference.py")
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -37,7 +39,7 @@ def test_the_reference_pages_are_current():
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+    assert [page.name for page in MANUAL if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
 
 
 @every_page
@@ -62,6 +64,7 @@ def test_settings_are_valid(page):
 def test_commands_and_flags_exist(page):
     known = dict(REFERENCE["commands"]())
     lines = [line for block in blocks(page, "sh") for line in block.replace("\\\n", " ").splitlines()]
+    lines += [line for block in blocks(page, "console") for line in re.findall(r"(?m)^\$ ([^&|\n]*)", block)]
     for words in (shlex.split(line, comments=True) for line in lines if line.startswith("recif ")):
         path = next(path for length in (3, 2) if (path := " ".join(words[:length])) in known)
         flags = {flag for parameter in known[path].params for flag in parameter.opts}
@@ -74,18 +77,75 @@ def shell(project, script):
     return done.out
 
 
+def follow_opening(project, page):
+    """Runs the commands that a page opens with, and requires the lines shown, in order, but for figures."""
+
+    def shape(line):
+        return re.sub(r"\d+-\d+-\w+|\b[0-9a-f]{12}\b|\d+([., ]\d+)*", "0", " ".join(line.split()))
+
+    lines = blocks(f"docs/{page}.md", "console")[0].splitlines()
+    done = project.shell("\n".join(line[2:] for line in lines if line.startswith("$ ")))
+    printed = map(shape, done.out.splitlines())
+    missing = next(
+        (line for line in lines if not line.startswith(("$ ", "...")) and shape(line) not in printed), None
+    )
+    assert (missing, done.code) == (None, 0), done
+
+
 @pytest.mark.end_to_end
-def test_a_first_run_with_its_checkpoint_diff_and_apply(project, monkeypatch):
+def test_a_first_run_with_its_diff_and_apply(project, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    project.commit({"test_it.py": "import os\ndef test_it(): assert os.path.exists('root.txt')\n"})
-    first, results = blocks("docs/getting-started.md", "sh")
+    project.commit({"report.py": "CSV = False\n", "test_old.py": "def test_old(): pass\n"})
+    project.script(r"""
+        spend(0.08)
+        if step == "work":
+            write("report.py", "CSV = True\n\n")
+            write("test_export.py", "import report\n\n\ndef test_csv():\n    assert report.CSV\n")
+    """)
 
-    assert "+root" in shell(project, f"{first}set -e; recif approve; recif resume\n{results}")
-    assert (project.root / "root.txt").exists()
+    follow_opening(project, "getting-started")
+    assert (project.root / "test_export.py").exists()
 
 
-def test_the_oversight_example(project):
-    assert "Delivered" in shell(project, blocks("docs/oversight.md", "sh")[0])
+def test_the_steps_of_a_run(project):
+    project.script("""
+        tasks = [
+            {"name": "writer", "goal": "Write it", "checks": ["test -f writer.txt"]},
+            {"name": "docs", "goal": "Document it", "needs": ["writer"]},
+        ]
+        if step == "plan": say({"tasks": tasks})
+        if (name, step, attempt) == ("writer", "work", 1): write("draft.txt")
+    """)
+
+    follow_opening(project, "concepts")
+
+
+@pytest.mark.end_to_end
+@pytest.mark.parametrize("page", ["oversight", "languages", "local-models", "compare", "inside-the-clis"])
+def test_an_opening_that_needs_nothing_first(project, page):
+    project.script("spend(0.08)")
+
+    follow_opening(project, page)
+
+
+def test_the_opening_on_projects(project):
+    scripts = '{"scripts": {"test": "vitest run"}}'
+    python = {"pyproject.toml": '[project]\nname = "shop"\n', "uv.lock": "", "test_it.py": ""}
+    project.commit(python | {"package.json": scripts, "package-lock.json": "{}"})
+
+    follow_opening(project, "projects")
+
+
+def test_the_opening_on_modules(project):
+    shutil.copytree(CHECKOUT / "docs/examples", project.root / ".recif/modules")
+
+    follow_opening(project, "modules")
+
+
+def test_the_opening_on_the_journal(project):
+    project.run("Goal", "--quality", "standard")
+
+    follow_opening(project, "architecture")
 
 
 def test_the_team_example(project):
@@ -135,7 +195,7 @@ def test_the_examples_of_daily_use(project):
             mark("working")
             wait_for("told")
     """)
-    diff, more, apply, detach, tell, clean = (example("daily-use", n, RUN="latest") for n in range(6))
+    diff, more, _, apply, detach, tell, clean = (example("daily-use", n, RUN="latest") for n in range(7))
 
     shell(project, detach)
     project.wait_for("working")
@@ -176,11 +236,6 @@ def test_the_monitoring_example(project):
     assert list(project.root.rglob("*.html"))
 
 
-def test_the_compare_example(project):
-    assert "dev-squad" in shell(project, example("compare"))
-    assert project.steps == []
-
-
 def test_the_examples_that_install(project):
     crew = project.desk / "crew"
     project.recif("team", "create", "crew", "--template", "dev-squad", "--out", crew)
@@ -190,7 +245,3 @@ def test_the_examples_that_install(project):
     shell(project, example("sharing").replace("https://example.org/crew.git", crew.as_uri()))
     assert (project.root / ".recif/teams/crew/team.toml").exists()
     assert list(Path.home().glob(".claude/agents/dev-squad-*"))
-    assert "recif-run" in shell(
-        project, example("inside-the-clis").replace("\nrecif un", "\nls ~/.claude/skills\nrecif un")
-    )
-    assert not (Path.home() / ".claude/skills/recif-run").exists()

@@ -61,8 +61,8 @@ class StoredText:
         for template in templates:
             if found := template.pattern.match(text, at):
                 return self._fill(template, found.groupdict(), depth), found.end()
-        line = text[at:].partition("\n")[0]
-        return line, at + len(line)
+        end = text.find("\n", at)
+        return (text[at:], len(text)) if end < 0 else (text[at:end], end)
 
     def _fill(self, template: _Template, values: dict[str, str], depth: int) -> str:
         def value(name: str) -> str:
