@@ -19,8 +19,9 @@ GOALS = {
     ],
     "research": [
         ("Survey the literature on sleep", "Fais l'état de l'art sur le sommeil",
-         "investigator", "plan-a-search"),
-        ("Are these sources reliable?", "Ces sources sont-elles fiables ?", "investigator", "grade-sources"),
+         "investigator", "plan-a-search grade-sources weigh-contrary-evidence"),
+        ("Should we try a short week?", "Faut-il essayer la semaine courte ?",
+         "investigator", "grade-sources weigh-contrary-evidence"),
         ("Find the trend in the data", "Dégage la tendance des données", "analyst", "analyse-data"),
         ("Write the synthesis", "Rédige la synthèse", "writer", "weigh-contrary-evidence"),
     ],
