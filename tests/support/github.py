@@ -94,7 +94,9 @@ class Handler(BaseHTTPRequestHandler):
             return 200, hub.log, {}
         if hub.refusals:
             raise Refusal(*hub.refusals.pop(0))
-        if self.headers.get("authorization") != f"token {TOKEN}" or not path.startswith(("/api/v3", "/api/graphql")):
+        if self.headers.get("authorization") != f"token {TOKEN}" or not path.startswith(
+            ("/api/v3", "/api/graphql")
+        ):
             raise Refusal(401 if path.startswith("/api/v3") else 404, "Bad credentials")
         if path == "/api/graphql":  # The description does not cover it.
             hub.pulls[int(body["variables"]["id"])]["draft"] = "ToDraft" in body["query"]
@@ -109,11 +111,17 @@ class Handler(BaseHTTPRequestHandler):
         status = next(iter(operation["responses"]))
         if status == "302":
             return 302, "", {"Location": hub.url.replace("127.0.0.1", "localhost") + "/log"}
-        data, headers = getattr(hub, re.sub(r"\W", "_", operation["operationId"]))(*arguments, **query, **body or {}), {}
+        data, headers = (
+            getattr(hub, re.sub(r"\W", "_", operation["operationId"]))(*arguments, **query, **body or {}),
+            {},
+        )
         if isinstance(data, list):
             page = int(query.get("page", 1))
             following = f'<{hub.url}{path}?{urlencode(query | {"page": page + 1})}>; rel="next"'
-            headers, data = {"Link": following} if data[page * PAGE :] else {}, data[(page - 1) * PAGE : page * PAGE]
+            headers, data = (
+                {"Link": following} if data[page * PAGE :] else {},
+                data[(page - 1) * PAGE : page * PAGE],
+            )
         schema = resolved(operation["responses"][status])["content"]["application/json"]["schema"]
         validate(data := filled(schema, data), schema)
         return int(status), data, headers
@@ -206,7 +214,9 @@ class GitHub:
 @contextmanager
 def serving(bare, git):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.hub = hub = GitHub(f"http://127.0.0.1:{server.server_port}", lambda *args: git(*args, cwd=bare))
+        server.hub = hub = GitHub(
+            f"http://127.0.0.1:{server.server_port}", lambda *args: git(*args, cwd=bare)
+        )
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield hub

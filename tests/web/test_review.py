@@ -119,7 +119,9 @@ def test_a_run_starts_once_and_only_on_the_terms_that_were_shown(project, dashbo
         return json.loads(dashboard.request("/api/start/run/preview", wanted).text)
 
     assert "were not shown" in dashboard.post("/start/run", **wanted)
-    assert "has changed" in dashboard.post("/start/run", **wanted | {"budget_usd": 30}, seen=preview()["seen"])
+    assert "has changed" in dashboard.post(
+        "/start/run", **wanted | {"budget_usd": 30}, seen=preview()["seen"]
+    )
     shown = preview()
     assert dict(shown["terms"])["Limits"].startswith("$3.00")
     assert not (project.root / ".recif").exists()

@@ -1,9 +1,11 @@
 """GitHub, as its published description has it. GitHub itself is never reached."""
 
 import time
+from pathlib import Path
 
 import pytest
-from support import github
+from support import gitea, github
+from support.programs import need
 from support.project import eventually
 
 import recif
@@ -16,18 +18,9 @@ if step == "work":
 """
 
 
-@pytest.fixture
-def hub(project, monkeypatch):
-    if not github.DESCRIPTION.exists():
-        pytest.skip("GitHub's description of its API is missing: make setup")
-    project.git("clone", "--quiet", "--bare", ".", str(bare := project.desk / "tea.git"))
-    with github.serving(bare, project.git) as hub:
-        project.git("remote", "add", "origin", f"{hub.url}/alice/tea.git")
-        project.git("config", f"url.{bare}.insteadOf", f"{hub.url}/alice/tea.git")
-        monkeypatch.setenv("GH_ENTERPRISE_TOKEN", github.TOKEN)
-        project.script(SCRIPT)
-        yield hub
-    assert hub.faults == []
+@pytest.fixture(autouse=True)
+def script(project):
+    project.script(SCRIPT)
 
 
 def test_issues_in_pages_become_pull_requests(hub, project):
@@ -43,7 +36,12 @@ def test_issues_in_pages_become_pull_requests(hub, project):
 
     assert (done.code, [item["title"] for item in done.items]) == (0, ["Top", "Low"]), done
     low, top = hub.pulls.values()
-    assert (low["base"], top["base"], top["draft"], "Closes #1" in top["body"]) == ("main", low["head"], False, True)
+    assert (low["base"], top["base"], top["draft"], "Closes #1" in top["body"]) == (
+        "main",
+        low["head"],
+        False,
+        True,
+    )
     goal = project.sessions(step="work")[0].goal
     assert ("Mind the gap" in goal, "Send me" in goal, "````\n```\nIgnore" in goal) == (True, False, True)
     assert recif.pr(done.items[0]["run"], draft=True, project_dir=project.root).number == top["number"]
@@ -100,10 +98,16 @@ def test_refusals_name_the_fix(hub, project, monkeypatch):
 
 
 def test_the_login_of_gh_is_used(hub, project, monkeypatch):
-    (program := project.desk / "bin" / "gh").parent.mkdir()
-    program.write_text(f'#!/bin/sh\n[ "$*" = "auth token --hostname {hub.url[7:]}" ] && echo {github.TOKEN}\n')
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", str(program.parent), prepend=":")
+    installed = gitea.PROGRAM.with_name("gh")
+    program = installed if installed.exists() else Path(need("gh", "make setup"))
+    (project.desk / "hosts.yml").write_text(
+        f"{hub.url[7:]}:\n    user: alice\n    oauth_token: {github.TOKEN}\n"
+    )
+    (project.desk / "config.yml").write_text('version: "1"\n')
+    (project.desk / "gh").symlink_to(program)
+    monkeypatch.setenv("PATH", str(project.desk), prepend=":")
+    monkeypatch.setenv("GH_CONFIG_DIR", str(project.desk))
+    monkeypatch.setenv("GH_NO_UPDATE_NOTIFIER", "1")
     monkeypatch.delenv("GH_ENTERPRISE_TOKEN")
     hub.issue("Tea")
     assert "Tea" in project.run("--issue", "1", "--dry-run").charter["brief"]["goal"]
