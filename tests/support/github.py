@@ -1,4 +1,4 @@
-"""A loopback stand-in for GitHub. Each request and reply is held to GitHub's published OpenAPI description."""
+"""A loopback stand-in for GitHub. Requests and replies are held to its published OpenAPI description."""
 
 import hashlib
 import json
