@@ -136,6 +136,8 @@ class Charter(Record):
     """The branch that the work is meant for, if that is known."""
     context: list[str] = []
     """Source material, as the agents find it."""
+    text_forms: dict[str, str] = {}
+    """Where the text of each document among it is."""
     out: str = ""
     """The folder that receives the result, if it is a document."""
     detects_checks: bool = False

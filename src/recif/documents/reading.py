@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from importlib import import_module
 from io import BytesIO, StringIO
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from recif.core.formats.text import headline, strip_controls
 from recif.core.system.files import LARGEST_TEXT, decode
@@ -25,6 +26,7 @@ _READERS = {
 }
 _ZIPPED = ("word", "excel", "powerpoint")
 _UNITS: dict[str, Unit] = {"pdf": "page", "excel": "sheet", "powerpoint": "slide"}
+_LONG_LINE = re.compile(r"(?m)^[^|\n].{1900,}")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 """Begins the formats of before 2007, and the envelope of an encrypted Office file."""
 
@@ -42,18 +44,34 @@ def is_packed(name: str) -> bool:
     return _reader(name) in ("pdf", *_ZIPPED)
 
 
+def is_picture(name: str) -> bool:
+    return PurePath(name).suffix.lower() in (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".ico")
+
+
 def unit_of(name: str) -> Unit | None:
     """What its text form is divided into, if anything."""
     return _UNITS.get(_reader(name))
 
 
-def check_archive(data: bytes) -> None:
+def check_archive(file: Path | BytesIO) -> None:
     """Refuses a ZIP file that would unpack past the limit. Python never unpacks more than it declares."""
-    from zipfile import ZipFile
+    from zipfile import BadZipFile, ZipFile
 
-    if (size := sum(each.file_size for each in ZipFile(BytesIO(data)).infolist())) > MOST_UNPACKED:
+    try:
+        with ZipFile(file) as archive:
+            size = sum(each.file_size for each in archive.infolist())
+    except BadZipFile:
+        return
+    if size > MOST_UNPACKED:
         problem = f"it unpacks to {size / 1e6:,.0f} MB, past the limit of {MOST_UNPACKED // 10**6} MB."
         raise Unreadable(problem, "Split it, or keep only what the goal needs.")
+
+
+def _folded(text: str) -> str:
+    """Breaks long paragraphs after a sentence, since agents' tools cut a line at 2,000 characters."""
+    return _LONG_LINE.sub(
+        lambda line: re.sub(r"(.{400,1500}?[.!?;]|.{1500}\S{0,300}) ", "\\1\n", line[0]), text
+    )
 
 
 def _convert(reader: str, data: bytes) -> str:
@@ -61,10 +79,10 @@ def _convert(reader: str, data: bytes) -> str:
         problem = "it is encrypted with a password, or is in an Office format from before 2007."
         raise Unreadable(problem, "Save a copy in today's format, with no password.")
     if reader in _ZIPPED:
-        check_archive(data)
+        check_archive(BytesIO(data))
     text = StringIO()
     for line in import_module(f"recif.documents.readers.{reader}").read(data):
-        text.write(f"{strip_controls(line)}\n")
+        text.write(f"{_folded(strip_controls(line))}\n")
         if text.tell() > LARGEST_TEXT:
             problem = f"its text is past the limit of {LARGEST_TEXT // 10**6} MB."
             raise Unreadable(problem, "Split it, or keep only what the goal needs.")

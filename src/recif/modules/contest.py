@@ -20,7 +20,7 @@ from recif.kernel.planning import room
 from recif.kernel.signals import Failure
 from recif.modules.deliberation import Position, Voice, deliberate, voices
 from recif.modules.panel import METHODS
-from recif.modules.reviewer import describe_change
+from recif.modules.reading import describe_change
 
 _USUAL_COPIES = 3
 

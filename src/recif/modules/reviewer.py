@@ -11,15 +11,13 @@ from pydantic import Field, field_validator, model_validator
 
 from recif.core.config.roles import REVIEWER
 from recif.core.events import Judged
-from recif.core.formats.manifests import LOCK_FILES
 from recif.core.formats.replies import caveats
 from recif.core.model import Document, Texts, as_list
-from recif.core.prompts import clip, fenced, render
+from recif.core.prompts import render
 from recif.core.system.threads import in_thread
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request, Work
-
-_SHOWN = 120_000
+from recif.modules.reading import describe_change, note_unread
 
 
 class Mark(Document):
@@ -84,24 +82,6 @@ class Review(Document):
         ]
 
 
-def _documents(agent: Agent, work: Work) -> str:
-    repository = agent.run.repository
-    paths = [change.path for change in repository.changes(work.base, work.commit) if change.status != "D"]
-    texts = {path: repository.text(work.commit, path) for path in paths}
-    shown = {path: "(not text)" if text is None else text for path, text in texts.items()}
-    return "\n\n".join(f"### {path}\n\n{fenced(text)}" for path, text in shown.items())
-
-
-def describe_change(agent: Agent, work: Work) -> str:
-    """Documents whole, code as a diff. Whatever is too long to show can still be read in the worktree."""
-    repository = agent.run.repository
-    summary = fenced(clip(repository.diff(work.base, work.commit, "--stat=200") or "No file changed.", 8000))
-    if agent.run.charter.out:
-        return f"{summary}\n\n{clip(_documents(agent, work), 4 * _SHOWN)}"
-    patch = repository.diff(work.base, work.commit, without=[f"**/{name}" for name in LOCK_FILES])
-    return f"{summary}\n\n{fenced(clip(patch, _SHOWN), 'diff')}"
-
-
 def _found_below(agent: Agent) -> Iterator[tuple[str, str]]:
     """Yields what the reviewers of its team's tasks left standing, and what their authors warned of."""
     for child in agent.children:
@@ -115,6 +95,7 @@ def _found_below(agent: Agent) -> Iterator[tuple[str, str]]:
 
 
 async def review_request(agent: Agent, work: Work, label: str = "", sections: Sequence[str] = ()) -> Request:
+    await note_unread(agent, work)
     change, found = await in_thread(describe_change, agent, work), list(_found_below(agent))
     prompt = agent.prompt("review", work=work, change=change, found=found)
     return Request("review", prompt, work.commit, REVIEWER, label, sections=[*sections])
@@ -122,6 +103,8 @@ async def review_request(agent: Agent, work: Work, label: str = "", sections: Se
 
 def verdict_of(agent: Agent, work: Work, reviews: Sequence[Review]) -> Judged:
     """Goes by the median score, of two the lower, unless any reviewer found a blocking problem."""
+    if agent.parent:  # The rubric is for the final deliverable.
+        reviews = [review.model_copy(update={"rubric": []}) for review in reviews]
     threshold, score = agent.run.config.threshold, median_low(review.lowest for review in reviews)
     feedback = render("review_feedback", reviews=reviews, score=score, threshold=threshold)
     passed = score >= threshold and not any(review.blocking for review in reviews)

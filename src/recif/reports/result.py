@@ -146,7 +146,8 @@ def verified_by(state: RunState) -> Literal["checks", "review", "nothing"]:
         any(done.passed) or any(tests and tests.passed for tests in done.tests)
     ):
         return "checks"
-    return "nothing" if state.root.score is None else "review"
+    unread = state.note_on_result("unread")
+    return "nothing" if state.root.score is None or (unread and unread.data["unverified"]) else "review"
 
 
 def _still_red(check: CheckResult) -> Iterator[str]:
@@ -181,6 +182,7 @@ def warnings(state: RunState) -> list[str]:
     checks = check_results(state)
     if state.ended and state.ended.status == "delivered":
         found += suppressions(state)
+        found += [unread.text] if (unread := state.note_on_result("unread")) else []
         if state.head == state.charter.base:
             found.append(stored("No file was changed."))
         found += [text for check in checks if check.after == "failed" for text in _still_red(check)]

@@ -195,6 +195,12 @@ class RunState:
     def cost(self) -> Cost:
         return Cost.of(self.sessions)
 
+    def note_on_result(self, kind: str) -> e.Noted | None:
+        """Finds what a module noted about the root's latest work, rather than about an earlier attempt."""
+        latest = [each.commit for each in self.root.verdicts if each.judge == "scope"][-1:]
+        notes = (note for note in reversed(self.notes) if (note.kind, note.agent) == (kind, ROOT))
+        return next((note for note in notes if note.data["commit"] in latest), None)
+
     def apply(self, event: e.Event) -> None:
         if event.at:
             elapsed = e.seconds_worked(self.seconds, self.updated, event) - self.seconds

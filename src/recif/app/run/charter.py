@@ -219,8 +219,9 @@ def build_charter(inputs: RunInputs, project: Project, run: str = "") -> Charter
     )
     context = [
         *(earlier.charter.context if earlier else []),
-        *(f"{CONTEXT}/{name}" for name in inputs.context),
+        *(f"{CONTEXT}/{name}" for name in inputs.context.files),
     ]
+    forms = {f"{CONTEXT}/{name}": f"{CONTEXT}/{form}" for name, form in inputs.context.forms.items()}
     run = run or new_run_id()
     charter = Charter(
         run=run,
@@ -237,6 +238,7 @@ def build_charter(inputs: RunInputs, project: Project, run: str = "") -> Charter
         branch_name=branch,
         onto=inputs.options.get("onto") or (earlier.charter.onto if earlier else repository.current_branch()),
         context=list(dict.fromkeys(context)),
+        text_forms=(earlier.charter.text_forms if earlier else {}) | forms,
         out=str(inputs.out or (RunFolder(project.root, run).outputs if inputs.documents else "")),
         detects_checks=detects,
         setup=inferred.setup if config.setup is None else config.setup,

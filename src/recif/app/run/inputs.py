@@ -12,6 +12,7 @@ from recif.app.options import Options, StrPath, listed
 from recif.app.project import Project, state_with_secrets, working_folder
 from recif.app.run.executors import panel, ready
 from recif.app.run.rounds import superseding
+from recif.app.run.sources import Material, read_material
 from recif.app.settings import resolve
 from recif.core.brief import Extension
 from recif.core.config.schema import Config
@@ -25,7 +26,6 @@ from recif.reports.state import RunState
 from recif.teams.folder import Team
 
 LONGEST_GOAL = 2_000_000
-MOST_CONTEXT = 200_000_000
 _TICKETS = re.compile(r'(?m)^\s*[-*+] \[[ xX]\] |"(?:testStrategy|subtasks|dependencies)"\s*:')
 
 
@@ -39,7 +39,7 @@ class RunInputs:
     project: Project | None
     """None if one has to be made."""
     earlier: RunState | None
-    context: dict[str, Path]
+    context: Material
     out: Path | None
     notices: list[str]
     team: Team | None
@@ -94,31 +94,6 @@ def _goal(goal: str | None, file: Path | None, plan: PlanFile | None) -> str:
             f"The goal is longer than {LONGEST_GOAL:,} characters.", "Pass the long part with --context PATH."
         )
     return text
-
-
-def _files_in(folder: Path, top: str) -> dict[str, Path]:
-    """Hidden ones stay out."""
-    inside = {f"/{item.relative_to(folder)}": item for item in sorted(folder.rglob("*")) if item.is_file()}
-    return {top + name: item for name, item in inside.items() if "/." not in name}
-
-
-def _context(paths: list[Path]) -> dict[str, Path]:
-    """Each file, by the name that agents will know it by."""
-    files: dict[str, Path] = {}
-    for number, path in enumerate(paths, 1):
-        if not path.exists():
-            raise InputError(
-                stored("--context {path}: there is no such file or folder.", path=path),
-                stored("Correct the path."),
-            )
-        top = path.resolve().name
-        top = f"{number}/{top}" if any(name.partition("/")[0] == top for name in files) else top
-        files |= _files_in(path, top) if path.is_dir() else {top: path}
-    if sum(file.stat().st_size for file in files.values()) > MOST_CONTEXT:
-        raise InputError(
-            f"--context names more than {MOST_CONTEXT // 10**6} MB.", "Name only what the goal needs."
-        )
-    return files
 
 
 def _found_project(start: Path) -> Project | None:
@@ -176,7 +151,8 @@ def read_inputs(goal: str | None, options: Options) -> RunInputs:
     earlier = _earlier(project, options.get("from_run"))
     if earlier and options.get("snapshot"):
         raise InputError("--from and --snapshot both say where to start.", "Give only one.")
-    context = _context([_path(start, path) for path in listed(options.get("context"))])
+    documents = documents or bool(earlier and earlier.charter.out)
+    context = read_material([_path(start, path) for path in listed(options.get("context"))], documents)
     extensions = project_extensions(root, config, plan)
     vendors = panel(config) if config.quality == "debate" else []
     config, notices = ready(config, vendors)
@@ -192,9 +168,9 @@ def read_inputs(goal: str | None, options: Options) -> RunInputs:
         earlier=earlier,
         context=context,
         out=_out(start, options.get("out"), earlier),
-        notices=notices,
+        notices=[*notices, *context.notices],
         team=team,
-        documents=documents or bool(earlier and earlier.charter.out),
+        documents=documents,
         extensions=extensions,
         vendors=vendors,
         options=options,

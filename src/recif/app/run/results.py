@@ -16,6 +16,7 @@ from recif.core.errors import GitError, InputError, RecifError
 from recif.core.formats.text import headline
 from recif.core.secrets.masking import Masker
 from recif.core.translation import stored
+from recif.documents.diff import preamble
 from recif.executors.local import check_commit
 from recif.kernel.folder import RunFolder
 from recif.reports.state import RunState
@@ -91,12 +92,15 @@ def diff(
 ) -> str:
     """Returns all that `apply` would bring, as a patch. `wip` adds the work in progress, or one `agent`'s.
 
+    What changed in the text of PDF and Office files comes first, where `git apply` passes over it.
     Bytes that are not UTF-8 come as `os.fsdecode` gives them.
     """
     project = Project.find(project_dir)
     folder = project.run(run)
     old, new = _in_progress(project, folder, agent) if wip or agent else change_of(project, folder)
-    return project.repository.git("diff-tree", "-r", "-M", "--stat=100" if stat else "--binary", old, new)
+    git = project.repository.git
+    patch = git("diff-tree", "-r", "-M", "--stat=100" if stat else "--binary", old, new)
+    return patch if stat else preamble(git, old, new) + patch
 
 
 def _merge_base(repository: Repository, charter: Charter, head: str) -> str | None:

@@ -90,9 +90,7 @@ def _create(inputs: RunInputs, made: list[Path], run: str) -> tuple[Project, Run
         folder.create()
         if inputs.earlier and inputs.earlier.charter.context:
             shutil.copytree(project.run(charter.follows).context, folder.context)
-        for name, source in inputs.context.items():
-            (folder.context / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, folder.context / name)
+        inputs.context.save(folder.context)
     except OSError as error:
         raise PreflightError(f"{error.filename}: {error.strerror}.", "Fix that, and run it again.") from None
     return project, folder, charter

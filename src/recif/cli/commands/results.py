@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from typing import Annotated
 
@@ -37,6 +38,7 @@ def diff(
         )
         say(hint, error=True)
     elif sys.stdout.isatty():
+        text = re.sub(r"(?m)^GIT binary patch\n(?:(?!diff --git ).*\n?)*", "", text)
         colours = {"+": "green", "-": "red", "@": "cyan"}
         typer.echo(
             "\n".join(

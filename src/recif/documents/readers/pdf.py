@@ -37,7 +37,9 @@ def read(data: bytes) -> Iterator[str]:
             document = pypdfium2.PdfDocument(data)
         except pypdfium2.PdfiumError as error:
             if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
-                raise Unreadable("it is encrypted with a password.", "Save a copy with no password.") from None
+                raise Unreadable(
+                    "it is encrypted with a password.", "Save a copy with no password."
+                ) from None
             raise
         with closing(document):
             lines = []

@@ -32,5 +32,7 @@ def read(data: bytes) -> Iterator[str]:
         problem = f"its text unpacks past the limit of {_MOST_MARKUP // 10**6} MB."
         raise Unreadable(problem, "Split it, or save it as a PDF.")
     no_picture = mammoth.images.img_element(lambda _: {})
-    yield markdown_of(mammoth.convert_to_html(BytesIO(data), style_map=_STYLES, convert_image=no_picture).value)
+    yield markdown_of(
+        mammoth.convert_to_html(BytesIO(data), style_map=_STYLES, convert_image=no_picture).value
+    )
     yield from (f"\n{line}" for line in dict.fromkeys(_margins(archive)) if line.strip())

@@ -1,0 +1,17 @@
+"""What code found out about one sum, quotation, figure or link."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["sum", "quotation", "figure", "link"]
+Status = Literal["holds", "fails", "unclear"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: Kind
+    status: Status
+    text: str = ""
+    """What is wrong with it, or why code cannot tell."""
