@@ -140,6 +140,10 @@ class Charter(Record):
     """Where the text of each document among it is."""
     out: str = ""
     """The folder that receives the result, if it is a document."""
+    formats: list[str] = []
+    """Those that each Markdown file of the result is also written in."""
+    working_notes: list[str] = []
+    """The files that the run before this one did not hand over."""
     detects_checks: bool = False
     """Whether the checks were left for Récif to find."""
     setup: str = ""

@@ -20,6 +20,10 @@ class Unreadable(InputError):
     code = "unreadable"
 
 
+class NoText(Unreadable):
+    """A sound file with only pictures in it."""
+
+
 @dataclass(frozen=True)
 class Part:
     """A page, a sheet or a slide."""

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 
 from recif.core.formats.text import headline, strip_controls
 from recif.core.system.files import LARGEST_TEXT, decode
-from recif.documents.form import NO_TEXT, Unit, Unreadable, parts
+from recif.documents.form import NO_TEXT, NoText, Unit, Unreadable, parts
 
 MOST_UNPACKED = 200_000_000
 _READERS = {
@@ -42,6 +42,10 @@ def has_text_form(name: str) -> bool:
 def is_packed(name: str) -> bool:
     """Whether it is a document that an editor or git cannot show as it is."""
     return _reader(name) in ("pdf", *_ZIPPED)
+
+
+def is_prose(name: str) -> bool:
+    return PurePath(name).suffix.lower() in (".md", ".markdown", ".txt")
 
 
 def is_picture(name: str) -> bool:
@@ -111,5 +115,5 @@ def text_of(name: str, data: bytes) -> str:
     pieces = parts(text).values() if unit_of(name) else [text]
     if is_packed(name) and not any(piece.replace(NO_TEXT, "").strip() for piece in pieces):
         problem = "it has no text: it is a scan, holds only pictures, or is empty."
-        raise Unreadable(problem, "Give a copy with text. For a scanned PDF: ocrmypdf scan.pdf text.pdf")
+        raise NoText(problem, "Give a copy with text. For a scanned PDF: ocrmypdf scan.pdf text.pdf")
     return text

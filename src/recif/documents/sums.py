@@ -108,27 +108,21 @@ def _status(sum_: Equation, notation: _Notation) -> Status:
 
 
 def _may_be_no_sum(sum_: Equation) -> bool:
-    """Tells a form that is not plain arithmetic: "2 h + 30 min", "2023 + 2024", "2 adults + 1 child = $45"."""
+    """Tells a form that is not plain arithmetic: "2 h + 30 min", "2023 + 2024", "3 * 500 g = $12"."""
     terms, result = numbers_in(sum_.left), numbers_in(sum_.right)[0]
+    numbers, written = [*terms, result], sum_.written(sum_.left)
     units = {_unit(token) for token in (*sum_.left, *sum_.right)} - {""}
-    mixed = len(units) > 1 or len({number.is_percent for number in (*terms, result)}) > 1
-    tight = re.fullmatch(r"\d+(-\d+|[/-]\d+[/-]\d+)|24/7|50/50", sum_.written(sum_.left))
-    priced = result.currency and not any(term.currency for term in terms)
-    return bool(
-        not sum_.whole
-        or tight
-        or (_only_adds(sum_) and mixed)
-        or all(term.is_year for term in terms) * (not result.is_bare or "+" in sum_.written(sum_.left))
-        or len({number.currency for number in (*terms, result)} - {""}) > 1
-        or (priced and any(_PACK.match(token.unit) for token in sum_.left))
-        or (
-            (
-                any(term.is_percent for term in terms)
-                and re.search(r"[-+] [\d.,]+ ?%$", sum_.written(sum_.left))
-            )
-            and not all(term.is_percent for term in terms)
-        )
+    is_priced = result.currency and not any(term.currency for term in terms)
+    signs = (
+        not sum_.whole,
+        re.fullmatch(r"\d+(-\d+|[/-]\d+[/-]\d+)|24/7|50/50", written),
+        all(term.is_year for term in terms) and (not result.is_bare or "+" in written),
+        _only_adds(sum_) and (len(units) > 1 or len({number.is_percent for number in numbers}) > 1),
+        len({number.currency for number in numbers} - {""}) > 1,
+        is_priced and any(_PACK.match(token.unit) for token in sum_.left),
+        re.search(r"[-+] ?[\d.,]+ ?%$", written) and not result.is_percent,
     )
+    return any(signs)
 
 
 def _without_a_label(sum_: Equation) -> Iterator[Equation]:

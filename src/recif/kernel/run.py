@@ -27,6 +27,8 @@ class Run:
         """Reads commits: `changes`, `diff`, `files` and `read`."""
         self.project = engine.folder.project
         """The user's folder."""
+        self.context = engine.folder.context
+        """The folder that holds the source material."""
         self.agents: Mapping[str, Agent] = engine.agents
         """By path."""
 

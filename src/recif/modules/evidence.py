@@ -1,79 +1,83 @@
-"""The part of a rubric that code can judge: cited files exist, and written-out sums add up."""
+"""Checks by code what a document states: its sums, its quotations, its cited figures and its links."""
 
 from __future__ import annotations
 
-import math
-import posixpath
-import re
+from collections import Counter
 from collections.abc import Iterator
-from urllib.parse import unquote
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from recif.core.events import Judged
+from recif.core.events import Judged, Noted, SessionStarted
+from recif.core.prompts import render
 from recif.core.system.threads import in_thread
+from recif.core.translation import stored
+from recif.documents.diff import content
+from recif.documents.finding import Finding
+from recif.documents.form import NoText, Unreadable
+from recif.documents.reading import has_text_form, is_packed, is_prose, text_of
 from recif.kernel.agent import Agent
-from recif.kernel.hooks import Module, Work
+from recif.kernel.hooks import Module, Request, Work
+from recif.modules.reading import Delivery, delivery_of
 
-_NUMBER = r"[$€£]?(?:\d{1,3}(?:,\d{3})+|\d{1,15})(?:\.\d+)?%?"
-_OPERATORS = "+*/\u00d7\u00f7\u2212\\-"
-# Only a sum that stands by itself: beside a bracket or another number, it may be part of a larger one.
-_SUM = re.compile(
-    r"(?m)(?:^|[:|]|[a-z]{2} (?:is|are|gives|so)) *"
-    rf"({_NUMBER}(?: [{_OPERATORS}] {_NUMBER}){{1,20}}) = ({_NUMBER})"
-    rf"(?![\d%]|[.,]\d| [\d{_OPERATORS}=])"
-)
-_LINK = re.compile(r"\]\((?!\w+:|#|/)([^)#\s]{1,300})")
-_SCALES = (1, 100, 1e3, 1e6, 1e9)  # A result may be followed by a word such as "percent" or "million".
+_MOST_LISTED = 30
 
 
-def _value(number: str) -> float:
-    return float(re.sub(r"[^\d.]", "", number)) / (100 if number.endswith("%") else 1)
+def _findings(agent: Agent, work: Work, delivery: Delivery) -> Iterator[Finding]:
+    from recif.documents.facts import check_document
+    from recif.documents.library import library_at
+
+    run = agent.run
+    own = {change.path for change in run.repository.changes(run.charter.origin, work.commit)}
+    library = library_at(run.repository.git, work.commit, run.charter, run.context, own)
+    for path in delivery.files:
+        if not (is_prose(path) or (has_text_form(path) if run.charter.out else is_packed(path))):
+            continue
+        try:
+            text = text_of(path, content(run.repository.git, work.commit, path) or b"")
+        except Unreadable as error:
+            if run.charter.out and not isinstance(error, NoText):
+                yield Finding("link", "fails", f"{path}: {error.problem.rstrip('.')}")
+            continue
+        yield from (replace(each, text=f"{path}: {each.text}") for each in check_document(path, text, library))
 
 
-def _compute(expression: str) -> float:
-    first, *rest = expression.split()
-    terms = [_value(first)]
-    for operator, number in zip(rest[::2], map(_value, rest[1::2]), strict=True):
-        if operator in "*\u00d7":
-            terms[-1] *= number
-        elif operator in "/\u00f7":
-            terms[-1] = terms[-1] / number if number else math.nan
-        else:
-            terms.append(number if operator == "+" else -number)
-    return sum(terms)
-
-
-def wrong_sums(text: str) -> Iterator[str]:
-    for expression, stated in _SUM.findall(text):
-        if re.search(r"[-+\u2212] \S+%", expression) and not stated.endswith("%"):
-            continue  # "100 + 20%" means 120 to many people.
-        true, decimals = _compute(expression), len(stated.rstrip("%").partition(".")[2])
-        rounding = 0.5 * 10**-decimals / (100 if stated.endswith("%") else 1)
-        readings = [reading for scale in _SCALES for reading in (true / scale, true * scale)]
-        if not any(
-            math.isclose(reading, _value(stated), rel_tol=0.005, abs_tol=rounding) for reading in readings
-        ):
-            yield f"{expression} is {true:.10g}, not {stated}"
-
-
-def _faults(agent: Agent, work: Work) -> list[str]:
-    repository, faults = agent.run.repository, []
-    files = [*repository.files(work.commit), *agent.run.charter.context]
-    for change in repository.changes(work.base, work.commit):
-        if change.status != "D" and change.path.lower().endswith((".md", ".txt")):
-            text = re.sub(r"(?ms)^```.*?^```", "", repository.text(work.commit, change.path) or "")
-            faults += [f"- {change.path}: {fault}." for fault in wrong_sums(text)]
-            for link in _LINK.findall(text):
-                cited = re.sub(r"^(\.\./)+|:[\d-]+$", "", posixpath.normpath(unquote(link)))
-                if not any(f"/{cited}/" in f"/{file}/" for file in files):
-                    faults.append(f"- {change.path}: it cites {link}, and there is no such file.")
-    return faults
+def _texts(findings: list[Finding], status: str) -> list[str]:
+    return list(dict.fromkeys(each.text for each in findings if each.status == status))[:_MOST_LISTED]
 
 
 class Evidence(Module):
-    """Recomputes a document's sums and looks up the files that it cites."""
+    """Checks a document's sums, quotations, cited figures and links."""
 
     async def judge(self, agent: Agent, work: Work) -> Judged | None:
-        if faults := await in_thread(_faults, agent, work):
-            feedback = "\n".join(["Some figures or sources do not hold.", *faults[:30]])
-            return agent.verdict("evidence", work.commit, False, feedback)
+        run = agent.run
+        if not (run.charter.out or run.config.rubric):
+            return None
+        # A resumed run keeps to what was decided, even by a version with other rules.
+        for earlier in run.events(Judged, agent.path):
+            if (earlier.judge, earlier.commit) == ("evidence", work.commit):
+                return agent.verdict("evidence", work.commit, False, earlier.feedback)
+        sessions = run.events(SessionStarted, agent.path)
+        was_reviewed = any((each.step, each.commit) == ("review", work.commit) for each in sessions)
+        delivery = await in_thread(delivery_of, agent, work)
+        findings = await in_thread(lambda: list(_findings(agent, work, delivery)))
+        if (faults := _texts(findings, "fails")) and not was_reviewed:
+            kinds = {each.kind for each in findings if each.status == "fails"}
+            return agent.verdict("evidence", work.commit, False, render("facts/failed", faults=faults, kinds=kinds))
+        if findings or run.charter.out:
+            held = Counter(each.kind for each in findings if each.status == "holds")
+            unclear = sum(each.status != "holds" for each in findings)
+            agent.note(
+                "facts",
+                stored("Facts checked by code: {held}. Left open: {unclear}.", held=held.total(), unclear=unclear),
+                commit=work.commit,
+                counts={"sums": held["sum"], "quotations": held["quotation"], "figures": held["figure"], "unclear": unclear},
+                unclear=_texts(findings, "unclear"),
+                working_notes=delivery.notes,
+            )
         return None
+
+    async def on_brief(self, agent: Agent, request: Request) -> None:
+        if request.step == "review":
+            notes = [each for each in agent.run.events(Noted, agent.path) if each.kind == "facts"]
+            for note in [each for each in notes if each.data["commit"] == request.commit][-1:]:
+                request.sections.append(render("facts/review", **note.data))

@@ -13,7 +13,7 @@ from recif.kernel.hooks import Module, Work
 from recif.kernel.planning import ask_for_plan, shape_plan
 from recif.kernel.run import Run
 from recif.kernel.signals import Declined
-from recif.modules.reviewer import describe_change, is_rival
+from recif.modules.reading import describe_change, is_rival
 
 
 def _plan_question(agent: Agent, plan: Plan) -> tuple[str, str]:

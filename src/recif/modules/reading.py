@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from dataclasses import dataclass
 
 from recif.core.formats.manifests import LOCK_FILES
 from recif.core.formats.text import listing
@@ -14,14 +14,31 @@ from recif.documents.form import Unreadable
 from recif.documents.reading import is_packed, is_picture, text_of
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Work
+from recif.modules.working_notes import working_notes
 from recif.workspace.repository import Repository
 
 _SHOWN = 120_000
 _SHOWN_OF_DOCUMENTS = 4 * _SHOWN
 
 
+@dataclass(frozen=True)
+class Delivery:
+    files: list[str]
+    notes: list[str]
+    """The working notes, which are not among `files`."""
+
+
 def written(repository: Repository, old: str, new: str) -> list[str]:
     return [change.path for change in repository.changes(old, new) if change.status != "D"]
+
+
+def delivery_of(agent: Agent, work: Work) -> Delivery:
+    """Lists what some work delivers. The root of a document job delivers the earlier runs' files too."""
+    run = agent.run
+    if agent.parent or not run.charter.out:
+        return Delivery(written(run.repository, work.base, work.commit), [])
+    notes = working_notes(run, paths := written(run.repository, run.charter.origin, work.commit))
+    return Delivery([path for path in paths if path not in notes], notes)
 
 
 def _fitted(texts: dict[str, str], room: int) -> dict[str, str]:
@@ -38,11 +55,12 @@ def _texts(repository: Repository, work: Work) -> dict[str, str]:
     return {path: shown(path, content(repository.git, work.commit, path) or b"") for path in paths}
 
 
-def describe_change(agent: Agent, work: Work, notes: Collection[str] = ()) -> str:
+def describe_change(agent: Agent, work: Work) -> str:
     """Shows documents whole, and code as a diff. Text that is too long can still be read in the worktree."""
     repository = agent.run.repository
     summary = fenced(clip(repository.diff(work.base, work.commit, "--stat=200") or "No file changed.", 8000))
     if agent.run.charter.out:
+        notes = delivery_of(agent, work).notes
         files = [
             f"### {path}{' (working notes, not handed over)' * (path in notes)}\n\n{fenced(text)}"
             for path, text in _fitted(_texts(repository, work), _SHOWN_OF_DOCUMENTS).items()
@@ -68,12 +86,11 @@ def _unread(agent: Agent, work: Work, paths: list[str]) -> list[str]:
     return [path for path in doubtful if _is_unread(agent, work.commit, path)]
 
 
-async def note_unread(agent: Agent, work: Work, notes: Collection[str] = ()) -> None:
-    """Records the files of the run's result that no reviewer can read. A picture beside text is only named."""
+async def note_unread(agent: Agent, work: Work) -> None:
+    """Records the files of the result that no reviewer can read. A picture beside text is only named."""
     if agent.parent:
         return
-    changed = await in_thread(written, agent.run.repository, work.base, work.commit)
-    paths = [path for path in changed if path not in notes]
+    paths = (await in_thread(delivery_of, agent, work)).files
     if unread := await in_thread(_unread, agent, work, paths):
         text = stored("The reviewer could not be shown {names} as text.", names=listing(unread, 10))
         unverified = unread == paths or not all(map(is_picture, unread))

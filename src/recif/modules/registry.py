@@ -82,7 +82,7 @@ _FIRST = (
 _LAST = (
     BuiltIn("topologies", "topology", Topologies),
     BuiltIn("contest", "topology", Contest),
-    BuiltIn("evidence", "quality", Evidence, lambda c: c.rubric),
+    BuiltIn("evidence", "quality", Evidence),
     BuiltIn("changed-tests", "quality", ChangedTests),
     BuiltIn("proof", "quality", Proof),
     BuiltIn("reviewer", "quality", Reviewer, lambda c: c.quality == "review"),

@@ -62,6 +62,16 @@ class PullLink(Record):
     draft: bool = False
 
 
+class FactCounts(Record):
+    """What code checked in a delivered document."""
+
+    sums: int
+    quotations: int
+    figures: int
+    unclear: int
+    """Those that it could not decide."""
+
+
 class Result(Record):
     run: str
     status: str
@@ -85,6 +95,7 @@ class Result(Record):
     reset_at: float | None = None
     """When a provider's limit lifts, in seconds since the epoch."""
     out: str | None = None
+    facts: FactCounts | None = None
     phase: str = "forming"
     team: str | None = None
     topology: str = "solo"
@@ -213,6 +224,7 @@ def _agent_result(state: RunState, agent: AgentState, live: bool) -> AgentResult
 
 def result_of(state: RunState, report: str, live: bool = False) -> Result:
     cost, ended = state.cost, state.ended
+    facts = state.note_on_result("facts") if state.root.status == "delivered" else None
     return Result(
         run=state.charter.run,
         status=state.status(live),
@@ -237,6 +249,7 @@ def result_of(state: RunState, report: str, live: bool = False) -> Result:
         ],
         reset_at=ended.reset_at if ended else None,
         out=state.charter.out or None,
+        facts=FactCounts(**facts.data["counts"]) if facts else None,
         phase=state.phase,
         team=state.charter.team.name if state.charter.team else None,
         topology=state.topology,

@@ -34,7 +34,7 @@ def _shown(cell: Any) -> str:
     return "" if value is None else str(getattr(value, "text", value))
 
 
-def _cells(sheet: Any) -> Iterator[Any]:
+def _cells(sheet: Any) -> Any:
     sheet.reset_dimensions()  # Some programs declare a size that is too small.
     return iter(sheet.iter_rows())
 

@@ -1,0 +1,142 @@
+"""Cuts a document into claims: each is a sentence, a table row or a block quote, with what it cites."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from markdown_it.tree import SyntaxTreeNode
+
+from recif.documents.citations import Citation, Library, composed
+from recif.documents.markdown import parse, target_of, words_of
+from recif.documents.numbers import NUMBERS, Number, plain
+
+_FIRST_MARK = 0xF0000
+MARK = "[\U000f0000-\U000ffffd]"
+"""In a claim's text, one character of a private range stands for each citation."""
+QUOTED = re.compile(r"«([^«»]{1,4000})»|“([^“”]{1,4000})”|(?<![\w\"])\"([^\"\s][^\"]{0,4000})\"")
+_ASIDE = rf"(?:[\s(\[,;.\u2013\u2014-]*(?i:(?:sources?|cf\.?|voir|see) ?:? ?)?{MARK}[\s,;)\]]*)+\.?"
+_SENTENCE_END = re.compile(
+    rf"(?:(?<!\b[A-Z])(?<!\b[cC]f)(?<!\bMme)(?<!\b[MD]r)[.!?](?: ?[»”\"])?|(?=\n))(?:{_ASIDE})?"
+    rf"(?=\s*(?<=\s)(?:[A-ZÀ-Ý«“\"]|\d+ ?%|{MARK} [a-zà-ÿ]))"
+)
+_ATTRIBUTION = re.compile(r"\s(?:[\u2013\u2014]|--|(?i:source) ?:)(?=[^\u2013\u2014]{0,150}$)")
+_NEAR = 30
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    citations: Sequence[Citation]
+    firm: bool = True
+    """False where the citation may not be meant for all of it."""
+
+
+class Outline:
+    """What code can check in one document."""
+
+    def __init__(self, path: str, text: str, library: Library) -> None:
+        self._path, self._library = path, library
+        self.citations: list[Citation] = []
+        self.passages: list[str] = []
+        """Its paragraphs, headings and cells."""
+        self.tables: list[list[list[str]]] = []
+        self.claims: list[Claim] = []
+        tree = parse(re.sub(MARK, "", composed(text)))
+        self._footnotes: dict[int, str] = {}
+        for note in (node for node in tree.walk() if node.type == "footnote"):
+            self._footnotes[note.meta["id"]] = "".join(re.findall(MARK, self._text(note)))
+        self._read(tree.children)
+
+    def _cited(self, text: str) -> list[Citation]:
+        return [self.citations[ord(mark) - _FIRST_MARK] for mark in re.findall(MARK, text)]
+
+    def _mark(self, target: str, label: str = "") -> str:
+        self.citations.append(self._library.cite(self._path, target, label))
+        return chr(_FIRST_MARK + len(self.citations) - 1)
+
+    def _link(self, node: SyntaxTreeNode) -> str:
+        target, label = target_of(node), plain(words_of(node))
+        if not target or target.startswith("#"):
+            return ""
+        mark, found = self._mark(target, label), NUMBERS.match(label)
+        if QUOTED.fullmatch(label):  # It may be a title.
+            self.claims.append(Claim(label, self._cited(mark), firm=False))
+        figure = Number.of(found) if found and node.type == "link" else None
+        is_figure = figure and not figure.is_year and (not figure.is_bare or len(figure.digits) > 2)
+        return label + mark if is_figure else mark
+
+    def _inline(self, node: SyntaxTreeNode) -> str:
+        if node.type in ("link", "image"):
+            return self._link(node)
+        if node.type == "footnote_ref":
+            return self._footnotes.get(node.meta["id"], "")
+        if node.children:
+            return "".join(map(self._inline, node.children))
+        text = re.sub(r"<br ?/?>", "\n", words_of(node))
+        text = self._library.mention.sub(lambda found: self._mark(found[0]), text)
+        return plain(re.sub(r"https?://[^\s<>]*[^\s<>.,;)]", lambda found: self._mark(found[0]), text))
+
+    def _text(self, node: SyntaxTreeNode) -> str:
+        """Gives a block's words, less the pages that they name: those go to the nearest citation."""
+        text = "\n".join(self._inline(each) for each in node.walk() if each.type == "inline")
+        for mark in reversed(re.findall(MARK, text)):
+            citation, at = self._cited(mark)[0], text.index(mark)
+            start = max(at - _NEAR, 0)
+            for found, pages in self._library.places(citation, text[start : at + 3 * _NEAR]):
+                first, end = start + found.start(), start + found.end()
+                follows = first > at and re.fullmatch(r"[\s,(:]*", text[at + 1 : first])
+                leads = end <= at and re.fullmatch(r" (?:de|du|of|in) ?(?:l'|la |the )?", text[end:at])
+                if follows or leads:
+                    citation.pages += [page for page in pages if page not in citation.pages]
+                    text = text[:first] + text[end:]
+                    break
+        return text
+
+    def _sentences(self, text: str, others: Sequence[Citation] = ()) -> Iterator[Claim]:
+        quoted = [found.span() for found in QUOTED.finditer(text)]
+        ends = [found.end() for found in _SENTENCE_END.finditer(text)]
+        ends = [end for end in ends if not any(start < end < stop for start, stop in quoted)]
+        for start, end in zip([0, *ends], [*ends, len(text)], strict=True):
+            if cited := self._cited(sentence := text[start:end]) or others:
+                yield Claim(sentence, cited)
+            elif cited := self._cited(text):
+                yield from (Claim(found[0], cited, firm=False) for found in QUOTED.finditer(sentence))
+
+    def _table(self, node: SyntaxTreeNode) -> None:
+        rows = [[self._text(cell) for cell in row.children] for row in node.walk() if row.type == "tr"]
+        self.tables.append([[re.sub(MARK, "", cell) for cell in row] for row in rows])
+        for row in rows:
+            self.passages += row
+            self.claims += [claim for cell in row for claim in self._sentences(cell)]
+            if cited := self._cited("".join(row)):
+                rest = [cell for cell in row if not re.search(MARK, cell)]
+                self.claims += [Claim(cell, cited, firm=bool(QUOTED.fullmatch(cell))) for cell in rest]
+
+    def _block_quote(self, node: SyntaxTreeNode) -> None:
+        """One without quotation marks may be a call-out, unless it is introduced or signed as a quotation."""
+        lead = self.passages[-1] if node.previous_sibling and self.passages else ""
+        lead = lead if lead.rstrip().endswith(":") else ""
+        self.passages.append(text := self._text(node))
+        if not (cited := self._cited(text) or self._cited(lead)):
+            return
+        if QUOTED.search(text):
+            self.claims += self._sentences(text, cited if QUOTED.match(text) else ())
+            return
+        words = re.split(MARK, _ATTRIBUTION.split(text)[0])[0]
+        signed = re.search(rf"(?:\n|[.!?] )(?:[\u2013\u2014]|--) ?[^\n.]{{0,80}}{MARK}", text)
+        self.claims.append(Claim(f"«{words}»", cited, firm=bool(signed or self._cited(lead))))
+        self.claims += [] if signed else self._sentences(text)
+
+    def _read(self, blocks: Sequence[SyntaxTreeNode]) -> None:
+        for node in blocks:
+            if node.type == "table":
+                self._table(node)
+            elif node.type == "blockquote":
+                self._block_quote(node)
+            elif node.type in ("paragraph", "heading"):
+                self.passages.append(text := self._text(node))
+                self.claims += self._sentences(text)
+            else:
+                self._read(node.children)
