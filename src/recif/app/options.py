@@ -73,6 +73,9 @@ class Options(LimitOptions, total=False):
         Sequence[StrPath] | None, Flag("Source material: a file or folder. Repeatable.", "PATH")
     ]
     out: Annotated[StrPath | None, Flag("The goal is a document: put the result here.", "DIR")]
+    format: Annotated[
+        Sequence[str] | None, Flag("Also write the document as docx, pdf or html. Repeatable.", "FORMAT")
+    ]
     temporal: Annotated[
         str | None, Setting("The Temporal server that queues the work.", "HOST:PORT", table="cluster")
     ]

@@ -77,7 +77,9 @@ def _quotations(claim: Claim, cited: Sequence[_Cited], firm: bool) -> Iterator[F
 
 def _has(page: Page, figure: Number, rough: bool = False, share: float = 0) -> bool:
     return any(
-        page.has_figure(figure, each.value, max(share * each.value, (coarse_step(each) if rough else each.step) / 2))
+        page.has_figure(
+            figure, each.value, max(share * each.value, (coarse_step(each) if rough else each.step) / 2)
+        )
         for each in figure.readings
     )
 
@@ -119,7 +121,9 @@ def _figures(claim: Claim, cited: Sequence[_Cited], firm: bool) -> Iterator[Find
             any(_has(page, figure, rough=True, share=0.1 * hedged) for page in pages),
             _follows_from(figure, found),
         )
-        elsewhere = [[name for name, page in each.source.pages.items() if _has(page, figure)] for each in cited]
+        elsewhere = [
+            [name for name, page in each.source.pages.items() if _has(page, figure)] for each in cited
+        ]
         problem = _not_there(f"the figure {figure.text}", cited, elsewhere)
         yield Finding("figure", "unclear" if any(doubts) else "fails", problem)
 
@@ -132,7 +136,9 @@ def _links(citations: Sequence[Citation], library: Library) -> Iterator[Finding]
             name, there = posixpath.basename(citation.path or ""), list(source.pages)
             known = listing(there, 20) if source.unit == "sheet" else f"1 to {len(there)}"
             for page in [page for page in citation.pages if page not in source.pages][:1]:
-                yield Finding("link", "fails", f"it cites {source.unit} {page} of {name}, which has only {known}")
+                yield Finding(
+                    "link", "fails", f"it cites {source.unit} {page} of {name}, which has only {known}"
+                )
 
 
 def check_document(path: str, text: str, library: Library) -> Iterator[Finding]:
@@ -160,4 +166,6 @@ def _beyond_reach(claim: Claim) -> Iterator[Finding]:
     for found in QUOTED.finditer(claim.text):
         if len(found[0].split()) >= _FEWEST_WORDS:
             words = headline(re.sub(MARK, "", " ".join(found[0].split())), 160)
-            yield Finding("quotation", "unclear", f"{words} cites {claim.citations[0].target}, which code did not read")
+            yield Finding(
+                "quotation", "unclear", f"{words} cites {claim.citations[0].target}, which code did not read"
+            )

@@ -27,4 +27,6 @@ def library_at(git: Git, commit: str, charter: Charter, context: Path, own: Coll
         except (Unreadable, OSError):
             return None
 
-    return Library(charter.context, charter.text_forms, git.paths("ls-tree", "-r", "--name-only", commit), read)
+    return Library(
+        charter.context, charter.text_forms, git.paths("ls-tree", "-r", "--name-only", commit), read
+    )

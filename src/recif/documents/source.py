@@ -74,7 +74,9 @@ class Page:
         """Whether a number here is within reach of one reading of a figure. Its unit may be in a heading."""
         size = figure.scale
         if figure.is_percent:
-            return self._holds("percent bare", value * size, within * size) or self._holds("bare", value, within)
+            return self._holds("percent bare", value * size, within * size) or self._holds(
+                "bare", value, within
+            )
         units = [unit for unit in (1e3, 1e6, 1e9) if unit <= size or (size == 1 and value >= 10 * unit)]
         return (
             self._holds("bare money scaled", value * size, within * size)

@@ -34,6 +34,8 @@ class RunFolder:
         self.cancel = self.path / "cancel"
         self.context = self.path / "context"
         self.outputs = self.path / "outputs"
+        self.notes = self.path / "notes"
+        """The working notes of a document, which are not among the outputs."""
         self.tests = self.path / "tests"
         """Each check's results by test."""
         self.rounds = self.path / "rounds"

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from recif.core.events import Judged, Noted, SessionStarted
 from recif.core.prompts import render
@@ -38,7 +37,9 @@ def _findings(agent: Agent, work: Work, delivery: Delivery) -> Iterator[Finding]
             if run.charter.out and not isinstance(error, NoText):
                 yield Finding("link", "fails", f"{path}: {error.problem.rstrip('.')}")
             continue
-        yield from (replace(each, text=f"{path}: {each.text}") for each in check_document(path, text, library))
+        yield from (
+            replace(each, text=f"{path}: {each.text}") for each in check_document(path, text, library)
+        )
 
 
 def _texts(findings: list[Finding], status: str) -> list[str]:
@@ -62,15 +63,24 @@ class Evidence(Module):
         findings = await in_thread(lambda: list(_findings(agent, work, delivery)))
         if (faults := _texts(findings, "fails")) and not was_reviewed:
             kinds = {each.kind for each in findings if each.status == "fails"}
-            return agent.verdict("evidence", work.commit, False, render("facts/failed", faults=faults, kinds=kinds))
+            return agent.verdict(
+                "evidence", work.commit, False, render("facts/failed", faults=faults, kinds=kinds)
+            )
         if findings or run.charter.out:
             held = Counter(each.kind for each in findings if each.status == "holds")
             unclear = sum(each.status != "holds" for each in findings)
             agent.note(
                 "facts",
-                stored("Facts checked by code: {held}. Left open: {unclear}.", held=held.total(), unclear=unclear),
+                stored(
+                    "Facts checked by code: {held}. Left open: {unclear}.", held=held.total(), unclear=unclear
+                ),
                 commit=work.commit,
-                counts={"sums": held["sum"], "quotations": held["quotation"], "figures": held["figure"], "unclear": unclear},
+                counts={
+                    "sums": held["sum"],
+                    "quotations": held["quotation"],
+                    "figures": held["figure"],
+                    "unclear": unclear,
+                },
                 unclear=_texts(findings, "unclear"),
                 working_notes=delivery.notes,
             )

@@ -195,6 +195,12 @@ class RunState:
     def cost(self) -> Cost:
         return Cost.of(self.sessions)
 
+    @property
+    def working_notes(self) -> list[str]:
+        """The files on the branch of a document job that are not handed over."""
+        facts = self.note_on_result("facts")
+        return list(facts.data["working_notes"]) if facts else self.charter.working_notes
+
     def note_on_result(self, kind: str) -> e.Noted | None:
         """Finds what a module noted about the root's latest work, rather than about an earlier attempt."""
         latest = [each.commit for each in self.root.verdicts if each.judge == "scope"][-1:]

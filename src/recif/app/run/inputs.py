@@ -21,6 +21,7 @@ from recif.core.formats.documents import load, validate
 from recif.core.plan import PlanFile, problems
 from recif.core.system.files import read_text
 from recif.core.translation import stored
+from recif.documents.writers import usable_formats
 from recif.modules.registry import project_extensions
 from recif.reports.state import RunState
 from recif.teams.folder import Team
@@ -41,6 +42,7 @@ class RunInputs:
     earlier: RunState | None
     context: Material
     out: Path | None
+    formats: list[str]
     notices: list[str]
     team: Team | None
     documents: bool
@@ -140,7 +142,9 @@ def read_inputs(goal: str | None, options: Options) -> RunInputs:
     found = _found_project(start)
     root = found.root if found else start
     config, team = resolve(root, start, options)
-    documents = bool(options.get("out")) or bool(team and team.manifest.delivers == "documents")
+    documents = bool(options.get("out") or options.get("format")) or bool(
+        team and team.manifest.delivers == "documents"
+    )
     project = _project(start, found, documents, options)
     given_plan, file = options.get("plan"), options.get("goal_file")
     plan = _plan(start, given_plan, config) if given_plan else None
@@ -152,6 +156,7 @@ def read_inputs(goal: str | None, options: Options) -> RunInputs:
     if earlier and options.get("snapshot"):
         raise InputError("--from and --snapshot both say where to start.", "Give only one.")
     documents = documents or bool(earlier and earlier.charter.out)
+    formats = usable_formats(listed(options.get("format")) or (earlier.charter.formats if earlier else []))
     context = read_material([_path(start, path) for path in listed(options.get("context"))], documents)
     extensions = project_extensions(root, config, plan)
     vendors = panel(config) if config.quality == "debate" else []
@@ -168,6 +173,7 @@ def read_inputs(goal: str | None, options: Options) -> RunInputs:
         earlier=earlier,
         context=context,
         out=_out(start, options.get("out"), earlier),
+        formats=formats,
         notices=[*notices, *context.notices],
         team=team,
         documents=documents,

@@ -23,5 +23,5 @@ def checked_facts(state: RunState, result: Result) -> Iterator[str]:
     if facts.unclear:
         yield tr_count("It could not decide {n} other:", "It could not decide {n} others:", facts.unclear)
         yield "\n".join(f"- {plain_markdown(text)}" for text in note.data["unclear"])
-    if notes := [code_span(path) for path in note.data["working_notes"]]:
+    if notes := [code_span(path) for path in state.working_notes]:
         yield tr("Not handed over, and kept in the run's `notes` folder: {files}.", files=listing(notes, 20))

@@ -15,6 +15,7 @@ from recif.core.formats.text import (
 )
 from recif.core.prompts import fenced
 from recif.core.translation import in_language, shown, tr
+from recif.reports.final.documents import checked_facts
 from recif.reports.final.team import details, executive_summary
 from recif.reports.final.trouble import denials, remaining, setbacks
 from recif.reports.final.work import changes, checks, read_first
@@ -47,6 +48,7 @@ def findings(state: RunState, result: Result, stat: str, earlier: Sequence[RunSt
         *(executive_summary(state, result) if form == "executive" else ()),
         *changes(state, stat, earlier),
         *checks(result),
+        *checked_facts(state, result),
         *(details(state, live) if form != "short" else ()),
         *setbacks(state, live),
         *remaining(state),
