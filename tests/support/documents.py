@@ -82,9 +82,7 @@ def pptx(*slides):
 
 def bomb():
     with zipfile.ZipFile(data := BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        with archive.open("word/document.xml", "w") as inside:
-            for _ in range(201):
-                inside.write(bytes(10**6))
+        archive.writestr("word/document.xml", bytes(201 * 10**6))
     return data.getvalue()
 
 

@@ -15,7 +15,7 @@ from recif.documents.reading import text_of
 
 
 def library_at(git: Git, commit: str, charter: Charter, context: Path, own: Collection[str]) -> Library:
-    """`context` holds the source material. What the team wrote, `own`, can be linked to but proves nothing."""
+    """`context` holds the source material. What the team wrote, `own`, may be cited but proves nothing."""
 
     def read(path: str) -> str | None:
         try:

@@ -13,7 +13,8 @@ from recif.kernel.hooks import Module, Work
 from recif.kernel.planning import ask_for_plan, shape_plan
 from recif.kernel.run import Run
 from recif.kernel.signals import Declined
-from recif.modules.reading import describe_change, is_rival
+from recif.modules.reading import describe_change
+from recif.modules.reviewer import is_rival
 
 
 def _plan_question(agent: Agent, plan: Plan) -> tuple[str, str]:

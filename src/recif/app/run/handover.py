@@ -7,13 +7,12 @@ import os
 import shutil
 from contextlib import suppress
 from importlib import import_module
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from recif.app.project import Project
 from recif.core.errors import describe
 from recif.core.formats.text import headline
-from recif.core.system.files import remove_tree
 from recif.core.system.places import CONTEXT
 from recif.core.translation import in_language, stored
 from recif.documents.edition import Edition, language_of
@@ -55,13 +54,11 @@ class Handover:
     def _copy_of(self, path: str) -> str:
         if path not in self._copies:
             name = path.removeprefix(f"{CONTEXT}/")
-            names = (
-                f"{_SOURCES}/{f'{number}/' * bool(number)}{name.removeprefix(f'{_SOURCES}/')}"
-                for number in count()
-            )
-            self._copies[path] = next(
-                each for each in names if each not in (*self._files, *self._copies.values())
-            )
+            top = f"{_SOURCES}.d" if _SOURCES in self._files else _SOURCES
+            folders = chain([top], (f"{top}/{number}" for number in count(2)))
+            places = (f"{folder}/{name.removeprefix(f'{_SOURCES}/')}" for folder in folders)
+            taken = {*self._files, *self._copies.values()}
+            self._copies[path] = next(place for place in places if place not in taken)
             (copy := self._folder.outputs / self._copies[path]).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(self._folder.context / name, copy)
         return self._copies[path]
@@ -105,11 +102,12 @@ class Handover:
 
     def _build(self) -> None:
         outputs, editions = self._folder.outputs, {}
-        remove_tree(outputs)
         self._project.repository.export(self._head, self._files, outputs)
         self._project.repository.export(self._head, self._notes, self._folder.notes)
+        for link in filter(Path.is_symlink, (outputs / path for path in self._files)):
+            link.unlink()  # It could lead a reader, or a file written here, anywhere on the machine.
         for path in self._files:
-            if (is_prose(path) or has_text_form(path)) and not (outputs / path).is_symlink():
+            if (is_prose(path) or has_text_form(path)) and (outputs / path).is_file():
                 with suppress(Unreadable):
                     editions[path] = self._finish(path)
         prose = list(filter(is_prose, editions)) if self._charter.formats else []
@@ -125,6 +123,6 @@ class Handover:
         """Returns what could not be done."""
         self._build()
         for file in sorted(self._folder.outputs.rglob("*")):
-            if file.is_file() and not file.is_symlink():
+            if file.is_file():
                 _place(file, self._charter.out / file.relative_to(self._folder.outputs))
         return self.problems

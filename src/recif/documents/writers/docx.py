@@ -115,7 +115,10 @@ class _Writer:
             _add(row._tr.get_or_add_trPr(), "cantSplit" if place else "tblHeader")
             for cell, content in zip(row.cells, cells.children, strict=True):
                 paragraph = cell.paragraphs[0]
-                paragraph._p.style, paragraph.alignment = style, WD_ALIGN_PARAGRAPH[content.align.upper()]
+                paragraph._p.style, paragraph.alignment = (
+                    style,
+                    getattr(WD_ALIGN_PARAGRAPH, content.align.upper()),
+                )
                 self._inline(paragraph, content.children, () if place else ["strong"])
                 if not place:
                     _add(cell._tc.get_or_add_tcPr(), "shd", val="clear", fill="E6EEF2")

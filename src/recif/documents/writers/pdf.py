@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import typst
 
@@ -18,5 +19,5 @@ def write(layout: Layout, file: Path) -> None:
         "blocks": [asdict(node) for node in layout.blocks],
         "footnotes": [asdict(node) for node in layout.footnotes],
     }
-    template = Path(__file__).with_name("pdf.typ").read_bytes()
+    template: Any = Path(__file__).with_name("pdf.typ").read_bytes()
     file.write_bytes(typst.compile(template, root=layout.top, sys_inputs={"document": json.dumps(document)}))
