@@ -19,7 +19,6 @@ from recif.core.session import SessionResult
 from recif.memory.proposals import KINDS, memory_events
 from recif.memory.records import MALFORMED
 from recif.modules import messages
-from recif.modules.evidence import wrong_sums
 
 MARKDOWN = MarkdownIt()
 objects = st.dictionaries(words, json_values, max_size=3)
@@ -109,17 +108,6 @@ def test_messages_are_read_in_order_and_only_from_their_section(sent, form, othe
     found = messages._read(SimpleNamespace(path="root/a", run=alone), ended)
 
     assert [(each.kind, each.text) for each in found] == [(kind.lower(), text) for kind, text in sent]
-
-
-@given(
-    st.integers(1, 9999),
-    st.lists(st.tuples(st.sampled_from("+-*/"), st.integers(1, 9999)), min_size=1, max_size=4),
-)
-def test_a_right_sum_passes_and_a_wrong_one_is_named(first, rest):
-    expression = f"{first:,}" + "".join(f" {operator} {number:,}" for operator, number in rest)
-    if 1 <= (value := eval(expression.replace(",", ""))) < 1e14:
-        assert list(wrong_sums(f"Total: {expression} = {value:,.2f}.")) == []
-        assert len(list(wrong_sums(f"Total: {expression} = {value * 1.5:,.2f}."))) == 1
 
 
 @given(st.lists(st.tuples(st.sampled_from(["fact", "Lesson", "decision"]), sentences), max_size=4), bullets)

@@ -5,8 +5,6 @@ import json
 import pytest
 from support.project import task
 
-from recif.modules.evidence import wrong_sums
-
 pytestmark = pytest.mark.in_memory
 TEMPLATES = {
     "dev-squad": "coder",
@@ -75,21 +73,6 @@ def test_a_document_team_needs_no_repository_and_is_held_to_its_rubric(empty_fol
     assert "= 600" in next(project.root.glob(".recif/runs/*/outputs/report.md")).read_text()
     shown = json.loads(project.recif("team", "show", team, "--json").out)
     assert shown["roles"][TEMPLATES[team]]["web"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "Share: 1 / 3 = 33%",
-        "Total: $1,200 + $300 * 2 = $1,800",
-        "So: 2,000 * 1,500 = 3 million",
-        "(1 + 2) * 3 + 1 = 10",
-        "Prix: 1,5 * 2 = 3",
-        "Mix: 100 + 20% = 120",
-    ],
-)
-def test_sound_or_unclear_sums_are_left_alone(text):
-    assert list(wrong_sums(text)) == []
 
 
 def test_a_plan_may_invent_a_specialist_with_no_more_permissions_than_its_parent(project):

@@ -36,10 +36,11 @@ def pdf(pages):
     return typst.compile(source.encode(), sys_inputs={"pages": json.dumps(pages)}, ignore_system_fonts=True)
 
 
-def scan():
+def scan(after=None):
+    """A page with no text, alone or after those of a PDF."""
     import pypdfium2
 
-    document = pypdfium2.PdfDocument.new()
+    document = pypdfium2.PdfDocument(after) if after else pypdfium2.PdfDocument.new()
     document.new_page(595, 842)
     return saved(document)
 

@@ -124,9 +124,9 @@ def _side(tokens: Sequence[Token], backwards: bool) -> Sequence[Token]:
 
 def _is_whole(text: str, tokens: Sequence[Token], first: int, last: int) -> bool:
     before, after = text[max(tokens[first].start - 30, 0) : tokens[first].start], text[tokens[last].end :][:6]
-    signed = tokens[first].kind in "+-" and re.search(r"[\w)] ?$", before)
+    signed = tokens[first].kind in "+-" and re.search(r"[\w)] ?\Z", before)
     goes_on = [token.kind for token in tokens[last + 1 : last + 2] if token.kind in "+*/^"]
-    larger = r"(?i)(?:[-+*/^√\d)]|\w\(|(?:%|moitié|tiers|quarts?|half|third|quarter|double) (?:de|of)) ?$"
+    larger = r"(?i)(?:[-+*/^√\d)]|\w\(|(?:%|moitié|tiers|quarts?|half|third|quarter|double) (?:de|of)) ?\Z"
     cut_by_a_line = any(
         re.search(r"\d\n\d{3}\b", one[-2:] + other[:5])
         for one, other in pairwise([before, text[tokens[first].start : tokens[last].end], after])

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from markdown_it.tree import SyntaxTreeNode
 
 from recif.documents.citations import Citation, Library, composed
-from recif.documents.markdown import parse, target_of, words_of
+from recif.documents.markdown import lists_sources, parse, target_of, words_of
 from recif.documents.numbers import NUMBERS, Number, plain
 
 _FIRST_MARK = 0xF0000
@@ -47,7 +47,21 @@ class Outline:
         self._footnotes: dict[int, str] = {}
         for note in (node for node in tree.walk() if node.type == "footnote"):
             self._footnotes[note.meta["id"]] = "".join(re.findall(MARK, self._text(note)))
+        self._numbered: dict[str, str] = {}
+        self._numbered = dict(self._reference_list(tree))
         self._read(tree.children)
+
+    def _reference_list(self, tree: SyntaxTreeNode) -> Iterator[tuple[str, str]]:
+        """Yields what each number such as [1] stands for, in the list under a "Sources" heading."""
+        inside = False
+        for block in tree.children:
+            inside = lists_sources(block) if block.type == "heading" else inside
+            if inside and block.type == "ordered_list":
+                items = enumerate(block.children, int(block.attrs.get("start", 1)))
+                entries = [(str(number), self._text(item)) for number, item in items]
+            else:
+                entries = re.findall(r"(?m)^\[(\d+)\](.*)", self._text(block)) if inside else []
+            yield from ((number, "".join(re.findall(MARK, text))) for number, text in entries)
 
     def _cited(self, text: str) -> list[Citation]:
         return [self.citations[ord(mark) - _FIRST_MARK] for mark in re.findall(MARK, text)]
@@ -75,6 +89,7 @@ class Outline:
         if node.children:
             return "".join(map(self._inline, node.children))
         text = re.sub(r"<br ?/?>", "\n", words_of(node))
+        text = re.sub(r"\[(\d{1,3})\]", lambda found: self._numbered.get(found[1], found[0]), text)
         text = self._library.mention.sub(lambda found: self._mark(found[0]), text)
         return plain(re.sub(r"https?://[^\s<>]*[^\s<>.,;)]", lambda found: self._mark(found[0]), text))
 
@@ -119,6 +134,9 @@ class Outline:
         lead = self.passages[-1] if node.previous_sibling and self.passages else ""
         lead = lead if lead.rstrip().endswith(":") else ""
         self.passages.append(text := self._text(node))
+        after = node.next_sibling
+        if after and after.type == "paragraph" and _ATTRIBUTION.match(f" {words_of(after)}"):
+            text += f"\n{self._text(after)}"
         if not (cited := self._cited(text) or self._cited(lead)):
             return
         if QUOTED.search(text):

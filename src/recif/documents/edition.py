@@ -8,15 +8,15 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from urllib.parse import quote, unquote
 
-from recif.core.formats.text import plain_markdown, slug
+from recif.core.formats.text import plain_markdown
 from recif.core.system.places import CONTEXT
 from recif.core.translation import tr
 from recif.documents.citations import Citation, Library
 from recif.documents.claims import Outline
-from recif.documents.markdown import is_external, parse, relink, without_comments, words_of
+from recif.documents.markdown import is_external, lists_sources, parse, relink, without_comments
+from recif.documents.numbers import plain
 from recif.documents.reading import is_picture, unit_of
 
-_SOURCE_HEADINGS = re.compile(r"(\d+-)*(liste-des-|list-of-)?(sources?|references|bibliograph\w+)\b")
 _PAGES = re.compile(
     r"(?i)[,(]? *\b(pp?\.|pages?|slides?|diapo\w*\.?|feuille|onglet|sheet)\s.*|^\W*(sources?|\d+)\W*$"
 )
@@ -51,13 +51,13 @@ class Edition:
             return address + (f"#page={citation.pages[0]}" if unit == "page" and citation.pages else "")
         return address + "".join(citation.target.partition("#")[1:]) * ("#" not in citation.path)
 
-    def _moved(self, target: str) -> str | None:
+    def _moved(self, target: str, words: str = "") -> str | None:
         if not target or target.startswith("#") or is_external(target):
             return target
-        return self._address(self._library.cite(self._path, unquote(target)))
+        return self._address(self._library.cite(self._path, unquote(target), plain(words)))
 
     def markdown(self) -> str:
-        return self._for_reader(self._text)
+        return self._for_reader(without_comments(self._text))
 
     def _for_reader(self, text: str) -> str:
         text = relink(text, self._moved)
@@ -110,7 +110,7 @@ class Edition:
         """Gives the Markdown with its list of sources. One that the author wrote is only completed."""
         text = without_comments(self._text)
         headings = [node for node in parse(text).children if node.type == "heading" and node.map]
-        own = [node for node in headings if _SOURCE_HEADINGS.match(slug(words_of(node)))][-1:]
+        own = [node for node in headings if lists_sources(node)][-1:]
         lines = text.split("\n")
         starts = [
             node.map[0] for node in headings if node.map and (node in own or (own and node.tag <= own[0].tag))

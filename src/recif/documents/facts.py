@@ -67,7 +67,7 @@ def _quotations(claim: Claim, cited: Sequence[_Cited], firm: bool) -> Iterator[F
     for found in QUOTED.finditer(claim.text):
         words = re.sub(MARK, "", found[found.lastindex or 0])
         pages = [each.source.pages_with(words) for each in cited]
-        is_short = len(re.findall(r"\w{2,}", words)) < _FEWEST_WORDS
+        is_short = len(re.findall(r"\w\S*", words)) < _FEWEST_WORDS
         if any(page in each.pages for each, names in zip(cited, pages, strict=True) for page in names):
             yield Finding("quotation", "holds")
         elif not is_short:
@@ -119,6 +119,7 @@ def _figures(claim: Claim, cited: Sequence[_Cited], firm: bool) -> Iterator[Find
             place < len(figures) and _OWN.search(text),
             figure.is_bare and figure.digits.isdigit() and int(figure.digits) <= 20,  # It may be in words.
             any(_has(page, figure, rough=True, share=0.1 * hedged) for page in pages),
+            any(page.has_piece(figure) for page in pages),
             _follows_from(figure, found),
         )
         elsewhere = [

@@ -13,26 +13,32 @@ from markdown_it.tree import SyntaxTreeNode
 from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
+from recif.core.formats.text import slug
+
 _CODE = r"(?P<code>(?ms:^ *(?P<fence>```+|~~~+).*?^ *(?P=fence))|`[^`\n]*`)"
 _TARGET = re.compile(
     rf"{_CODE}|(?P<lead>\]\( *|(?m:^ {{0,3}}\[(?!\^)[^\]\n]+\]: *(?=<|\S*[./]\S+( +\".*)?$)))"
     r"(?:<(?P<braced>[^<>\n]*)>|(?P<bare>(?:[^()\s]|\([^()\n]*\)| (?![\"')]|$)){1,1000}))"
 )
 _COMMENT = re.compile(rf"{_CODE}|(?s:<!--.*?-->)")
+_SOURCES = re.compile(
+    r"(\d+-)*(liste-des-|list-of-)?(sources?|references|bibliograph\w+)(-(et|and)-.*|-(cit|utilis|consult|used)\w*)?"
+)
 
 
 def is_external(target: str) -> bool:
     return bool(re.match(r"(?i)[a-z][a-z\d+.-]*://|mailto:|tel:|data:|www\.|//", target))
 
 
-def relink(text: str, change: Callable[[str], str | None]) -> str:
-    """Replaces the target of each link. Where `change` gives None, only the link's words are kept."""
+def relink(text: str, change: Callable[[str, str], str | None]) -> str:
+    """Replaces each link's target by what `change` makes of it and its words. None leaves only the words."""
 
     def replaced(found: re.Match[str]) -> str:
         if found["code"]:
             return found[0]
         target = found["braced"] or found["bare"] or ""
-        if (new := change(target)) is None:
+        words = text[max(found.start() - 200, 0) : found.start()].rpartition("[")[2] * (found[0][0] == "]")
+        if (new := change(target, words)) is None:
             return f"{found['lead']}\0"
         return f"{found['lead']}<{new}>" if re.search(r"[\s()]", new) else found["lead"] + new
 
@@ -63,7 +69,11 @@ def _parser() -> MarkdownIt:
 
 def parse(text: str) -> SyntaxTreeNode:
     """Parses a document. A link may have spaces in its target, as models often write them."""
-    return SyntaxTreeNode(_parser().parse(relink(without_comments(text), lambda target: target)))
+    return SyntaxTreeNode(_parser().parse(relink(without_comments(text), lambda target, _: target)))
+
+
+def lists_sources(heading: SyntaxTreeNode) -> bool:
+    return bool(_SOURCES.fullmatch(slug(words_of(heading))))
 
 
 def target_of(node: SyntaxTreeNode) -> str:

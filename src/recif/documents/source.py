@@ -58,17 +58,20 @@ class Page:
         values: dict[str, set[float]] = defaultdict(set)
         for found in NUMBERS.finditer(plain(" ".join(self._lines()))):
             number = Number.of(found)
+            values[_kind(number)].update(each.value * number.scale for each in number.readings)
             groups = re.split(" " if number.readings else ",", number.digits)
-            # "120 135" may be two cells of a table.
-            for start, end in combinations(range(len(groups) + 1), 2):
-                kind, scale = (_kind(number), number.scale) if end == len(groups) else ("bare", 1)
-                values[kind].update(each.value * scale for each in readings(" ".join(groups[start:end])))
+            for start, end in combinations(range(len(groups) + 1), 2) if len(groups) > 1 else ():
+                values["piece"].update(each.value for each in readings(" ".join(groups[start:end])))
         return {kind: sorted(each) for kind, each in values.items()}
 
     def _holds(self, kinds: str, value: float, within: float) -> bool:
         within += 1e-12 * value
         lists = (self._values.get(kind, []) for kind in kinds.split())
         return any(bisect_left(each, value - within) < bisect_left(each, value + within) for each in lists)
+
+    def has_piece(self, figure: Number) -> bool:
+        """Whether it is part of a number here: "120 135" may be two cells of a table."""
+        return any(self._holds("piece", each.value, 1e-9) for each in figure.readings)
 
     def has_figure(self, figure: Number, value: float, within: float) -> bool:
         """Whether a number here is within reach of one reading of a figure. Its unit may be in a heading."""

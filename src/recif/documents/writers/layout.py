@@ -56,6 +56,13 @@ class Node:
         return "".join(node.text for node in self.walk())
 
 
+def _starts_a_line(softbreak: SyntaxTreeNode) -> bool:
+    """Whether what follows was meant as a line of its own: a label in bold, or a dash and a name."""
+    following = softbreak.next_sibling
+    following = following and (following if words_of(following) else following.next_sibling)
+    return bool(following and (following.type == "strong" or words_of(following).startswith("\u2014")))
+
+
 def _fit(table: Node) -> None:
     """Sets a column of numbers to the right, and gives each column a width that suits its words."""
     for cells in zip(*(row.children for row in table.children), strict=True):
@@ -103,11 +110,8 @@ class Layout:
             for place, text in enumerate(re.split(r"<br ?/?>", node.content)):
                 yield from [Node("break")] * bool(place)
                 yield Node("text", text=_BOUND.sub("\u00a0", text))
-        elif node.type == "softbreak":  # A line that opens with a label in bold was meant as a line.
-            following = [
-                each for each in node.siblings[node.siblings.index(node) + 1 :][:2] if words_of(each)
-            ]
-            yield Node("break") if following and following[0].type == "strong" else Node("text", text=" ")
+        elif node.type == "softbreak":
+            yield Node("break") if _starts_a_line(node) else Node("text", text=" ")
         elif node.type == "image":
             yield self._picture(node)
         elif node.type == "footnote_ref":

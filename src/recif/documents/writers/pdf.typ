@@ -51,7 +51,7 @@
     table(
       columns: node.widths.map(width => width * 1fr),
       stroke: (x: none, y: rule),
-      inset: (x: 5pt, y: 6pt),
+      inset: (x: if needed > 110 { 4pt } else { 8pt }, y: 6pt),
       fill: (_, y) => if y == 0 { rgb("#e6eef2") },
       table.header(..cells(node.children.first())),
       ..node.children.slice(1).map(cells).flatten(),
