@@ -74,7 +74,7 @@ def test_a_docx_is_checked_reviewed_and_diffed_as_text(project):
 
     _, damaged, wrong = (session.feedback for session in project.sessions(step="work"))
     assert "etude.docx: it is damaged" in damaged
-    assert "etude.docx: 18,50 + 21,50 is 40, not 90,00" in wrong
+    assert "etude.docx: the sum 18,50 + 21,50 is 40, not 90,00" in wrong
     assert "21,50 = 40,00" in project.sessions(step="review")[0].prompt
     assert (done.verified_by, done.facts["sums"]) == ("review", 1)
     assert "+Coût : 18,50 + 21,50 = 40,00" in project.recif("diff").out
@@ -130,7 +130,7 @@ def test_the_rubric_judges_the_final_deliverable_and_notes_are_not_handed_over(e
     assert (done.status, project.journal("rejected")) == ("delivered", [])
     assert ("published as it is" in stage, "published as it is" in final) == (False, True)
     assert "### faits.md (working notes" in final
-    assert "rapport/un.md: 2 h + 30 is" in final
+    assert "rapport/un.md: the sum 2 h + 30 is" in final
     handed = {"rapport/un.md", "rapport/deux.md", "sources/mon étude.txt"}
     assert names(project.root / "out") == handed
     assert "(../sources/mon%20%C3%A9tude.txt)" in (project.root / "out/rapport/un.md").read_text()

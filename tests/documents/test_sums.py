@@ -154,4 +154,4 @@ def test_a_total_that_differs_from_its_column_goes_to_the_reviewer():
     right, doubtful = check_totals(rows)
 
     assert (right.status, doubtful.status) == ("holds", "unclear")
-    assert doubtful.text == 'under "2025", 10 + 20 is 30, not 35'
+    assert doubtful.text == 'in the column "2025", the sum 10 + 20 is 30, not 35'

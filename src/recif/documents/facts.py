@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from recif.core.formats.text import headline, listing
+from recif.core.translation import stored
 from recif.documents.citations import Citation, Library
 from recif.documents.claims import MARK, QUOTED, Claim, Outline
 from recif.documents.finding import Finding
@@ -54,13 +55,23 @@ class _Cited:
 
     def named(self, pages: Sequence[str]) -> str:
         name = posixpath.basename(self.citation.path or "")
-        return f"{name}, {self.source.unit} {listing(pages)}" if pages and self.source.unit else name
+        if not (pages and self.source.unit):
+            return name
+        return {
+            "page": stored("{name}, page {pages}", name=name, pages=listing(pages)),
+            "sheet": stored("{name}, sheet {pages}", name=name, pages=listing(pages)),
+            "slide": stored("{name}, slide {pages}", name=name, pages=listing(pages)),
+        }[self.source.unit]
 
 
-def _not_there(what: str, cited: Sequence[_Cited], elsewhere: Sequence[Sequence[str]]) -> str:
-    places = dict.fromkeys(each.named(each.citation.pages) for each in cited)
-    others = [each.named(pages) for each, pages in zip(cited, elsewhere, strict=True) if pages]
-    return f"{what} is not in {' or '.join(places)}" + (f". It is in {others[0]}" if others else "")
+def _places(cited: Sequence[_Cited]) -> str:
+    return " / ".join(dict.fromkeys(each.named(each.citation.pages) for each in cited))
+
+
+def _elsewhere(cited: Sequence[_Cited], found: Sequence[Sequence[str]]) -> str:
+    """Says where else it was found, given the pages of each source."""
+    places = [each.named(pages) for each, pages in zip(cited, found, strict=True) if pages]
+    return "; " + stored("it was found in {place}", place=places[0]) if places else ""
 
 
 def _quotations(claim: Claim, cited: Sequence[_Cited], firm: bool) -> Iterator[Finding]:
@@ -71,7 +82,9 @@ def _quotations(claim: Claim, cited: Sequence[_Cited], firm: bool) -> Iterator[F
         if any(page in each.pages for each, names in zip(cited, pages, strict=True) for page in names):
             yield Finding("quotation", "holds")
         elif not is_short:
-            text = _not_there(f'the quotation "{headline(" ".join(words.split()), 160)}"', cited, pages)
+            words = headline(" ".join(words.split()), 160)
+            text = stored('the quotation "{words}" is not in {place}', words=words, place=_places(cited))
+            text += _elsewhere(cited, pages)
             yield Finding("quotation", "fails" if firm else "unclear", text)
 
 
@@ -125,21 +138,26 @@ def _figures(claim: Claim, cited: Sequence[_Cited], firm: bool) -> Iterator[Find
         elsewhere = [
             [name for name, page in each.source.pages.items() if _has(page, figure)] for each in cited
         ]
-        problem = _not_there(f"the figure {figure.text}", cited, elsewhere)
+        problem = stored("the figure {figure} is not in {place}", figure=figure.text, place=_places(cited))
+        problem += _elsewhere(cited, elsewhere)
         yield Finding("figure", "unclear" if any(doubts) else "fails", problem)
 
 
 def _links(citations: Sequence[Citation], library: Library) -> Iterator[Finding]:
     for citation in citations:
         if citation.is_broken:
-            yield Finding("link", "fails", f"it cites {citation.target}, and there is no such file")
+            yield Finding(
+                "link",
+                "fails",
+                stored("it cites {target}, and there is no such file", target=citation.target),
+            )
         elif citation.pages and (source := library.source(citation.path)):
-            name, there = posixpath.basename(citation.path or ""), list(source.pages)
-            known = listing(there, 20) if source.unit == "sheet" else f"1 to {len(there)}"
-            for page in [page for page in citation.pages if page not in source.pages][:1]:
-                yield Finding(
-                    "link", "fails", f"it cites {source.unit} {page} of {name}, which has only {known}"
-                )
+            there = list(source.pages)
+            known = listing(there, 20) if source.unit == "sheet" else f"1-{len(there)}"
+            if missing := [page for page in citation.pages if page not in there]:
+                place = _Cited(citation, source).named(missing)
+                problem = stored("it cites {place}, and that file has only {known}", place=place, known=known)
+                yield Finding("link", "fails", problem)
 
 
 def check_document(path: str, text: str, library: Library) -> Iterator[Finding]:
@@ -168,5 +186,11 @@ def _beyond_reach(claim: Claim) -> Iterator[Finding]:
         if len(found[0].split()) >= _FEWEST_WORDS:
             words = headline(re.sub(MARK, "", " ".join(found[0].split())), 160)
             yield Finding(
-                "quotation", "unclear", f"{words} cites {claim.citations[0].target}, which code did not read"
+                "quotation",
+                "unclear",
+                stored(
+                    "the quotation {words} cites {target}, which code did not read",
+                    words=words,
+                    target=claim.citations[0].target,
+                ),
             )

@@ -10,6 +10,7 @@ from pathlib import Path, PurePath
 
 from recif.core.formats.text import headline, strip_controls
 from recif.core.system.files import LARGEST_TEXT, decode
+from recif.core.translation import stored
 from recif.documents.form import NO_TEXT, NoText, Unit, Unreadable, parts
 
 MOST_UNPACKED = 200_000_000
@@ -67,8 +68,12 @@ def check_archive(file: Path | BytesIO) -> None:
     except BadZipFile:
         return
     if size > MOST_UNPACKED:
-        problem = f"it unpacks to {size / 1e6:,.0f} MB, past the limit of {MOST_UNPACKED // 10**6} MB."
-        raise Unreadable(problem, "Split it, or keep only what the goal needs.")
+        problem = stored(
+            "it unpacks to {size:,} MB, past the limit of {limit} MB.",
+            size=size // 10**6,
+            limit=MOST_UNPACKED // 10**6,
+        )
+        raise Unreadable(problem, stored("Split it, or keep only what the goal needs."))
 
 
 def _folded(text: str) -> str:
@@ -80,22 +85,24 @@ def _folded(text: str) -> str:
 
 def _convert(reader: str, data: bytes) -> str:
     if reader in _ZIPPED and data.startswith(_OLD_OFFICE):
-        problem = "it is encrypted with a password, or is in an Office format from before 2007."
-        raise Unreadable(problem, "Save a copy in today's format, with no password.")
+        problem = stored("it is encrypted with a password, or is in an Office format from before 2007.")
+        raise Unreadable(problem, stored("Save a copy in today's format, with no password."))
     if reader in _ZIPPED:
         check_archive(BytesIO(data))
     text = StringIO()
     for line in import_module(f"recif.documents.readers.{reader}").read(data):
         text.write(f"{_folded(strip_controls(line))}\n")
         if text.tell() > LARGEST_TEXT:
-            problem = f"its text is past the limit of {LARGEST_TEXT // 10**6} MB."
-            raise Unreadable(problem, "Split it, or keep only what the goal needs.")
+            problem = stored("its text is past the limit of {limit} MB.", limit=LARGEST_TEXT // 10**6)
+            raise Unreadable(problem, stored("Split it, or keep only what the goal needs."))
     return text.getvalue().strip() + "\n"
 
 
 def plain_text(data: bytes) -> str:
     if (text := decode(data)) is None:
-        raise Unreadable("it is not text.", "Save it as PDF, DOCX, XLSX, PPTX, HTML, CSV or plain text.")
+        raise Unreadable(
+            stored("it is not text."), stored("Save it as PDF, DOCX, XLSX, PPTX, HTML, CSV or plain text.")
+        )
     return text
 
 
@@ -110,10 +117,11 @@ def text_of(name: str, data: bytes) -> str:
         raise
     except Exception as error:  # Each library fails in ways of its own.
         kind = PurePath(name).suffix[1:].upper()
-        problem = f"it is damaged, or is not a {kind} file ({headline(str(error), 100).rstrip('.')})."
-        raise Unreadable(problem, "Open it, and save it again.") from None
+        reason = headline(str(error), 100).rstrip(".")
+        problem = stored("it is damaged, or is not a {kind} file ({reason}).", kind=kind, reason=reason)
+        raise Unreadable(problem, stored("Open it, and save it again.")) from None
     pieces = parts(text).values() if unit_of(name) else [text]
     if is_packed(name) and not any(piece.replace(NO_TEXT, "").strip() for piece in pieces):
-        problem = "it has no text: it is a scan, holds only pictures, or is empty."
-        raise NoText(problem, "Give a copy with text. For a scanned PDF: ocrmypdf scan.pdf text.pdf")
+        problem = stored("it has no text: it is a scan, holds only pictures, or is empty.")
+        raise NoText(problem, stored("Give a copy with text. For a scanned PDF: ocrmypdf scan.pdf text.pdf"))
     return text

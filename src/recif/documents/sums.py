@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from recif.core.translation import stored
 from recif.documents.arithmetic import Equation, Token, compute, equations, numbers_in
 from recif.documents.finding import Finding, Status
 from recif.documents.numbers import NUMBERS, Number, Reading, coarse_step, plain, rounds_to
@@ -154,7 +155,10 @@ def _complaint(sum_: Equation) -> str:
     true, result = compute(sum_.left, _values(sum_.left, _NOTATIONS[french])), numbers_in(sum_.right)[0]
     stated = compute(sum_.right, _values(sum_.right, _NOTATIONS[french]))
     true = min([true, *_results(sum_, _NOTATIONS[french])], key=lambda each: abs(each - stated))
-    return f"{sum_.written(sum_.left)} is {_shown(true, result, french)}, not {sum_.written(sum_.right)}"
+    left, right = sum_.written(sum_.left), sum_.written(sum_.right)
+    return stored(
+        "the sum {sum} is {true}, not {stated}", sum=left, true=_shown(true, result, french), stated=right
+    )
 
 
 def _finding(sum_: Equation) -> Finding | None:
@@ -174,8 +178,9 @@ def _finding(sum_: Equation) -> Finding | None:
             math.isclose(true, end) for true, rest in ways for end in (rest[0], compute(sum_.right, rest))
         ):
             return Finding("sum", "holds")
+        left_text, right_text = sum_.written(sum_.left), sum_.written(sum_.right)
         return Finding(
-            "sum", "unclear", f"{sum_.written(sum_.left)} may differ from {sum_.written(sum_.right)}"
+            "sum", "unclear", stored("the sum {sum} may differ from {other}", sum=left_text, other=right_text)
         )
     else:
         status = _judge(sum_)
@@ -196,5 +201,9 @@ def check_totals(rows: Sequence[Sequence[str]]) -> Iterator[Finding]:
                 for found in check_sums(
                     f"{' + '.join(text.lstrip('+') for text in texts[:-1])} = {texts[-1]}"
                 ):
-                    doubt = Finding("sum", "unclear", f'under "{heading}", {found.text}')
+                    doubt = Finding(
+                        "sum",
+                        "unclear",
+                        stored('in the column "{heading}", {finding}', heading=heading, finding=found.text),
+                    )
                     yield found if found.status == "holds" else doubt

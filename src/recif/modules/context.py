@@ -15,6 +15,8 @@ from recif.core.formats.text import counted, headline
 from recif.core.prompts import clip, fenced, render
 from recif.core.steps import step, step_of
 from recif.core.system.threads import in_thread
+from recif.documents.diff import content, shown
+from recif.documents.reading import is_packed
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.memory.words import terms
@@ -89,7 +91,8 @@ def _files(agent: Agent, commit: str, room: int) -> Iterator[str]:
         return path not in named, path not in brief.owns, -len(goal & terms(path))
 
     for path in sorted(wanted, key=rank)[:_MOST_FILES]:
-        if text := repository.text(commit, path):
+        data = content(repository.git, commit, path) if is_packed(path) else None
+        if text := shown(path, data) if data else repository.text(commit, path):
             whole = len(text) < (_START if _CHANGELOG.match(basename(path)) else room)
             title, text = (path, text) if whole else (f"{path} (its start)", text[:_START])
             yield f"### File: {title}\n\n{fenced(text)}"

@@ -21,6 +21,10 @@ from recif.modules.reading import Delivery, delivery_of
 _MOST_LISTED = 30
 
 
+def _in_file(path: str, finding: Finding) -> Finding:
+    return replace(finding, text=stored("In the file {path}: {finding}", path=path, finding=finding.text))
+
+
 def _findings(agent: Agent, work: Work, delivery: Delivery) -> Iterator[Finding]:
     from recif.documents.facts import check_document
     from recif.documents.library import library_at
@@ -35,11 +39,9 @@ def _findings(agent: Agent, work: Work, delivery: Delivery) -> Iterator[Finding]
             text = text_of(path, content(run.repository.git, work.commit, path) or b"")
         except Unreadable as error:
             if run.charter.out and not isinstance(error, NoText):
-                yield Finding("link", "fails", f"{path}: {error.problem.rstrip('.')}")
+                yield _in_file(path, Finding("link", "fails", error.problem.rstrip(".")))
             continue
-        yield from (
-            replace(each, text=f"{path}: {each.text}") for each in check_document(path, text, library)
-        )
+        yield from (_in_file(path, each) for each in check_document(path, text, library))
 
 
 def _texts(findings: list[Finding], status: str) -> list[str]:

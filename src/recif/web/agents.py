@@ -11,6 +11,7 @@ from recif.core.brief import parent_of
 from recif.core.errors import GitError, InputError, suggestion
 from recif.core.prompts import clip
 from recif.core.secrets.masking import Masker
+from recif.documents.diff import text_patch
 from recif.reports.state import SessionState
 from recif.reports.trail.pages import message_of
 from recif.web.attempts import attempts
@@ -92,6 +93,6 @@ def with_patch(watch: RunFollower, path: str, repository: Repository) -> Json:
     """Adds the agent's last attempt as one patch, for scripts. The page reads it file by file."""
     last = (found := agent(watch, path))["attempts"][-1]
     try:
-        return {**found, "diff": {"patch": Masker().text(repository.diff(last.old, last.new))}}
+        return {**found, "diff": {"patch": Masker().text(text_patch(repository.git, last.old, last.new))}}
     except GitError:
         return {**found, "diff": {"patch": "", "problem": GONE}}

@@ -7,6 +7,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from recif.core.errors import GitError, InputError
 from recif.core.formats.text import counted
 from recif.core.secrets.masking import MASK, Masker, find_secrets, merged
 from recif.core.system.files import decode, encoding_of
+from recif.documents.form import Unreadable
+from recif.documents.reading import is_packed, text_of
 from recif.web.encoding import Json
 from recif.workspace.repository import Repository
 
@@ -169,7 +172,7 @@ class Diffs:
         sizes = [0 if _is_absent(blob) else int(self._git("cat-file", "-s", blob)) for blob in file.blobs]
         texts: list[str | None] = [None]
         if max(sizes) <= _LARGEST_CONVERTED:
-            texts = ["" if _is_absent(blob) else self._text(blob) for blob in file.blobs]
+            texts = ["" if _is_absent(blob) else self._text(file.path, blob) for blob in file.blobs]
         if None in texts:
             return (
                 [],
@@ -181,13 +184,16 @@ class Diffs:
             "This is its text." if hunks else "Its bytes changed, and its text did not."
         )
 
-    def _text(self, blob: str) -> str | None:
-        return decode(os.fsencode(self._git.attempt("cat-file", "blob", blob).stdout))
+    def _text(self, path: str, blob: str) -> str | None:
+        data = os.fsencode(self._git.attempt("cat-file", "blob", blob).stdout)
+        with suppress(Unreadable):
+            return text_of(path, data) if is_packed(path) else decode(data)
+        return None
 
     def _lines_of(self, file: File, hunks: dict[tuple[str, str], list[str]]) -> tuple[list[Line], str]:
         if file.blobs[0] == file.blobs[1]:
             return [], "Its content is the same."
-        if file.added is None:
+        if file.added is None or is_packed(file.path):
             return self._converted(file)
         old, new = file.blobs
         # Git shows a file that changes type as one that is deleted, then one that is added.

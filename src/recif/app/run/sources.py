@@ -46,7 +46,10 @@ def _files(paths: list[Path]) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for number, path in enumerate(paths, 1):
         if not path.exists():
-            raise InputError(f"--context {path}: there is no such file or folder.", "Correct the path.")
+            raise InputError(
+                stored("--context {path}: there is no such file or folder.", path=path),
+                stored("Correct the path."),
+            )
         top = path.resolve().name
         top = f"{number}/{top}" if any(name.partition("/")[0] == top for name in files) else top
         files |= _files_in(path, top) if path.is_dir() else {top: path}
@@ -99,9 +102,12 @@ def read_material(paths: list[Path], for_document: bool) -> Material:
         except OSError as error:
             raise PreflightError(f"{file}: {error.strerror}.", "Fix that, and run it again.") from None
     if unreadable and for_document:
-        lines = [f"- {name}: {error.problem} {error.fix}" for name, error in unreadable.items()]
-        problem = "\n".join(["Some of the --context cannot be read.", *lines])
-        raise Unreadable(problem, "Replace each of these, or leave it out.")
+        problem = "\n".join(
+            stored("The source {name} cannot be read: {problem}", name=name, problem=error.problem)
+            + f"\n  {error.fix}"
+            for name, error in unreadable.items()
+        )
+        raise Unreadable(problem, stored("Replace each of these, or leave it out."))
     material.notices += [
         stored("{name} has no text form: {problem}", name=name, problem=error.problem)
         for name, error in unreadable.items()

@@ -10,6 +10,7 @@ from threading import Lock
 import pypdfium2
 from pypdfium2 import raw
 
+from recif.core.translation import stored
 from recif.documents.form import NO_TEXT, Part, Unreadable, body
 
 _ONE_AT_A_TIME = Lock()
@@ -38,7 +39,7 @@ def read(data: bytes) -> Iterator[str]:
         except pypdfium2.PdfiumError as error:
             if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
                 raise Unreadable(
-                    "it is encrypted with a password.", "Save a copy with no password."
+                    stored("it is encrypted with a password."), stored("Save a copy with no password.")
                 ) from None
             raise
         with closing(document):

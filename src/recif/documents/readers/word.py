@@ -10,6 +10,7 @@ from zipfile import ZipFile
 
 import mammoth
 
+from recif.core.translation import stored
 from recif.documents.form import Unreadable
 from recif.documents.readers.html import markdown_of
 
@@ -29,8 +30,8 @@ def _margins(archive: ZipFile) -> Iterator[str]:
 def read(data: bytes) -> Iterator[str]:
     archive = ZipFile(BytesIO(data))
     if sum(each.file_size for each in archive.infolist() if each.filename.endswith(".xml")) > _MOST_MARKUP:
-        problem = f"its text unpacks past the limit of {_MOST_MARKUP // 10**6} MB."
-        raise Unreadable(problem, "Split it, or save it as a PDF.")
+        problem = stored("its text unpacks past the limit of {limit} MB.", limit=_MOST_MARKUP // 10**6)
+        raise Unreadable(problem, stored("Split it, or save it as a PDF."))
     no_picture = mammoth.images.img_element(lambda _: {})
     yield markdown_of(
         mammoth.convert_to_html(BytesIO(data), style_map=_STYLES, convert_image=no_picture).value

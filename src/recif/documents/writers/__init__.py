@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 
 from recif.core.errors import InputError, PreflightError, how_to_add, suggestion
+from recif.core.translation import stored
 
 FORMATS = ("docx", "pdf", "html")
 
@@ -17,8 +18,11 @@ def usable_formats(given: Iterable[str]) -> list[str]:
     for name in formats:
         if name not in FORMATS:
             raise InputError(
-                f"--format {name!r} is not a format that Récif writes.", suggestion(name, FORMATS)
+                stored("--format {name} is not a format that Récif writes.", name=repr(name)),
+                suggestion(name, FORMATS),
             )
     if "pdf" in formats and not find_spec("typst"):
-        raise PreflightError("--format pdf needs the `pdf` extra, which is not installed.", how_to_add("pdf"))
+        raise PreflightError(
+            stored("--format pdf needs the `pdf` extra, which is not installed."), how_to_add("pdf")
+        )
     return formats

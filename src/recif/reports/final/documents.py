@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from recif.core.formats.text import code_span, listing, plain_markdown
-from recif.core.translation import tr, tr_count
+from recif.core.translation import shown, tr, tr_count
 from recif.reports.result import Result
 from recif.reports.state import RunState
 
@@ -22,6 +22,6 @@ def checked_facts(state: RunState, result: Result) -> Iterator[str]:
     )
     if facts.unclear:
         yield tr_count("It could not decide {n} other:", "It could not decide {n} others:", facts.unclear)
-        yield "\n".join(f"- {plain_markdown(text)}" for text in note.data["unclear"])
+        yield "\n".join(f"- {plain_markdown(shown(text))}" for text in note.data["unclear"])
     if notes := [code_span(path) for path in state.working_notes]:
         yield tr("Not handed over, and kept in the run's `notes` folder: {files}.", files=listing(notes, 20))
