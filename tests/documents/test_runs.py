@@ -126,9 +126,10 @@ def test_the_rubric_judges_the_final_deliverable_and_notes_are_not_handed_over(e
 
     done = project.run(*plan, "--team", "marketing", "--context", "mon étude.txt", "--out", "out")
 
+    rubric = project.journal("run_started")[0]["charter"]["config"]["rubric"]
     stage, *_, final = (session.prompt for session in project.sessions(step="review"))
     assert (done.status, project.journal("rejected")) == ("delivered", [])
-    assert ("published as it is" in stage, "published as it is" in final) == (False, True)
+    assert (rubric[0] in stage, rubric[0] in final) == (False, True)
     assert "### faits.md (working notes" in final
     assert "rapport/un.md: the sum 2 h + 30 is" in final
     handed = {"rapport/un.md", "rapport/deux.md", "sources/mon étude.txt"}
