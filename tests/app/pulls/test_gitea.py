@@ -50,8 +50,8 @@ def through_crashes(hosted, *words):
     project, struck, running = hosted.project, set(), []
 
     def strike(moment, path):
-        # Each push has the same path, so the one that is next is told by how many have got through.
-        passed = sum(each[:2] == ("after", path) for each in struck) if path.endswith("pack") else 0
+        # Writes to one path are told apart by how many have got through.
+        passed = sum(each[:2] == ("after", path) for each in struck)
         if (moment, path, passed) in struck:
             return False
         struck.add((moment, path, passed))
