@@ -86,6 +86,10 @@ def test_a_checklist_as_people_save_it(tmp_path, change, encoding):
     assert read(tmp_path, change(CHECKLIST), encoding=encoding) == read(tmp_path, CHECKLIST)
 
 
+def test_a_dependency_is_found_however_its_accents_were_typed(tmp_path):
+    assert read(tmp_path, "- [ ] Cafe\u0301\n- [ ] Print\n  Depends on: café")[1].needs == ["café"]
+
+
 def test_a_list_with_no_boxes_and_items_of_one_name(tmp_path):
     tickets = read(tmp_path, "1. Fix it\n2. Fix it\n   Again.\n3. Ship\n   Depends on: 1 and #2\n")
     assert needs(tickets) == {"fix it": [], "fix it (2)": [], "ship": ["fix it", "fix it (2)"]}

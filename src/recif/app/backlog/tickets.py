@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
+from unicodedata import normalize
 
 from recif.core.errors import InputError
-from recif.core.formats.text import headline
+from recif.core.formats.text import headline, strip_controls
 from recif.core.model import Record
 
 _DEPENDS = re.compile(
@@ -49,7 +50,7 @@ class Entry:
 
 
 def _plain(name: str) -> str:
-    return " ".join(name.casefold().split()).strip("#\"'`*_“”«»[]. ")
+    return " ".join(normalize("NFC", name).casefold().split()).strip("#\"'`*_“”«»[]. ")
 
 
 class _Names:
@@ -74,7 +75,7 @@ class _Names:
 
 def _mentioned(entry: Entry, names: _Names) -> Iterator[tuple[str, bool]]:
     """Yields what follows "depends on", and whether it is surely a ticket's name and not prose."""
-    for found in _DEPENDS.finditer(entry.text):
+    for found in _DEPENDS.finditer(strip_controls(entry.text)):
         is_label = found["label"] is not None and found["colon"] and not entry.issue
         whole = found["names"]
         parts = re.split(r"[,;&]| and | et ", whole)
