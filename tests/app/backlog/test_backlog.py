@@ -59,6 +59,17 @@ def test_each_ticket_gets_a_branch_and_one_failure_spoils_no_other(project):
     assert (again.backlog != done.backlog, again.cost_usd) == (True, 2)
 
 
+def test_a_ticket_repaired_by_hand_unblocks_those_that_need_it(project):
+    project.script(WRITES)
+    project.configure(attempts=1)
+    failed = backlog(project, "- [ ] Bad\n- [ ] After (depends on Bad)\n", "--yes").items[0]["run"]
+    project.script(f'remove("bad.txt")\n{WRITES}')
+    repair = project.run("Good", "--from", failed, *FLAGS)
+    done = backlog(project, None, "--yes")
+    assert (done.code, done.items[0]["run"]) == (0, repair.run)
+    assert project.files(done.items[1]["branch"]) == {"README.md", "good.txt", "after.txt"}
+
+
 def test_the_baseline_is_taken_once_and_jobs_is_for_all(project):
     project.script(f"""
 if step == "work":

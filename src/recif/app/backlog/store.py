@@ -119,6 +119,21 @@ class BacklogFolder(RunFolder):
                     found[ticket.key] = run
             elif ticket.earlier and (run := RunFolder(self.project, ticket.earlier)).journal.exists():
                 found[ticket.key] = run
+        repairs = self._repairs(min((run.run for run in found.values()), default="~"))
+        return {
+            key: repairs[run.run] if run.run in repairs and has_failed(run) else run
+            for key, run in found.items()
+        }
+
+    def _repairs(self, since: str) -> dict[str, RunFolder]:
+        """Finds, for each run that a person went on from with `--from`, the run that then delivered."""
+        found: dict[str, RunFolder] = {}
+        for run in reversed(RunFolder.all(self.project)):
+            if run.run > since and not (self.rounds / run.run).exists():
+                charter = (state := state_of(run)).charter
+                best = run if state.status(live=False) == "delivered" else found.get(run.run)
+                if best and charter.follows and not (charter.is_round or charter.backlog):
+                    found.setdefault(charter.follows, best)
         return found
 
 
