@@ -246,3 +246,12 @@ def test_a_placeholder_is_no_goal(project, french, goal):
 @pytest.mark.parametrize("goal", ["Liste ce qui reste à faire", "Résume ton objectif de vente", "修复 TODO"])
 def test_a_goal_that_only_holds_such_words_is_one(project, goal):
     assert project.recif("run", goal, "--dry-run").code == 0
+
+
+def test_a_missing_program_is_seen_when_the_shell_speaks_french_too(project, monkeypatch):
+    monkeypatch.setenv("LANGUAGE", "fr")
+
+    refused = project.recif("run", "Goal", "--check", "introuvable-ici --all", "--yes")
+
+    assert refused.code == 2
+    assert "a besoin de « introuvable-ici »" in plain(refused.err)

@@ -76,7 +76,7 @@ def _refuse_suite_that_cannot_run(engine: Engine, ran: CheckRan) -> None:
             command=command,
             seconds=engine.config.check_timeout,
         )
-        raise PreflightError(problem, f"Raise `check_timeout` in .recif/config.toml. {others}")
+        raise PreflightError(problem, stored("Raise `check_timeout` in .recif/config.toml. {others}", others=others))
     none_ran = not {"passed", "failed"} & set(report.outcomes.values())
     if none_ran and (failing(report) or report.state == "incomplete" or _crashed_at_start(engine, ran)):
         cause = next(iter(report.load_errors.values()), "") or ran.output[-1500:]
@@ -99,8 +99,8 @@ def _crashed_at_start(engine: Engine, ran: CheckRan) -> bool:
 async def _refuse_bad_syntax(engine: Engine, ran: CheckRan) -> None:
     # A shell that cannot read its command exits with 2, but so does many a test runner.
     if ran.exit_code == 2 and (await _shell(engine, f"set -n\n{ran.check.command}")).exit_code != 0:
-        problem = f"The shell cannot read the check `{ran.check.command}`.\n{ran.output}"
-        raise PreflightError(problem, stored("Correct its quotes and brackets."))
+        problem = stored("The shell cannot read the check `{command}`.", command=ran.check.command)
+        raise PreflightError(f"{problem}\n{ran.output}", stored("Correct its quotes and brackets."))
 
 
 async def _refuse_unseen_files(engine: Engine, check: Check) -> None:

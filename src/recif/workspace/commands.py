@@ -31,6 +31,8 @@ _NO_SCRIPT = re.compile(r"-[A-Za-z]*[cem]|-m.+|-[np]|--(check|eval)")
 _NOT_FOUND = re.compile(
     r"(?m)(?<![\w.+-])([\w.+-]+): (?:command )?not found$|(?:^|: )No module named ([\w-]+)$"
 )
+_SHELL_COMPLAINT = re.compile(r"(?m)^\S*sh: \S+ \d+\s?: ([\w.+-]+)\s?: [^:\n]+$")
+"""With exit code 127, this is bash's "command not found" in any language."""
 _PYTHON_TOOLS = {"pytest", "mypy", "ruff", "flake8", "pylint", "black", "tox", "nox", "coverage", "pyright"}
 
 
@@ -111,4 +113,5 @@ def missing_program(command: str, exit_code: int | None, output: str) -> str | N
         absent = program in programs and "||" not in command
         if absent or (exit_code == 127 and program and f"/{program}: " not in output):
             return str(program)
-    return None
+    complaints = _SHELL_COMPLAINT.findall(output) if exit_code == 127 else []
+    return str(complaints[-1]) if complaints else None

@@ -11,6 +11,7 @@ from recif.cli.views.output import say
 from recif.cli.views.run import console
 from recif.cli.views.tree import mark_of
 from recif.core.formats.text import counted, dollars, duration
+from recif.core.translation import shown, term, tr
 from recif.reports.facts import NO_TEAM
 from recif.reports.metrics import Intelligence, Metrics, Rates
 
