@@ -11,9 +11,11 @@ import pytest
 from support.project import task
 from support.terminal import Terminal
 
+from recif.app.project import Project, state_of
 from recif.core.formats.text import listing
 from recif.core.translation import in_language, shown, tr
 from recif.core.translation.languages import LOCALES
+from recif.reports import pull
 
 translations = runpy.run_path(Path(__file__).parents[2] / "scripts/translations.py")
 UP, DOWN = "\x1b[A", "\x1b[B"
@@ -135,6 +137,7 @@ def test_a_run_reads_as_french_everywhere_and_stores_english(project, french):
     read = {
         "terminal": done.out,
         "monitor": project.recif("monitor").out,
+        "history": project.recif("monitor", "history").out,
         "report": result.report_text,
         "commits": re.sub(r"(?m)^[A-Z][\w-]+: .*", "", project.git("log", "--format=%B", audit)),
         **{name: project.show(audit, name) for name in project.files(audit)},
@@ -172,6 +175,20 @@ def test_a_run_started_in_french_stays_french_wherever_it_is_resumed(project, fr
 
     assert "## Ce qui a changé" in done.report_text
     assert "une personne a accepté" in project.git("log", f"recif-audit/{done.run}")
+
+
+@pytest.mark.in_memory
+def test_a_pull_requests_text_is_french_but_for_the_word_that_closes_its_issue(project, french):
+    project.script(SENT_BACK_ONCE)
+    state = state_of(Project.find(project.root).run(project.run("Écris a.txt").run))
+    state.charter = state.charter.model_copy(update={"issue": 12})
+
+    body, reply = pull.description([state], "a.txt | 1 +", state.cost), pull.reply(state, ["lint"], "0" * 40)
+
+    assert pull.issue_of(body) == 12
+    assert "Réalisé par Récif" in body
+    assert "poussé" in reply
+    assert ENGLISH.findall(body + reply) == []
 
 
 def test_the_wizard_and_the_checkpoints_in_french(project, french):

@@ -76,7 +76,9 @@ def _refuse_suite_that_cannot_run(engine: Engine, ran: CheckRan) -> None:
             command=command,
             seconds=engine.config.check_timeout,
         )
-        raise PreflightError(problem, stored("Raise `check_timeout` in .recif/config.toml. {others}", others=others))
+        raise PreflightError(
+            problem, stored("Raise `check_timeout` in .recif/config.toml. {others}", others=others)
+        )
     none_ran = not {"passed", "failed"} & set(report.outcomes.values())
     if none_ran and (failing(report) or report.state == "incomplete" or _crashed_at_start(engine, ran)):
         cause = next(iter(report.load_errors.values()), "") or ran.output[-1500:]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from recif.core.config.schema import Limits
-from recif.core.formats.text import code_span, plain_markdown
+from recif.core.formats.text import code_span, one_line, plain_markdown
 from recif.core.model import Record
 from recif.core.translation import shown, term, tr
 from recif.reports.outcome import caveat_text
@@ -92,7 +92,7 @@ def details(item: BacklogItem) -> list[str]:
         *(tr("Warning: {text}", text=shown(warning)) for warning in item.warnings),
         item.pr_error and tr("No pull request: {error}", error=shown(item.pr_error)),
     ]
-    return [" ".join(line.split())[:400] for line in lines if line]
+    return [one_line(line)[:400] for line in lines if line]
 
 
 def markdown(result: BacklogResult) -> str:

@@ -61,7 +61,7 @@ def description(runs: Sequence[RunState], stat: str, cost: Cost) -> str:
     *earlier, state = runs
     result, issue = result_of(state, ""), state.charter.issue
     link = f"{'Closes' if result.status == 'delivered' else 'Refs'} #{issue}\n\n" if issue else ""
-    credit = tr("Made by Récif in run {run}. Cost: {cost}.", run=f"`{runs[0].charter.run}`", cost=cost.shown)
+    credit = tr("Made by Récif in run {run}. Cost: {cost}.", run=f"`{runs[0].charter.run}`", cost=shown(cost))
     return f"{_BEGIN}\n{link}{_public([*findings(state, result, stat, earlier), credit])}\n\n{_END}"
 
 

@@ -12,7 +12,7 @@ from recif.core.formats.text import dollars
 from recif.core.plan import Plan
 from recif.core.session import SessionResult, Usage
 from recif.core.steps import Phase, step
-from recif.core.translation import in_language, shown, tr
+from recif.core.translation import stored
 from recif.reports.phases import next_phase
 
 
@@ -54,16 +54,12 @@ class Cost:
         return cls(total, None if unpriced else usd, complete=not unknown and not lost)
 
     def __str__(self) -> str:
-        """In English, as it is stored."""
-        with in_language("en"):
-            return self.shown
-
-    @property
-    def shown(self) -> str:
-        amount = shown(dollars(self.usage.cost_usd or 0))
+        if self.usage.cost_usd is None and not self.complete:
+            return stored("unknown")
+        amount = dollars(self.usage.cost_usd or 0)
         if not self.complete:
-            return tr("unknown") if self.usage.cost_usd is None else tr("at least {amount}", amount=amount)
-        return tr("about {amount}", amount=amount) if self.usage.estimated else amount
+            return stored("at least ${figure:s}", figure=amount[1:])
+        return stored("about ${figure:s}", figure=amount[1:]) if self.usage.estimated else amount
 
 
 @dataclass

@@ -9,9 +9,11 @@ import typer
 
 from recif.cli import flags
 from recif.cli.flags import flag
+from recif.cli.views.choices import confirm
 from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.core.errors import InputError
 from recif.core.formats.text import counted, dollars, duration
+from recif.core.translation import tr
 
 if TYPE_CHECKING:
     from recif.app.trials.compare import ComparisonPlan
@@ -62,8 +64,8 @@ def compare(
         say(f"It keeps {counted(made, 'attempt')} from before. Add --fresh to start again.", error=json)
     if dry_run:
         return say_json({"version": 1, "size": setup.trial.size, "most": setup.most}) if json else None
-    if at_terminal() and not yes:
-        typer.confirm("Start?", abort=True, err=True)
+    if at_terminal() and not yes and not confirm(tr("Start?")):
+        raise typer.Abort
     if fresh:
         setup.trial.discard()
     attempts = _attend(setup, json)

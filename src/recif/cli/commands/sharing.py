@@ -13,9 +13,11 @@ from recif.cli import flags
 from recif.cli.commands import hosts
 from recif.cli.commands.hosts import Clis, show_changes
 from recif.cli.flags import flag
+from recif.cli.views.choices import confirm
 from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.core.errors import InputError
 from recif.core.formats.text import counted, listing
+from recif.core.translation import tr
 
 if TYPE_CHECKING:
     from recif.teams.importing.draft import Note
@@ -123,7 +125,7 @@ def install(
             for each in powers
         ]
         say(columns(rows), error=True)
-        return yes or (at_terminal() and typer.confirm("Do you trust it?", err=True))
+        return yes or (at_terminal() and confirm(tr("Do you trust it?")))
 
     done = installation.install(source, consent, user=user, clis=clis or (), force=force)
     if json:

@@ -11,9 +11,11 @@ import typer
 from recif.cli import flags
 from recif.cli.commands import sharing
 from recif.cli.flags import flag
+from recif.cli.views.choices import confirm
 from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.core.errors import InputError
 from recif.core.formats.text import strip_controls
+from recif.core.translation import shown, tr
 
 if TYPE_CHECKING:
     from recif.app.options import Options
@@ -31,12 +33,17 @@ def _wizard(name: str | None) -> tuple[str, str | None, list[str], dict[str, Any
     from recif.cli.views import wizard
     from recif.core.config.roles import BELBIN_DEFAULTS
 
-    name = "-".join((name or wizard.write("What is the team called?")).lower().split())
-    purpose = wizard.write("What is it for, in a sentence?", required=False)
-    template, roles = wizard.choose_team("Start from which team?", "None: I will name the roles"), list[str]()
-    while role := wizard.write("Add a role (leave empty to finish):", required=not template and not roles):
+    name = "-".join((name or wizard.write(tr("What is the team called?"))).lower().split())
+    purpose = wizard.write(tr("What is it for, in a sentence?"), required=False)
+    template, roles = (
+        wizard.choose_team(tr("Start from which team?"), tr("None: I will name the roles")),
+        list[str](),
+    )
+    while role := wizard.write(
+        tr("Add a role (leave empty to finish):"), required=not template and not roles
+    ):
         base = wizard.choose(
-            "What is its part in the team?", {each.replace("-", " "): each for each in BELBIN_DEFAULTS}
+            tr("What is its part in the team?"), {each.replace("-", " "): each for each in BELBIN_DEFAULTS}
         )
         roles.append(f"{'-'.join(role.lower().split())}:{base}")
     settings = wizard.preferences("topology", "quality") | ({"description": purpose} if purpose else {})
@@ -195,8 +202,8 @@ def edit(
         try:
             return say(f"Saved {change.keep()}")
         except InputError as error:
-            if not at_terminal() or not typer.confirm(
-                f"{strip_controls(str(error))}\nEdit it again?", default=True, err=True
+            if not at_terminal() or not confirm(
+                strip_controls(f"{shown(error)}\n") + tr("Edit it again?"), default=True
             ):
                 raise InputError(
                     error.problem, f"{error.fix}\nThe team is unchanged. Your edit is in {change.draft}"
@@ -211,5 +218,5 @@ def delete(name: Name, yes: Annotated[bool, typer.Option("--yes", "-y", help="Do
     folder = manage.own_team_folder(name)
     if not yes and not at_terminal():
         raise InputError(f"Deleting {folder} needs your confirmation.", "Add --yes.")
-    if yes or typer.confirm(f"Delete {folder}, with its memory?", err=True):
+    if yes or confirm(tr("Delete {folder}, with its memory?", folder=folder)):
         say(f"Deleted {name}. A copy remains in {manage.delete_team(folder)}")

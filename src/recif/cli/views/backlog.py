@@ -70,14 +70,14 @@ def attend(
 def summary(result: BacklogResult) -> str:
     if result.status == "dry-run":
         return tr("This was a dry run: nothing was started.")
-    lines = []
+    lines, width = [], max([11, *(len(term(item.status)) for item in result.items)])
     for heading, items in by_need(result.items).items():
         lines.append(heading)
         for item in items:
             place = item.pr.url if item.pr else item.branch or ""
-            lines.append(f"  {term(item.status):<11} {headline(item.title, 60)}  {place}".rstrip())
+            lines.append(f"  {term(item.status):<{width}} {headline(item.title, 60)}  {place}".rstrip())
             more = [*details(item)[:4], *([tr("Next: {command}", command=item.next)] if item.next else [])]
-            lines += [f"{'':14}{line}" for line in more]
+            lines += [f"{'':{width + 3}}{line}" for line in more]
         lines.append("")
     cost = tr("unknown") if result.cost_usd is None else shown(dollars(result.cost_usd))
     rows = [(tr("Backlog"), result.backlog), (tr("Cost"), f"{cost}, {shown(duration(result.seconds))}")]

@@ -11,21 +11,11 @@ from recif.cli.views.output import say
 from recif.cli.views.run import console
 from recif.cli.views.tree import mark_of
 from recif.core.formats.text import counted, dollars, duration
-from recif.core.translation import shown, term, tr
+from recif.core.translation import language, number, shown, stored, term, tr
 from recif.reports.facts import NO_TEAM
 from recif.reports.metrics import Intelligence, Metrics, Rates
 
-_NO_RUNS = 'Start one: recif run "your goal"'
-_HISTORY = (
-    Column("Run"),
-    Column("Started", spare=6),
-    Column("Status"),
-    Column("Team", spare=4, least=10),
-    Column("Agents", right=True, spare=5),
-    Column("Time", right=True, spare=3),
-    Column("Cost", right=True, spare=1),
-    Column("Goal", spare=2, least=16),
-)
+_NO_RUNS = stored('Start one: recif run "your goal"')
 _RATES: dict[str, tuple[str, Callable[[float], str]]] = {
     "delivery_rate": ("Delivered", "{:.0%}".format),
     "first_pass_rate": ("First pass", "{:.0%}".format),
@@ -48,22 +38,43 @@ def _warn(damaged: Sequence[str]) -> None:
 
 
 def show_history(history: History, limit: int) -> None:
+    columns = (
+        Column(tr("Run")),
+        Column(tr("Started"), spare=6),
+        Column(tr("Status")),
+        Column(tr("Team"), spare=4, least=10),
+        Column(tr("Agents"), right=True, spare=5),
+        Column(tr("Time"), right=True, spare=3),
+        Column(tr("Cost"), right=True, spare=1),
+        Column(tr("Goal"), spare=2, least=16),
+    )
+    moment = "%Y-%m-%d %H:%M" if language() else "%b %d %H:%M"
     rows: list[list[Cell]] = [
         [
             run.run,
-            (f"{datetime.fromtimestamp(run.began):%b %d %H:%M}", "dim"),
-            (run.status, mark_of(run.status)[1]),
+            (format(datetime.fromtimestamp(run.began), moment), "dim"),
+            (term(run.status), mark_of(run.status)[1]),
             "-" if run.team == NO_TEAM else run.team,
-            f"{run.agents:,}",
-            duration(round(run.seconds)),
-            run.cost,
+            number(run.agents),
+            shown(duration(round(run.seconds))),
+            shown(run.cost),
             run.goal,
         ]
         for run in history.runs[:limit]
     ]
-    console().print(Grid(_HISTORY, rows) if rows else f"There is no run yet. {_NO_RUNS}", crop=False)
+    nothing = tr("There is no run yet.") + " " + shown(_NO_RUNS)
+    console().print(Grid(columns, rows) if rows else nothing, crop=False)
     if (total := len(history.runs)) > limit:
-        say(f"\nThe latest {limit:,} of {total:,}. See them all: recif monitor history --limit {total}")
+        command = f"recif monitor history --limit {total}"
+        say(
+            "\n"
+            + tr(
+                "The latest {limit:,} of {total:,}. See them all: {command}",
+                limit=limit,
+                total=total,
+                command=command,
+            )
+        )
     _warn(history.damaged)
 
 

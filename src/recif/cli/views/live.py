@@ -97,7 +97,7 @@ def _summarise(state: RunState, result: Result) -> None:
         *([(tr("Pull request"), result.pr.url)] if result.pr else []),
         (
             tr("Cost"),
-            f"{state.cost.shown}, {shown(tokens(result.tokens))}, {shown(duration(result.seconds))}",
+            f"{shown(state.cost)}, {shown(tokens(result.tokens))}, {shown(duration(result.seconds))}",
         ),
         (tr("Report"), report.relative_to(Path.cwd()) if report.is_relative_to(Path.cwd()) else report),
     ]

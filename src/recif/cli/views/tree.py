@@ -65,7 +65,7 @@ def _row(state: RunState, live: bool, lead: str, agent: AgentState, checks: list
         [(lead, "dim"), (f"{symbol} ", colour), (agent.path.rpartition("/")[2], "")],
         (agent.brief.role, "dim"),
         (term(status), colour),
-        cost.shown if cost.usage.cost_usd else "",
+        shown(cost) if cost.usage.cost_usd else "",
         _checks(checks),
         ("" if agent.score is None else tr("review {score:g}/10", score=agent.score), "dim"),
         (tr_count("{n} retry", "{n} retries", again) if again else "", "yellow"),
@@ -81,7 +81,7 @@ def _spend(state: RunState) -> tuple[float, list[str]]:
         words = [tr("{used:,} of {limit:,} tokens", used=used, limit=limits.max_tokens), tr("cost unknown")]
         return used / limits.max_tokens, words
     words = [
-        tr("{cost} of {budget}", cost=cost.shown, budget=shown(dollars(limits.budget_usd))),
+        tr("{cost} of {budget}", cost=shown(cost), budget=shown(dollars(limits.budget_usd))),
         shown(tokens(used)),
     ]
     return (usd or 0) / limits.budget_usd, words

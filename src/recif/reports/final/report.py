@@ -57,7 +57,7 @@ def findings(state: RunState, result: Result, stat: str, earlier: Sequence[RunSt
 
 
 def _the_run(state: RunState, result: Result, repository: str) -> Iterator[str]:
-    facts = {"run": f"`{result.run}`", "time": shown(duration(state.seconds)), "cost": state.cost.shown}
+    facts = {"run": f"`{result.run}`", "time": shown(duration(state.seconds)), "cost": shown(state.cost)}
     yield heading(tr("The run"))
     if result.out:
         yield tr("Result in {folder}, run {run}, {time}, cost {cost}.", folder=code_span(result.out), **facts)

@@ -21,12 +21,12 @@ def _agents(state: RunState, live: bool) -> Iterator[str]:
     def row(agent: AgentState) -> tuple[object, ...]:
         score, cost = "" if agent.score is None else number(agent.score, "g"), agent.cost
         status = term(state.status_of(agent, live))
-        return agent.path, status, len(agent.sessions), score, number(cost.usage.tokens), cost.shown
+        return agent.path, status, len(agent.sessions), score, number(cost.usage.tokens), shown(cost)
 
     yield heading(tr("Agents"))
     if state.root.plan and state.root.plan.reason:
         yield tr("Why this shape: {reason}", reason=plain_markdown(state.root.plan.reason))
-    total = (tr("**Total**"), "", len(state.sessions), "", number(state.cost.usage.tokens), state.cost.shown)
+    total = (tr("**Total**"), "", len(state.sessions), "", number(state.cost.usage.tokens), shown(state.cost))
     rows = [*map(row, state.root.walk()), *[total] * bool(state.root.children)]
     yield table((tr("Agent"), tr("Status"), tr("Sessions"), tr("Review"), tr("Tokens"), tr("Cost")), rows)
     used = dict.fromkeys(
@@ -49,7 +49,7 @@ def _phases(state: RunState) -> Iterator[str]:
             term(phase),
             len(found),
             shown(duration(state.phase_seconds[phase])),
-            Cost.of([state.agents[each.agent].sessions[each.session] for each in found]).shown,
+            shown(Cost.of([state.agents[each.agent].sessions[each.session] for each in found])),
         )
         for phase, found in sessions.items()
         if found
@@ -77,7 +77,7 @@ def executive_summary(state: RunState, result: Result) -> Iterator[str]:
         reworked=reworked,
         passing=passing,
         checks=len(result.checks),
-        cost=state.cost.shown,
+        cost=shown(state.cost),
         budget=shown(dollars(state.limits.budget_usd)),
     )
 

@@ -53,7 +53,7 @@ def session_facts(state: RunState, ended: e.SessionEnded) -> dict[str, str]:
         "Model": plain_markdown(ended.result.model) or tr("not reported"),
         "Turns": str(usage.turns),
         "Tokens": str(usage.tokens),
-        "Cost": Cost.of([session]).shown,
+        "Cost": shown(Cost.of([session])),
         "Ending": term(ended.result.ending),
     }
 
@@ -131,7 +131,7 @@ class Pages:
 
     def _agent_files(self, agent: AgentState) -> dict[str, str]:
         brief, status, ended = agent.brief, term(self._state.status_of(agent, True)), agent.ended
-        indent, role, cost = "  " * agent.path.count("/"), plain_markdown(brief.role), agent.cost.shown
+        indent, role, cost = "  " * agent.path.count("/"), plain_markdown(brief.role), shown(agent.cost)
         self._org[agent.path] = indent + _item(f"{agent.path} ({role})", f"{status}, {cost}")
         terms = {
             tr("Checks"): [check.command for check in brief.checks],
