@@ -94,6 +94,7 @@ def test_every_stored_message_is_recognised_again():
             "L’exécution a été annulée.\n\n```\nIt was cancelled.\n```",
         ),
         ("It needs {0.x}, which did not deliver.", "Il dépend de {0.x}, qui n’a pas livré."),
+        pytest.param("9" * 400 + " tokens", "9" * 400 + " tokens", id="no count"),
         ("An agent's own words", "An agent's own words"),
     ],
 )

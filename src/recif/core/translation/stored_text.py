@@ -9,6 +9,8 @@ from string import Formatter
 
 _FENCED = re.compile(r"(?ms)(`{3,})[^`\n]*$.*?(^\1$|\Z)")
 _LEAD = re.compile(r"\s*(- |; )?")
+_NUMBER = r"\d{1,18}(?:,\d{3}){0,5}(?:\.\d+)?"
+_VALUE = ".{0,4000}?"
 
 
 class _Template:
@@ -29,7 +31,7 @@ class _Template:
         words[-1] += r"(?=\s|$)" if is_sentence else "(?=; |$)"
         values = []
         for index, name in enumerate(names):
-            value = r"\d+(?:,\d{3})*(?:\.\d+)?" if name in self.numbers else ".*?"
+            value = _NUMBER if name in self.numbers else _VALUE
             values.append(f"(?P={name})" if name in names[:index] else f"(?P<{name}>{value})")
         rest = (f"(?>{value}{after})" for value, after in zip(values, words[1:], strict=True))
         return re.compile(words[0] + "".join(rest), re.MULTILINE)
