@@ -195,7 +195,9 @@ def test_the_examples_of_daily_use(project):
             mark("working")
             wait_for("told")
     """)
-    diff, more, _, apply, detach, tell, clean = (example("daily-use", n, RUN="latest") for n in range(7))
+    diff, more, update, apply, detach, tell, clean = (
+        example("daily-use", n, RUN="latest", BRANCH="main") for n in range(7)
+    )
 
     shell(project, detach)
     project.wait_for("working")
@@ -204,7 +206,9 @@ def test_the_examples_of_daily_use(project):
     eventually(lambda: project.resume().code == 0)
     assert "Keep the old flag" in project.sessions(agent="root/cli", step="review")[0].prompt
     assert "+cli" in shell(project, diff)
-    shell(project, more + apply)
+    shell(project, more)
+    project.commit({"moved.txt": "The base has moved.\n"})
+    shell(project, update + apply)
     assert {"cli.txt", "root.txt"} <= project.files("HEAD")
     assert "Freed" in shell(project, clean)
 
