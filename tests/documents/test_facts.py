@@ -56,6 +56,8 @@ def check(text):
         "La part est de 38,5 % (ventes.xlsx, feuille Ventes).",
         "L'entretien coûte 18,50 € ([ventes](<ventes.xlsx#sheet=coûts 2025>)).",
         f"Nous visons 500 clients. Le marché croît de 12,5 %. {P2}",
+        f"| Année | Hausse |\n|-|-|\n| 2025 | 12,5 % |\n\n*Source : {P2}*",
+        f"Selon {P2} :\n\n- la hausse est de 12,5 %",
         "Soit 2*3*4 + 1 = 25.",
     ],
 )

@@ -21,7 +21,7 @@ _SENTENCE_END = re.compile(
     rf"(?:(?<!\b[A-Z])(?<!\b[cC]f)(?<!\bMme)(?<!\b[MD]r)[.!?](?: ?[»”\"])?|(?=\n))(?:{_ASIDE})?"
     rf"(?=\s*(?<=\s)(?:[A-ZÀ-Ý«“\"]|\d+ ?%|{MARK} [a-zà-ÿ]))"
 )
-_ATTRIBUTION = re.compile(r"\s(?:[\u2013\u2014]|--|(?i:source) ?:)(?=[^\u2013\u2014]{0,150}$)")
+_ATTRIBUTION = re.compile(r"\s(?:[\u2013\u2014]|--|(?i:sources?) ?:)(?=[^\u2013\u2014]{0,150}$)")
 _NEAR = 30
 
 
@@ -119,32 +119,37 @@ class Outline:
             elif cited := self._cited(text):
                 yield from (Claim(found[0], cited, firm=False) for found in QUOTED.finditer(sentence))
 
+    def _around(self, node: SyntaxTreeNode) -> list[Citation]:
+        """Finds what a whole table or list cites, in the line that introduces it or the one that signs it."""
+        before, after = node.previous_sibling, node.next_sibling
+        if after and after.type == "paragraph" and _ATTRIBUTION.match(f" {words_of(after)}"):
+            return self._cited(self._text(after))
+        introduces = before and before.type == "paragraph" and self.passages[-1].rstrip().endswith(":")
+        return self._cited(self.passages[-1]) if introduces else []
+
     def _table(self, node: SyntaxTreeNode) -> None:
         rows = [[self._text(cell) for cell in row.children] for row in node.walk() if row.type == "tr"]
         self.tables.append([[re.sub(MARK, "", cell) for cell in row] for row in rows])
+        whole = self._cited("".join(rows[0])) or self._around(node)
         for row in rows:
             self.passages += row
             self.claims += [claim for cell in row for claim in self._sentences(cell)]
-            if cited := self._cited("".join(row)):
+            if cited := self._cited("".join(row)) or (whole if row is not rows[0] else []):
                 rest = [cell for cell in row if not re.search(MARK, cell)]
                 self.claims += [Claim(cell, cited, firm=bool(QUOTED.fullmatch(cell))) for cell in rest]
 
     def _block_quote(self, node: SyntaxTreeNode) -> None:
         """One without quotation marks may be a call-out, unless it is introduced or signed as a quotation."""
-        lead = self.passages[-1] if node.previous_sibling and self.passages else ""
-        lead = lead if lead.rstrip().endswith(":") else ""
+        around = self._around(node)
         self.passages.append(text := self._text(node))
-        after = node.next_sibling
-        if after and after.type == "paragraph" and _ATTRIBUTION.match(f" {words_of(after)}"):
-            text += f"\n{self._text(after)}"
-        if not (cited := self._cited(text) or self._cited(lead)):
+        if not (cited := self._cited(text) or around):
             return
         if QUOTED.search(text):
             self.claims += self._sentences(text, cited if QUOTED.match(text) else ())
             return
         words = re.split(MARK, _ATTRIBUTION.split(text)[0])[0]
         signed = re.search(rf"(?:\n|[.!?] )(?:[\u2013\u2014]|--) ?[^\n.]{{0,80}}{MARK}", text)
-        self.claims.append(Claim(f"«{words}»", cited, firm=bool(signed or self._cited(lead))))
+        self.claims.append(Claim(f"«{words}»", cited, firm=bool(signed or around)))
         self.claims += [] if signed else self._sentences(text)
 
     def _read(self, blocks: Sequence[SyntaxTreeNode]) -> None:
@@ -157,4 +162,7 @@ class Outline:
                 self.passages.append(text := self._text(node))
                 self.claims += self._sentences(text)
             else:
+                around, first = self._around(node) if node.type.endswith("_list") else [], len(self.passages)
                 self._read(node.children)
+                uncited = [text for text in self.passages[first:] if around and not re.search(MARK, text)]
+                self.claims += [Claim(text, around, firm=False) for text in uncited]

@@ -13,7 +13,7 @@ from itertools import combinations, pairwise
 from recif.documents.form import NO_TEXT, Unit, parts
 from recif.documents.numbers import NUMBERS, Number, plain, readings
 
-_LINK_TARGET = re.compile(r"\]\([^()\s]*\)|\[\^\w+\]")
+_LINK_TARGET = re.compile(r"\]\([^()\s]*\)|\[\^[\w-]+\]")
 _WORD = re.compile(r"\d{1,3}(?:[ ,]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)?|[^\W\d_]+")
 _OMISSION = re.compile(r"\[[^\[\]]*\]|\((?:…|\.\.\.)\)|…|\.\.\.")
 _NOTE_CALL = r"(?:<\d{1,2}>)?"

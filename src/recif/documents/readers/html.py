@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from bs4 import BeautifulSoup, Tag
@@ -11,6 +12,8 @@ from recif.documents.form import table
 from recif.documents.reading import plain_text
 
 _WIDEST_SPAN = 1000
+_NOTE = re.compile(r"(foot|end)note(?P<back>-ref)?-\d+")
+"""How mammoth names the notes of a DOCX file, and the links back from them."""
 
 
 def _span(cell: Tag, direction: str) -> int:
@@ -51,6 +54,16 @@ class _Converter(MarkdownConverter):
                 spanning[column] = number + _span(cell, "rowspan"), line[column]
                 column += _span(cell, "colspan")
             yield [line.get(column, "") for column in range(max(line, default=-1) + 1)]
+
+    def convert_a(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        if note := _NOTE.fullmatch(str(el.get("href", "")).removeprefix("#")):
+            return "" if note["back"] else f"[^{note[0]}]"
+        return str(super().convert_a(el, text, parent_tags))  # type: ignore[misc]
+
+    def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        if note := _NOTE.fullmatch(str(el.get("id", ""))):
+            return f"[^{note[0]}]: {' '.join(text.split())}\n"
+        return str(super().convert_li(el, text, parent_tags))  # type: ignore[misc]
 
     def convert_img(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return f"(Picture: {alt})" if (alt := el.get("alt")) else ""
