@@ -1,6 +1,10 @@
-"""Récif's own cost with instant agents, beside a plain git script that does the same work."""
+"""Récif's own cost with instant agents, beside a plain git script that does the same work.
+
+Given the path of another version's `recif`, it times one task under both instead.
+"""
 
 import os
+import sys
 from statistics import median
 
 from rig import RECIF, report, rig, tasks
@@ -30,5 +34,15 @@ def main():
         report("The coordinator's peak memory", fresh.recif(tasks(8), memory=True).megabytes, "MB", 100)
 
 
+def beside(other):
+    samples = {RECIF: [], other: []}
+    for _ in range(ROUNDS):
+        for program, seconds in samples.items():
+            with rig() as fresh:
+                seconds.append(fresh.time([program, *fresh.command(tasks(1))[1:]]).seconds)
+    ours, theirs = map(median, samples.values())
+    report(f"1 task, against the other version ({ours:.2f} s, {theirs:.2f} s)", ours / theirs, "x", 0.7)
+
+
 if __name__ == "__main__":
-    main()
+    beside(sys.argv[1]) if sys.argv[1:] else main()

@@ -125,7 +125,7 @@ def main():
         samples = [(*recif(plan), *bernstein(plan)) for _ in range(rounds)]
         ours, our_memory, theirs, their_memory = map(median, zip(*samples, strict=True))
         print(f"{name}: Récif {ours:.2f} s, {our_memory:.0f} MB; peer {theirs:.1f} s, {their_memory:.0f} MB")
-        report("  Times faster", theirs / ours, "x", 15, at_least=True)
+        report("  Times faster", theirs / ours, "x", 25, at_least=True)
         report("  Share of its memory", our_memory / their_memory, "x", 0.25)
 
 

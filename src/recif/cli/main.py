@@ -93,7 +93,7 @@ def _arguments() -> list[str]:
 
 def main() -> None:
     # Imports make many objects and no garbage: collecting as eagerly as usual, and at exit, only costs time.
-    gc.set_threshold(50_000)
+    gc.set_threshold(300_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

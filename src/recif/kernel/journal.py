@@ -34,7 +34,9 @@ def _records() -> TypeAdapter[Event]:
 
 def parse(line: bytes, source: object) -> Event:
     try:
-        event = _records().validate_json(line)
+        # A new run reads only its first record, and need not build a reader for every other kind.
+        first = b'"type": "run_started"' in line[:100]
+        event = RunStarted.model_validate_json(line) if first else _records().validate_json(line)
     except ValidationError:
         with suppress(ValueError, KeyError, TypeError):
             refuse_newer(json.loads(line)["v"], FORMAT, source)

@@ -154,9 +154,9 @@ def _set_aside(path: Path) -> None:
     path.rename(next(name for name in names if not os.path.lexists(name)))
 
 
-def sync(folder: Path) -> list[str]:
+def sync(folder: Path, loaded: Team | None = None) -> list[str]:
     """Rewrites the adapters, and gives the paths that changed. A person's file in the way is set aside."""
-    differences = list(_differences(load(folder), folder))
+    differences = list(_differences(loaded or load(folder), folder))
     for path, _ in differences:
         if not (folder / path).parent.resolve().is_relative_to(folder.resolve()):
             raise InputError(f"{folder / path} is behind a link that leaves the team.", "Remove the link.")

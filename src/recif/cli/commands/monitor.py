@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -15,11 +14,6 @@ from recif.cli.views.output import say, say_json
 from recif.core.errors import InputError
 
 app = typer.Typer()
-
-
-def _expect_many_records() -> None:
-    """They all stay in use, so looking for garbage among them would only cost time."""
-    gc.set_threshold(200_000)
 
 
 @app.command()
@@ -37,7 +31,6 @@ def monitor(
     json: flags.Json = False,
 ) -> None:
     """Watch a run or a backlog, list past runs, or see how well teams have done."""
-    _expect_many_records()
     from recif.app.project import Project
 
     project = Project.find()
@@ -128,7 +121,6 @@ def web(
     json: flags.Json = False,
 ) -> None:
     """Serve a dashboard to watch and steer runs, on this machine only."""
-    _expect_many_records()
     from recif.app.project import Project
     from recif.web.server import serve
 

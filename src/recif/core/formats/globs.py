@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from typing import TYPE_CHECKING
 
-from pathspec import GitIgnoreSpec
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 _NAME_IN_BRACKETS = re.compile(r"(?:(?<=/)|^)\[([^/]*[^\W\d]{2}[^/]*)\](?=[/.]|$)")
 
@@ -26,6 +28,8 @@ def anchored(pattern: str) -> str:
 @cache
 def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
     """Brackets are part of a name, as in app/[user-id]/, unless they are a class, as in *.[ch]."""
+    from pathspec import GitIgnoreSpec
+
     return GitIgnoreSpec.from_lines(_NAME_IN_BRACKETS.sub(r"\\[\1\\]", pattern) for pattern in patterns)
 
 
@@ -37,7 +41,8 @@ def is_valid(pattern: str) -> bool:
 
 
 def matches(patterns: Iterable[str], path: str) -> bool:
-    return _spec(tuple(map(_tidy, patterns))).match_file(path)
+    tidy = tuple(map(_tidy, patterns))
+    return bool(tidy) and _spec(tidy).match_file(path)
 
 
 def owned(patterns: Iterable[str], path: str) -> bool:

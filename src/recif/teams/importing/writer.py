@@ -51,5 +51,5 @@ def write(draft: Draft, source: Path, folder: Path, name: str) -> Team:
     instructions = "\n\n".join(draft.instructions) or f"# {name}\n\n{settings['description']}"
     write_all(draft.files, folder)
     team = save(Team(settings, instructions, roles), folder)
-    adapters.sync(folder)
+    adapters.sync(folder, team)
     return team
