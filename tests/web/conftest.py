@@ -60,14 +60,27 @@ def browser(tmp_path_factory):
 
 
 @pytest.fixture
-def page(browser):
-    """Any script error, refusal by the content policy, dialog or request to elsewhere fails the test."""
-    page, faults = browser.new_page(), []
-    page.on("pageerror", faults.append)
-    page.on("dialog", faults.append)
-    page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
-    page.on("request", lambda sent: re.match(r"http://127|file:|data:", sent.url) or faults.append(sent.url))
-    page.set_default_timeout(60_000)
-    yield page
-    page.close()
+def tab(browser):
+    """Opens pages. Any script error, refusal by the content policy, dialog or request to elsewhere fails."""
+    pages, faults = [], []
+
+    def opened(**options):
+        pages.append(page := browser.new_page(**options))
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
+        page.on(
+            "request", lambda sent: re.match(r"http://127|file:|data:", sent.url) or faults.append(sent.url)
+        )
+        page.set_default_timeout(60_000)
+        return page
+
+    yield opened
+    for page in pages:
+        page.close()
     assert faults == []
+
+
+@pytest.fixture
+def page(tab):
+    return tab()

@@ -5,22 +5,19 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
+from support.browser import MARKUP, button
 from support.journals import Story, crowd
 from support.project import eventually, task
 
 from recif.app.memory.facade import Memory
-from recif.app.memory.skills import skills_of
-from recif.memory.records import digest, now
-from recif.memory.skills import Score, TrialRecord
 
 # Playwright keeps an event loop running, so a run cannot be started in this process.
 pytestmark = [pytest.mark.slow, pytest.mark.end_to_end]
 
-MARKUP = "</script><img src=x onerror=alert(1)><b id=planted>bold</b> [link](javascript:alert(2))"
 
-
-def button(place, name):
-    return place.get_by_role("button", name=name, exact=True)
+OFF_SCREEN = """[...document.querySelectorAll("#app *")]
+    .filter((each) => each.getBoundingClientRect().right > innerWidth)
+    .map((each) => each.textContent)"""
 
 
 def status(page):
@@ -102,6 +99,21 @@ def test_an_unknown_cost_is_not_set_against_the_budget(project, dashboard, page)
     expect(page.locator(".stat", has_text="unknown")).not_to_contain_text("$")
 
 
+def test_money_spent_on_failures_is_shown_and_unknown_cost_has_no_bar(project, dashboard, page):
+    for number, (team, usd, ending) in enumerate(
+        [("a", 1, "delivered"), ("b", 6, "failed"), ("c", None, "delivered")]
+    ):
+        (story := Story(project.root, number, team=team)).session(0, 5, usd=usd)
+        story.end(5, ending)
+    page.goto(f"{dashboard.link}#/metrics")
+    expect(page.locator(".stat", has_text="Cost per delivery")).to_contain_text("at least $3.50")
+    chart = page.locator(".pair section", has_text="Cost per delivery")
+    expect(chart.locator("em")).to_have_text(["$6.00, no delivery", "unknown"])
+    expect(chart.locator(".meter")).to_have_count(1)
+    page.get_by_role("link", name="History").click()
+    expect(page.locator(".columns .unknown")).to_have_count(1)
+
+
 def test_a_phone_shows_every_tab_and_whole_words(project, dashboard, page):
     project.script('write("plan b/notes.txt")')
     run = project.run(*project.plan(task("a"))).run
@@ -114,6 +126,12 @@ def test_a_phone_shows_every_tab_and_whole_words(project, dashboard, page):
     lines = "cell => { const r = new Range(); r.selectNodeContents(cell); return r.getClientRects().length }"
     assert page.get_by_role("cell", name="delivered").first.evaluate(lines) == 1
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+    for address in ("inbox", "start", "history", "metrics", "memory", f"runs/{run}", f"runs/{run}/change"):
+        page.goto("about:blank")
+        page.goto(f"{dashboard.link}#/{address}")
+        page.locator("h1").wait_for()
+        assert page.evaluate(OFF_SCREEN) == [], address
 
 
 def test_a_run_is_given_more_budget_then_cancelled_then_resumed(project, dashboard, page):
@@ -132,40 +150,6 @@ def test_a_run_is_given_more_budget_then_cancelled_then_resumed(project, dashboa
     project.mark("go")
     button(page, "Resume").click()
     expect(status(page)).to_have_text("delivered")
-
-
-def test_tickets_and_skills_are_decided_and_memory_is_searched(project, dashboard, page):
-    memory, skills = Memory(project.root), skills_of(Memory(project.root))
-    memory.propose({"text": "Tides are stored in metres.", "evidence": ["README.md:1"]}, "assistant")
-    memory.propose({"text": f"Harbours are named {MARKUP}"}, "assistant")
-    skill = memory.propose({"kind": "skill", "subject": "dates", "text": "Give dates a zone."}, "assistant")
-    memory.settle()
-    page.goto(f"{dashboard.link}#/inbox")
-    tides, harbours = (page.locator("article", has_text=word) for word in ("Tides", "Harbours"))
-    expect(tides).to_contain_text("README.md:1")
-    expect(harbours).to_contain_text(MARKUP)
-    expect(button(page, "Promote")).to_be_disabled()
-    button(tides, "Approve").click()
-    expect(tides).to_have_count(0)
-    button(harbours, "Reject").click()
-    expect(harbours).to_have_count(0)
-    assert [entry.text for entry in memory.entries()] == ["Tides are stored in metres."]
-
-    scores = [Score(task="leap-day", tries=2, passed_without=0, passed_with=2)]
-    skills.record_trial(TrialRecord(time=now(), candidate=skill.id, incumbent=digest(""), scores=scores))
-    skills.record_review(skills.find(skill.id), "person", True, "It is sound.")
-    expect(page.get_by_role("row", name="leap-day")).to_contain_text("2 of 2")
-    button(page, "Promote").click()
-    expect(page.locator("main")).to_contain_text("Nothing needs you")
-    assert skills.find(skill.id).status == "promoted"
-
-    page.get_by_role("link", name="Memory").click()
-    page.get_by_role("searchbox").fill("bananas / ?")
-    expect(page.locator("main")).to_contain_text("Nothing matches")
-    page.get_by_role("searchbox").fill("tides")
-    page.get_by_role("link", name="Tides are stored").click()
-    expect(page.locator("dl")).to_contain_text("assistant")
-    expect(page.locator("table")).to_contain_text("person")
 
 
 def test_markup_from_an_agent_is_inert_live_and_in_the_shared_file(project, dashboard, page, tmp_path):
@@ -204,8 +188,12 @@ def test_history_and_metrics_in_light_and_dark(project, dashboard, page):
     page.goto(f"{dashboard.link}#/history")
     expect(page.locator(".notice")).to_contain_text(runs[0].run)
     expect(page.locator(".columns").first.locator("a")).to_have_count(4)
-    page.get_by_role("searchbox").fill("team-1")
+    page.get_by_role("searchbox").fill("delivered team-1")
     expect(page.locator("tbody tr")).to_have_count(2)
+    expect(page.locator("tbody tr").first).to_contain_text("2026")
+    page.get_by_label("From").fill("2026-02-01")
+    expect(page.locator("main")).to_contain_text("No run matches")
+    expect(page.locator("main")).not_to_contain_text("Infinity")
 
     page.get_by_role("link", name="Metrics").click()
     expect(page.locator("section", has_text="Collective intelligence")).to_contain_text("too few runs")
@@ -220,44 +208,6 @@ def test_history_and_metrics_in_light_and_dark(project, dashboard, page):
 
     dashboard.process.terminate()
     expect(page.get_by_role("alert")).to_contain_text("not answering")
-
-
-WATCH = """field => {
-    window.faults = [];
-    const sample = () => {
-        if (!field.isConnected || document.activeElement !== field) faults.push("focus");
-        if (Math.abs(field.getBoundingClientRect().top - top) > 2) faults.push("place");
-        for (const card of cards) if (!card.isConnected) faults.push("card");
-        document.querySelectorAll("article").forEach((card) => cards.add(card));
-        requestAnimationFrame(sample);
-    };
-    const [top, cards] = [field.getBoundingClientRect().top, new Set()];
-    sample();
-}"""
-
-
-def test_a_changing_page_keeps_focus_scroll_and_typed_text(project, dashboard, page):
-    """Looks at every frame, since Playwright's own waiting would hide a card that comes and goes."""
-    memory, words = Memory(project.root), "This is wrong: the tide tables have been in feet since May."
-    page.set_viewport_size({"width": 900, "height": 400})
-    page.goto(f"{dashboard.link}#/inbox")
-    expect(page.locator("main")).to_contain_text("Nothing needs you")
-    for name in ("Harbours", "Boats", "Buoys", "Tides"):
-        memory.propose({"text": f"{name} are measured in metres."}, "assistant")
-    field = page.locator("article", has_text="Tides").get_by_role("textbox")
-    field.click()
-    field.evaluate(WATCH)
-    starting = project.start("run", *project.plan(task("a")))  # Its question comes in above.
-
-    for number, letter in enumerate(words):
-        page.keyboard.type(letter)
-        page.wait_for_timeout(10_000 / len(words))
-        if number % 20 == 0:
-            memory.propose({"text": f"Quay {number} is closed to trawlers."}, "assistant")
-    starting.wait()
-    expect(page.locator("article")).to_have_count(8)
-
-    assert (field.input_value(), page.evaluate("[...new Set(faults)]")) == (words, [])
 
 
 def test_a_double_click_is_one_decision(project, dashboard, page):

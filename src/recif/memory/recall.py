@@ -25,6 +25,7 @@ _SOUL = {
     "open-loop": ("Open loops", 800),
 }
 """The title of each kind's part, and the characters that it may take."""
+SOUL_TITLES = {kind: title for kind, (title, _) in _SOUL.items()}
 
 
 def quoted(entry: Entry) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveInt
 
@@ -33,6 +34,21 @@ class Seen(Document):
 class Choice(Seen):
     approved: bool
     text: str = ""
+
+
+class TicketChoice(Choice):
+    replaces: list[str] | None = None
+    """The entries to retire. By default, those that it contradicts or shares a subject with."""
+
+
+class Correction(Seen):
+    text: str
+
+
+class EntryQuery(Document):
+    among: Literal["live", "unsettled", "retired"] = "live"
+    words: str = ""
+    limit: PositiveInt = 100
 
 
 class Answer(Choice):

@@ -16,7 +16,7 @@ def _is_dealt_with(branch: Branch, heads: dict[str, str]) -> bool:
     result = branch.result
     if branch.unfinished:
         return False
-    deleted = result.status == "delivered" and f"refs/heads/{result.charter.branch}" not in heads
+    deleted = f"refs/heads/{result.charter.branch}" not in heads
     applied = bool(branch.fit and branch.fit.applied)
     return applied or deleted or result.status == "cancelled" or branch.pull.state != "open"
 

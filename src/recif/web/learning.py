@@ -1,8 +1,9 @@
-"""What the dashboard shows of memory and skills. Each call opens them afresh, in its own thread."""
+"""Shows the tickets and skills that wait, and decides on them. Each call opens memory afresh."""
 
 from __future__ import annotations
 
 import threading
+from collections import Counter
 from pathlib import Path
 
 from recif.app.memory.facade import Memory
@@ -11,11 +12,8 @@ from recif.core.errors import InputError, RecifError
 from recif.core.formats.text import headline
 from recif.memory.records import CHANGES, Entry, Ticket, digest
 from recif.memory.skills import Candidate, Skills
-from recif.web import markup
-from recif.web.decisions import Choice, Outcome
+from recif.web.decisions import Choice, Outcome, TicketChoice
 from recif.web.encoding import Json
-
-_MOST_ENTRIES = 100
 
 
 def _candidate(skills: Skills, candidate: Candidate) -> Json:
@@ -30,16 +28,17 @@ def _candidate(skills: Skills, candidate: Candidate) -> Json:
 
 
 def _ticket(memory: Memory, ticket: Ticket) -> Json:
-    replaces = memory.replaced_by(ticket)
+    replaces, clashes = memory.replaced_by(ticket), memory.clashes(ticket)
     return {
         **vars(ticket),
         "replaces": replaces,
-        "seen": digest(ticket.text, *(each.id for each in replaces)),
+        "clashes": clashes,
+        "seen": digest(ticket.text, *(each.id for each in (*replaces, *clashes))),
     }
 
 
 def _admission(memory: Memory, ticket: Ticket, shown: list[Entry]) -> Outcome:
-    """Says what approving a ticket did. `shown` are the entries that it was to replace."""
+    """Says what approving a ticket did. `shown` are the entries that it clashed with."""
     if ticket.kind in CHANGES:
         return Outcome(f"Approved as a candidate {ticket.kind}. Agents get it only once it is promoted.")
     live = memory.live()
@@ -47,6 +46,9 @@ def _admission(memory: Memory, ticket: Ticket, shown: list[Entry]) -> Outcome:
     retired = {entry.id for entry in shown} - {entry.id for entry in live}
     said = ["Approved.", "It is now in memory." if added else "It added no entry."]
     said += [f'Retired: "{headline(entry.text)}"' for entry in shown if entry.id in retired]
+    said += [
+        f'Kept beside it: "{headline(entry.text)}"' for entry in shown if added and entry.id not in retired
+    ]
     return Outcome(" ".join(said), not (added or retired))
 
 
@@ -67,6 +69,15 @@ class Learning:
         tickets = [ticket for ticket in tickets if ticket["id"] not in as_skills]
         return {"tickets": tickets, "skills": candidates, "damaged": []}
 
+    def evidence(self) -> Json:
+        """Reads from the code what each waiting ticket cites, and how many entries are unsettled."""
+        try:
+            memory = Memory(self._root)
+            cited = {ticket.id: memory.citations(ticket) for ticket in memory.queue()}
+            return {"cited": cited, "unsettled": Counter(entry.status for entry in memory.unsettled())}
+        except RecifError:  # `waiting` says why.
+            return {"cited": {}, "unsettled": {}}
+
     def rule_on_skill(self, name: str, choice: Choice) -> Outcome:
         skills = skills_of(Memory(self._root))
         with self._deciding:
@@ -80,7 +91,7 @@ class Learning:
             skills.promote(candidate.id)
         return Outcome("Promoted. Runs that start from now on will use it.")
 
-    def rule_on_ticket(self, name: str, choice: Choice) -> Outcome:
+    def rule_on_ticket(self, name: str, choice: TicketChoice) -> Outcome:
         memory = Memory(self._root)
         with self._deciding:
             ticket = memory.ticket(name)
@@ -89,24 +100,12 @@ class Learning:
             if not choice.approved:
                 memory.reject(ticket.id, choice.text)
                 return Outcome("Rejected.")
-            shown = memory.replaced_by(ticket)
-            if ticket.status == "open":  # The curator may find that it would replace more than was shown.
+            shown = memory.clashes(ticket)
+            if ticket.status == "open":  # The curator may find that it clashes with more than was shown.
                 memory.require_person()
                 memory.settle(ticket.source.run)
                 ticket = memory.ticket(ticket.id)
                 if ticket.status in ("accepted", "duplicate"):
                     return _admission(memory, ticket, shown)
-            choice.refuse_unless(_ticket(memory, ticket)["seen"], "What it would replace has changed")
-            return _admission(memory, memory.approve(ticket.id), shown)
-
-    def search(self, query: str) -> Json:
-        """With no words, the newest entries."""
-        memory = Memory(self._root)
-        found = memory.search(query, _MOST_ENTRIES) if query.strip() else memory.entries()[::-1]
-        return {"entries": found[:_MOST_ENTRIES], "total": len(found), "damaged": memory.damage()}
-
-    def provenance(self, entry: str) -> object:
-        return Memory(self._root).why(entry)
-
-    def soul(self) -> Json:
-        return {"text": markup.tree(Memory(self._root).soul())}
+            choice.refuse_unless(_ticket(memory, ticket)["seen"], "What it clashes with has changed")
+            return _admission(memory, memory.approve(ticket.id, choice.replaces), shown)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -16,19 +15,10 @@ from recif.core.formats.documents import validate
 from recif.core.model import Document
 from recif.core.translation import in_language
 from recif.web import agents, documents
+from recif.web import decisions as d
 from recif.web.dashboard import Dashboard
-from recif.web.decisions import (
-    Answer,
-    Application,
-    Choice,
-    FollowUp,
-    Instruction,
-    NewLimits,
-    NewWork,
-    Publication,
-    Seen,
-)
 from recif.web.encoding import encode
+from recif.web.entries import Entries
 from recif.web.home import home
 from recif.web.learning import Learning
 from recif.web.review import Review
@@ -42,20 +32,25 @@ def _read(kind: type[Document], content: bytes) -> Document:
         raise InputError("The request is not JSON.") from None
 
 
-def _route(path: str, handler: Callable[..., object], body: type[Document] | None = None) -> Route:
-    """The handler gets the parts of the path, then for a POST the body."""
+def _route(
+    path: str,
+    handler: Callable[..., object],
+    body: type[Document] | None = None,
+    query: type[Document] | None = None,
+) -> Route:
+    """The handler gets the parts of the path, then the body of a POST or the query of a GET."""
 
     @in_language("en")
-    def respond(arguments: list[Any], content: bytes) -> tuple[str, int]:
+    def respond(request: Request, content: bytes) -> tuple[str, int]:
         try:
-            given = [_read(body, content)] if body else []
-            return encode(handler(*arguments, *given)), 200
+            asked = {name: value for name, value in request.query_params.items() if name != "token"}
+            given = [_read(body, content)] if body else [validate(query, asked, "The query")] if query else []
+            return encode(handler(*request.path_params.values(), *given)), 200
         except (RecifError, OSError) as error:
             return encode({"error": str(error)}), 400
 
     async def endpoint(request: Request) -> Response:
-        arguments = list(request.path_params.values())
-        text, status = await run_in_threadpool(respond, arguments, await request.body())
+        text, status = await run_in_threadpool(respond, request, await request.body())
         return Response(text, status, media_type="application/json")
 
     return Route(f"/api{path}", endpoint, methods=["POST" if body else "GET"])
@@ -64,6 +59,7 @@ def _route(path: str, handler: Callable[..., object], body: type[Document] | Non
 def routes(dashboard: Dashboard) -> list[Route]:
     repository, learning = dashboard.project.repository, Learning(dashboard.project.root)
     review, starter = Review(dashboard), Starter(dashboard)
+    entries = Entries(dashboard.project.root)
 
     def of_run(describe: Callable[..., object], *given: object) -> Callable[..., object]:
         def handler(run: str, *more: str) -> object:
@@ -81,11 +77,11 @@ def routes(dashboard: Dashboard) -> list[Route]:
 
     return [
         _route("/inbox", inbox),
-        _route("/home", lambda: home(dashboard, review.branches)),
+        _route("/home", lambda: home(dashboard, review.branches) | learning.evidence()),
         _route("/history", lambda: dashboard.history().listing()),
         _route("/metrics", lambda: dashboard.history().metrics),
-        _route("/start/run/preview", starter.preview_run, NewWork),
-        _route("/start/run", starter.start_run, NewWork),
+        _route("/start/run/preview", starter.preview_run, d.NewWork),
+        _route("/start/run", starter.start_run, d.NewWork),
         _route("/runs/{run}", of_run(documents.run)),
         _route("/runs/{run}/graveyard", of_run(documents.graveyard)),
         _route("/runs/{run}/report", of_run(documents.report, repository)),
@@ -94,17 +90,21 @@ def routes(dashboard: Dashboard) -> list[Route]:
         _route("/runs/{run}/change", review.change),
         _route("/diffs/{old}/{new}", review.diffs.listing),
         _route("/diffs/{old}/{new}/{file:int}/{page:int}", review.diffs.page),
-        _route("/runs/{run}/answer", dashboard.answer, Answer),
-        _route("/runs/{run}/tell", dashboard.tell, Instruction),
-        _route("/runs/{run}/resume", dashboard.resume, NewLimits),
-        _route("/runs/{run}/cancel", dashboard.cancel, Seen),
-        _route("/runs/{run}/follow-up", review.follow_up, FollowUp),
-        _route("/runs/{run}/update", review.update, Seen),
-        _route("/runs/{run}/apply", review.apply, Application),
-        _route("/runs/{run}/pull", review.publish, Publication),
-        _route("/memory/soul", learning.soul),
-        _route("/memory/search/{query:path}", learning.search),
-        _route("/memory/entries/{id}", learning.provenance),
-        _route("/tickets/{id}", learning.rule_on_ticket, Choice),
-        _route("/skills/{id}", learning.rule_on_skill, Choice),
+        _route("/runs/{run}/answer", dashboard.answer, d.Answer),
+        _route("/runs/{run}/tell", dashboard.tell, d.Instruction),
+        _route("/runs/{run}/resume", dashboard.resume, d.NewLimits),
+        _route("/runs/{run}/cancel", dashboard.cancel, d.Seen),
+        _route("/runs/{run}/follow-up", review.follow_up, d.FollowUp),
+        _route("/runs/{run}/update", review.update, d.Seen),
+        _route("/runs/{run}/apply", review.apply, d.Application),
+        _route("/runs/{run}/pull", review.publish, d.Publication),
+        _route("/memory/soul", entries.soul),
+        _route("/memory/search/{query:path}", entries.search),
+        _route("/memory/entries", entries.listing, query=d.EntryQuery),
+        _route("/memory/entries/{id}", entries.provenance),
+        _route("/memory/entries/{id}/confirm", entries.confirm, d.Seen),
+        _route("/memory/entries/{id}/correct", entries.correct, d.Correction),
+        _route("/memory/entries/{id}/forget", entries.forget, d.Seen),
+        _route("/tickets/{id}", learning.rule_on_ticket, d.TicketChoice),
+        _route("/skills/{id}", learning.rule_on_skill, d.Choice),
     ]

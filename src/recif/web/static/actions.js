@@ -46,7 +46,7 @@ async function send(element, body, { path, done, refused }) {
 
 /**
  * Posts its fields to `target.path` with `known`, which says what is being decided and on what the person
- * saw, and with what `more()` gives at that moment. Then it calls `done(answer)` or `refused()`.
+ * saw, and as `shape(fields)` makes them at that moment. Then it calls `done(answer)` or `refused()`.
  */
 export function form(key, target, ...content) {
   if (snapshot) return null;
@@ -56,7 +56,7 @@ export function form(key, target, ...content) {
     const isGiven = ([name, value]) => value !== "" || event.target.elements[name].tagName === "TEXTAREA";
     const fields = Object.fromEntries([...new FormData(event.target)].filter(isGiven));
     if (choice) fields.approved = choice === "yes";
-    if (!sending) send(event.target, { ...fields, ...target.known, ...target.more?.() }, target);
+    if (!sending) send(event.target, { ...(target.shape?.(fields) ?? fields), ...target.known }, target);
   }
   function onclick(event) {
     if (event.detail > 1 && event.target.closest("button")) event.preventDefault(); // Half of a double click.
@@ -81,14 +81,14 @@ export const words = (hint, more = {}, text = "") =>
 export const option = (name, label) => h("label.option", h("input", { type: "checkbox", name }), label);
 
 /** A yes or a no, with a comment. `fields` are sent along. */
-export const ruling = (key, path, known, { hint, yes = "Approve", barred }, ...fields) =>
+export const ruling = (key, target, { hint, yes = "Approve", barred }, ...fields) =>
   form(
     key,
-    { path, known },
+    target,
     fields,
     words(hint),
     h("button.primary", { value: "yes", disabled: barred }, yes),
-    h("button", { value: "no" }, "Reject"),
+    h("button", { value: "no", formnovalidate: true }, "Reject"),
   );
 
 const planEditor = ({ text, edited }) =>
@@ -116,8 +116,7 @@ export function question(asked, withRun) {
     verbatim(asked.text),
     ruling(
       key,
-      `/runs/${asked.run}/answer`,
-      { question: asked.id, seen: asked.seen },
+      { path: `/runs/${asked.run}/answer`, known: { question: asked.id, seen: asked.seen } },
       terms,
       asked.plan && planEditor(asked.plan),
     ),

@@ -20,7 +20,7 @@ const ROUTES = [
   [/^\/start(?:\/(\w+))?$/, "Start", startPage],
   [/^\/history$/, "History", historyPage],
   [/^\/metrics(?:\/(\w+))?$/, "Metrics", metricsPage],
-  [/^\/memory(?:\/(\w+))?(?:\/(\w+))?$/, "Memory", memoryPage],
+  [/^\/memory(?:\/(\w+))?(?:\/(.*))?$/, "Memory", memoryPage],
 ];
 const SECTIONS = {
   Inbox: ["#/inbox", "M3 13l3-8h12l3 8v6H3zM3 13h5l1 3h6l1-3h5"],

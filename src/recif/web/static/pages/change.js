@@ -96,7 +96,7 @@ function taking(change, to) {
 }
 
 function followUp(change, to, comments) {
-  const target = { ...to("follow-up"), more: () => ({ comments: comments.written() }) };
+  const target = { ...to("follow-up"), shape: (fields) => ({ ...fields, comments: comments.written() }) };
   const listed = ({ path, line, outdated, text, remove }) =>
     h(
       "li",

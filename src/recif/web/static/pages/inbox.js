@@ -7,25 +7,48 @@ import { counted } from "../format.js";
 import * as ui from "../parts.js";
 import { patch } from "../text.js";
 import { workRow } from "../work.js";
-import { evidence, proposer } from "./memory.js";
+import { entryLink, evidence, proposer } from "./entry.js";
 
 const HINT = "Why you reject it (optional)";
 
 export const waitingIn = ({ questions, tickets, skills }) =>
   questions.length + tickets.length + skills.length;
 
-function ticket(each) {
+/** An entry that the ticket may contradict. Unless it is known to, the person must say which it is. */
+function clash(ticket, entry) {
+  const isKnown = ticket.replaces.some((each) => each.id === entry.id);
+  const choice = (value, label, checked) =>
+    h("label.option", h("input", { type: "radio", name: entry.id, value, checked, required: true }), label);
+  return h(
+    "fieldset.notice.warn.whole",
+    { "data-key": entry.id },
+    h("strong", isKnown ? "It clashes with: " : "It is close to: ", entryLink(entry)),
+    choice("retire", "Retire that", isKnown),
+    choice("keep", ticket.kind === "deprecation" ? "Keep it" : "Keep both"),
+  );
+}
+
+function ticket(each, cited) {
+  const shape = ({ approved, text, ...choices }) => ({
+    approved,
+    text,
+    replaces: Object.keys(choices).filter((id) => choices[id] === "retire"),
+  });
   return h(
     "article.card.item",
     { "data-key": each.id },
     h("header", h("h3.written", each.text), ui.pill(each.trust)),
     ui.byline(each.kind, `${each.scope} scope`, each.subject, proposer(each.source)),
     ui.facts({
-      Evidence: evidence(each),
+      Evidence: evidence(each, cited),
       "Why it waits": each.reason || "The curator has not seen it yet.",
-      "Would replace": each.replaces.map((entry) => entry.text),
     }),
-    ruling(each.id, `/tickets/${each.id}`, { seen: each.seen }, { hint: HINT }),
+    ruling(
+      each.id,
+      { path: `/tickets/${each.id}`, known: { seen: each.seen }, shape },
+      { hint: HINT },
+      each.clashes.map((entry) => clash(each, entry)),
+    ),
   );
 }
 
@@ -48,7 +71,7 @@ function skill(each) {
     each.diff && patch(each.diff),
     each.trials.map(trial),
     ui.facts({ Review: each.review?.reason, "In its way": each.obstacles }),
-    ruling(each.id, `/skills/${each.id}`, { seen: each.seen }, terms),
+    ruling(each.id, { path: `/skills/${each.id}`, known: { seen: each.seen } }, terms),
   );
 }
 
@@ -75,6 +98,15 @@ const runs = ({ runs, older }) =>
     ),
   );
 
+function unsettled(counts) {
+  const said = Object.entries(counts).map(([status, count]) => `${count} ${status}`);
+  const link = h("a", { href: "#/memory/unsettled" }, "Look at them");
+  return (
+    said.length > 0 &&
+    ui.notice("quiet", h("strong", `Memory has entries that agents are not told: ${said.join(", ")}.`), link)
+  );
+}
+
 export async function inboxPage() {
   const [inbox, home] = await Promise.all([get("/inbox"), get("/home")]);
   const waiting = waitingIn(inbox);
@@ -89,7 +121,8 @@ export async function inboxPage() {
       ui.damage([...inbox.damaged, ...home.damaged]),
       section("Questions from runs", inbox.questions, (asked) => question(asked, true)),
       runs(home),
-      section("Memory tickets", inbox.tickets, ticket),
+      section("Memory tickets", inbox.tickets, (each) => ticket(each, home.cited[each.id])),
+      unsettled(home.unsettled),
       section("Candidate skills and roles", inbox.skills, skill),
       !waiting &&
         !home.runs.length &&

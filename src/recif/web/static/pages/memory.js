@@ -1,29 +1,30 @@
-// What the project has learned, and how it came to know it.
+// What the project has learned.
 
 import { get } from "../api.js";
 import { h, redraw } from "../dom.js";
-import { counted, moment } from "../format.js";
+import { counted, number } from "../format.js";
 import * as ui from "../parts.js";
+import { entryLink, entryTab, when, WHY_UNTOLD } from "./entry.js";
 
-let query = "";
+const PAGE = 100;
+const LISTS = {
+  search: ["Entries", "live", "Memory is empty.", "What runs learn arrives here once it has been reviewed."],
+  unsettled: ["Needs a look", "unsettled", "No entry is stale, waiting or disputed."],
+  retired: ["Retired", "retired", "No entry has been replaced or forgotten."],
+};
 
-const when = (time) => !Number.isNaN(Date.parse(time)) && moment(Date.parse(time) / 1000);
-
-export const proposer = ({ agent, run }) =>
-  run ? h("a", { href: ui.runLink(run) }, `${agent} in run ${run}`) : agent;
-export const evidence = (each) =>
-  each.evidence.length ? each.evidence.map((cited) => h("code", cited)) : "None was given.";
+// The search box is made anew at each visit, so that it says what the address does.
+let [limit, visit, unsettled] = [PAGE, 0, 0];
+addEventListener("hashchange", () => ([limit, visit] = [PAGE, visit + 1]));
 
 function summary(entry) {
+  const marks = [entry.always && ui.tag("always"), entry.status !== "active" && ui.pill(entry.status)];
   return h(
     "article.card.item",
     { "data-key": entry.id },
-    h(
-      "header",
-      h("h3.written", h("a.plain", { href: `#/memory/entry/${entry.id}` }, entry.text)),
-      ui.pill(entry.trust),
-    ),
+    h("header", h("h3.written", entryLink(entry, "a.plain")), h(".row", marks, ui.pill(entry.trust))),
     ui.byline(
+      WHY_UNTOLD[entry.status],
       entry.kind,
       `${entry.scope} scope`,
       `from ${entry.source}`,
@@ -33,78 +34,75 @@ function summary(entry) {
   );
 }
 
-const TABS = {
-  async search() {
-    const { entries, total, damaged } = await get(
-      `/memory/search/${encodeURIComponent(query.replaceAll(/^\.+$/g, ""))}`,
-    );
-    const oninput = (event) => ((query = event.target.value), redraw());
-    const label = "Search what the project has learned";
-    return [
-      h("input.search", {
-        "data-key": "query",
-        type: "search",
-        placeholder: label,
-        "aria-label": label,
-        value: query,
-        oninput,
-      }),
-      ui.damage(damaged),
-      entries.length
-        ? [
-            ui.byline(
-              total > entries.length
-                ? `The newest ${entries.length} of ${total}`
-                : counted(total, "entry", "entries"),
-            ),
-            entries.map(summary),
-          ]
-        : ui.empty(
-            query ? "Nothing matches." : "Memory is empty.",
-            !query && "What runs learn arrives here once it has been reviewed.",
-          ),
-    ];
-  },
-  async entry(id) {
-    const { entry, ticket, decisions } = await get(`/memory/entries/${id}`);
-    const subject = entry ?? ticket;
-    const columns = [
-      ["When", (decision) => h("span.muted", when(decision.time))],
-      ["Decision", (decision) => ui.tag(decision.action)],
-      ["By", (decision) => decision.by],
-      ["Why", (decision) => decision.reason, "wrapped"],
-    ];
-    return [
-      h(
-        "article.card.item",
-        h("header", h("h3.written", subject.text), ui.pill(subject.status)),
-        ui.facts({
-          Kind: `${subject.kind}, ${subject.scope} scope`,
-          Subject: subject.subject,
-          Trust: ui.pill(subject.trust),
-          "Proposed by": ticket ? proposer(ticket.source) : entry.source,
-          Evidence: evidence(subject),
-          "Cited code": entry?.lines.map((lines) => ui.text(lines.quote)),
-          Replaces: entry?.supersedes.map((old) => h("a", { href: `#/memory/entry/${old}` }, old)),
-        }),
-      ),
-      decisions.length > 0 && ui.card("How it came to be here", null, ui.table(columns, decisions)),
-    ];
-  },
-  soul: async () => h(".card.sheet", ui.prose((await get("/memory/soul")).text)),
-};
+async function list(tab, words) {
+  const [, among, ...nothing] = LISTS[tab];
+  const found = await get(`/memory/entries?${new URLSearchParams({ among, words, limit })}`);
+  const { entries, total } = found;
+  unsettled = found.unsettled;
+  function oninput(event) {
+    history.replaceState(null, "", `#/memory/${tab}/${encodeURIComponent(event.target.value)}`);
+    redraw();
+  }
+  const onclick = () => ((limit += PAGE), redraw());
+  const label = "Search what the project has learned";
+  const box = {
+    "data-key": visit,
+    type: "search",
+    placeholder: label,
+    "aria-label": label,
+    value: words,
+    oninput,
+  };
+  return [
+    h("input.search", box),
+    ui.damage(found.damaged),
+    total
+      ? ui.byline(counted(total, "entry", "entries"))
+      : ui.empty(...(words ? ["Nothing matches."] : nothing)),
+    entries.map(summary),
+    total > entries.length &&
+      h("button.more", { onclick }, `Show more: ${number(total - entries.length)} left`),
+  ];
+}
 
-export async function memoryPage(wanted, id) {
-  const tab = wanted in TABS ? wanted : "search";
+async function soul() {
+  const lines = (entries) =>
+    h(
+      "ul",
+      entries.map((entry) => h("li.written", entryLink(entry, "a.plain"))),
+    );
+  const part = ({ title, told, left_out: rest }) =>
+    h(
+      "section.card.item",
+      h("h2", title),
+      told.length > 0 ? lines(told) : !rest.length && h("p.muted", "Nothing yet."),
+      rest.length > 0 &&
+        h(
+          "details",
+          h("summary", `${number(rest.length)} more, told only when they bear on the goal`),
+          ui.capped(`soul ${title}`, rest, lines),
+        ),
+    );
+  return (await get("/memory/soul")).parts.map(part);
+}
+
+/** `rest` is an entry's id, or the words searched for. */
+export async function memoryPage(wanted, rest = "") {
+  const tab = wanted in LISTS || ["entry", "soul"].includes(wanted) ? wanted : "search";
+  const text = decodeURIComponent(rest);
+  const content = await (tab === "entry" ? entryTab(text) : tab === "soul" ? soul() : list(tab, text));
+  const lists = Object.entries(LISTS).map(([name, [title]]) => [
+    `#/memory/${name}`,
+    title,
+    name === "unsettled" && tab in LISTS && unsettled,
+  ]);
   return {
+    key: tab === "entry" ? `entry ${text}` : "Memory",
     title: "Memory",
     body: [
       ui.heading("Memory", ui.byline("What agents are told about this project")),
-      ui.tabs(`#/memory/${tab === "entry" ? "search" : tab}`, [
-        ["#/memory/search", "Entries"],
-        ["#/memory/soul", "Project soul"],
-      ]),
-      h(".stack", { "data-key": tab }, await TABS[tab](id)),
+      ui.tabs(`#/memory/${tab}`, [...lists, ["#/memory/soul", "Project soul"]]),
+      h(".stack", { "data-key": tab }, content),
     ],
   };
 }

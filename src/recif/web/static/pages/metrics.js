@@ -27,7 +27,7 @@ const money = (rates, amount) =>
 
 function costPerDelivery(rates) {
   if (rates.spent_usd === null) return "unknown";
-  if (!rates.delivered) return `${money(rates, rates.spent_usd)} for nothing`;
+  if (!rates.delivered) return `${money(rates, rates.spent_usd)}, no delivery`;
   return money(rates, rates.spent_usd / rates.delivered);
 }
 
