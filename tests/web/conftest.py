@@ -65,7 +65,7 @@ def tab(browser):
     pages, faults = [], []
 
     def opened(**options):
-        pages.append(page := browser.new_page(**options))
+        pages.append(page := browser.new_page(reduced_motion="reduce", **options))
         page.on("pageerror", faults.append)
         page.on("dialog", faults.append)
         page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))

@@ -50,7 +50,7 @@ def test_tickets_and_skills_are_decided_and_memory_is_searched(project, dashboar
 def test_a_ticket_close_to_an_entry_is_approved_only_with_a_choice_between_them(project, dashboard, page):
     memory = Memory(project.root)
     memory.add("semantic", "Tide heights are stored in feet.")
-    memory.propose({"text": "Tide heights are stored in metres."}, "assistant")
+    memory.propose({"text": "Tide heights are stored in metres.", "evidence": ["README.md:1"]}, "assistant")
     memory.settle()
     page.goto(dashboard.link)
     expect(page.locator("fieldset")).to_contain_text("stored in feet")
@@ -101,7 +101,7 @@ def test_search_matches_a_prefix_outlasts_a_reload_and_has_no_end(project, dashb
     button(page, "Show more: 5 left").click()
     expect(page.locator("article")).to_have_count(105)
     page.get_by_role("link", name="Harbour 7 is").click()
-    expect(page.locator("h3")).to_contain_text("Harbour 7 is")
+    expect(page.get_by_label("in your words")).to_contain_text("Harbour 7 is")
 
     page.get_by_role("link", name="Project soul").click()
     told = page.locator("section > ul > li")

@@ -10,8 +10,8 @@ from recif.app.memory.facade import Memory
 
 pytestmark = [pytest.mark.slow, pytest.mark.end_to_end]
 
-WORDS = "Write it all again, with the tide tables in metres and not feet"
-# Looks at every frame, since Playwright's own waiting would hide a card that comes and goes.
+WORDS = "Use metres, not feet"
+# Looks after every change, since Playwright's own waiting would hide a card that comes and goes.
 WATCH = """field => {
     window.faults = new Set();
     const [top, cards] = [field.getBoundingClientRect().top, new Set()];
@@ -20,8 +20,8 @@ WATCH = """field => {
         if (scrollY && Math.abs(field.getBoundingClientRect().top - top) > 2) faults.add("place");
         for (const card of cards) if (!card.isConnected) faults.add("card");
         document.querySelectorAll("article.asking, .work, .file").forEach((card) => cards.add(card));
-        requestAnimationFrame(sample);
     };
+    new MutationObserver(sample).observe(document.body, {childList: true, subtree: true, characterData: true});
     sample();
 }"""
 
@@ -68,7 +68,7 @@ def test_every_page_is_typed_in_for_ten_seconds_while_the_project_changes(projec
         for address in finders:
             fields[address].page.keyboard.type(letter)
         page.wait_for_timeout(10_000 / len(WORDS))
-        if number % 20 == 0:
+        if number % 6 == 0:
             memory.propose({"text": f"Quay {number} is closed to trawlers."}, "assistant")
             project.commit({f"quay-{number}.txt": "Closed.\n"})
             crowd(project.root, number, 2)
