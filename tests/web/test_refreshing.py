@@ -21,7 +21,8 @@ WATCH = """field => {
         for (const card of cards) if (!card.isConnected) faults.add("card");
         document.querySelectorAll("article.asking, .work, .file").forEach((card) => cards.add(card));
     };
-    new MutationObserver(sample).observe(document.body, {childList: true, subtree: true, characterData: true});
+    const changes = {childList: true, subtree: true, characterData: true};
+    new MutationObserver(sample).observe(document.body, changes);
     sample();
 }"""
 
