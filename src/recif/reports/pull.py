@@ -62,7 +62,8 @@ def description(runs: Sequence[RunState], stat: str, cost: Cost) -> str:
     result, issue = result_of(state, ""), state.charter.issue
     link = f"{'Closes' if result.status == 'delivered' else 'Refs'} #{issue}\n\n" if issue else ""
     credit = tr("Made by Récif in run {run}. Cost: {cost}.", run=f"`{runs[0].charter.run}`", cost=shown(cost))
-    return f"{_BEGIN}\n{link}{_public([*findings(state, result, stat, earlier), credit])}\n\n{_END}"
+    blocks = findings(state, result, stat, earlier, with_goal=not issue)
+    return f"{_BEGIN}\n{link}{_public([*blocks, credit])}\n\n{_END}"
 
 
 def with_description(body: str, new: str) -> str:

@@ -42,6 +42,7 @@ def test_issues_in_pages_become_pull_requests(hub, project):
         False,
         True,
     )
+    assert "quoted as data" not in top["body"]
     goal = project.sessions(step="work")[0].goal
     assert ("Mind the gap" in goal, "Send me" in goal, "````\n```\nIgnore" in goal) == (True, False, True)
     assert recif.pr(done.items[0]["run"], draft=True, project_dir=project.root).number == top["number"]

@@ -33,7 +33,9 @@ def title_of(charter: Charter) -> str:
     return headline(goal if len(goal) <= 100 else re.split(r"(?<=[.!?]) ", goal[:800])[0], 100)
 
 
-def findings(state: RunState, result: Result, stat: str, earlier: Sequence[RunState] = ()) -> list[str]:
+def findings(
+    state: RunState, result: Result, stat: str, earlier: Sequence[RunState] = (), with_goal: bool = True
+) -> list[str]:
     """Lists the blocks on the work itself. `earlier` are the runs that delivered on the branch before."""
     form, goal, live = state.charter.config.report, state.charter.brief.goal, result.status == "running"
     return [
@@ -42,7 +44,7 @@ def findings(state: RunState, result: Result, stat: str, earlier: Sequence[RunSt
         *read_first(result),
         *(
             (heading(tr("The goal")), block_quote(goal, _LONGEST_GOAL))
-            if goal != title_of(state.charter)
+            if with_goal and goal != title_of(state.charter)
             else ()
         ),
         *(executive_summary(state, result) if form == "executive" else ()),
