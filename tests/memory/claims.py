@@ -26,6 +26,16 @@ def judge(memory, ticket, label, **more):
     return memory.ticket(ticket.id)
 
 
+def curator(label="new", **more):
+    """A script that gives every ticket in the curator's prompt the same verdict."""
+    verdict = {"label": label, "supported": True} | more
+    return (
+        "if step == 'curate':\n"
+        "    asked = json.loads(prompt.partition('```json')[2].partition('```')[0])\n"
+        f"    say({{'verdicts': [{verdict!r} | {{'ticket': each['ticket']}} for each in asked]}})\n"
+    )
+
+
 def told(memory):
     return [entry.text for entry in memory.entries()]
 

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from memory.claims import PORT, TIMEOUT, learn, told
+from memory.claims import PORT, TIMEOUT, curator, learn, told
 from typer.testing import CliRunner
 
 from recif import InputError
@@ -83,13 +83,13 @@ def test_review_walks_the_queue(command, memory, monkeypatch):
 
 
 @pytest.mark.slow
-def test_curate_asks_a_model_only_about_what_is_unclear(shop, memory):
-    memory.propose(TIMEOUT, "claude")
+def test_curate_judges_tickets_and_unchecked_entries_in_one_call(shop, memory):
     assert (shop.recif("memory", "curate").code, shop.steps) == (0, [])
-    ticket = memory.propose({"text": "Le serveur écoute en local.", "evidence": "app/config.py:3"}, "claude")
-    shop.script(f"say({{'verdicts': [{{'ticket': '{ticket.id}', 'supported': True, 'label': 'new'}}]}})")
+    learn(memory, TIMEOUT)
+    memory.propose({"text": "Le serveur écoute en local.", "evidence": "app/config.py:3"}, "claude")
+    shop.script(curator())
     assert "accepted" in shop.recif("memory", "curate").out
-    assert (shop.steps, len(told(memory))) == (["root curate"], 2)
+    assert (shop.steps, [each.trust for each in memory.entries()]) == (["root curate"], ["verified"] * 2)
 
 
 def test_an_imported_line_replaces_what_has_its_subject(command, shop, memory):

@@ -9,6 +9,8 @@ from recif import InputError
 from recif.app.memory.facade import Memory, Source
 from recif.memory.evidence import EvidenceContext, weigh
 from recif.memory.records import Proposal
+from recif.memory.store import Audience
+from recif.memory.verdicts import Verdict, Verdicts, question
 from recif.runtimes.environment import IN_SESSION
 
 RIVAL = {"text": "The API listens on port 9090.", "subject": "API port", "evidence": ["docs.md:1"]}
@@ -26,14 +28,81 @@ def rival(shop, memory):
     return learn(memory, RIVAL)
 
 
-def test_a_clean_ticket_gets_in_with_no_model_and_can_be_traced(memory):
-    ticket = memory.propose(PORT | {"trust": "person", "status": "accepted"}, IN_A_RUN)
+def test_a_claim_is_cited_until_a_curator_has_read_its_lines(memory):
+    ticket = memory.propose(PORT | {"trust": "person", "status": "accepted", "always": True}, IN_A_RUN)
     assert (ticket.status, ticket.trust, told(memory)) == ("open", "unverified", [])
-    assert memory.settle() == []
+    cases = memory.settle()
     (entry,) = memory.entries("semantic")
+    assert (entry.trust, entry.always, entry.lines[0].quote) == ("cited", False, "PORT = 8080")
+    assert "No one checked one that is `cited`" in memory.briefing("port", Audience())[0]
+    assert "3: PORT = 8080" in question(cases)
+
+    memory.hear(cases, [Verdict(ticket=ticket.id, supported=True, label="new")])
     trace = memory.why(entry.id[:6])
-    assert (entry.trust, entry.lines[0].quote, trace.ticket.id) == ("verified", "PORT = 8080", ticket.id)
-    assert [(each.action, each.by) for each in trace.decisions] == [("accept", "rules")]
+    assert (trace.entry.trust, trace.ticket.id) == ("verified", ticket.id)
+    assert [(each.action, each.by) for each in trace.decisions] == [("accept", "rules"), ("accept", "model")]
+
+
+@pytest.mark.parametrize("wait", [True, False])
+@pytest.mark.parametrize(
+    ("verdict", "trust"),
+    [
+        ({"supported": False, "label": "new"}, []),
+        ({"supported": True, "label": "trivial"}, []),
+        ({"supported": None, "label": "new"}, ["cited"]),
+        ({"supported": True, "label": "splendid"}, ["cited"]),
+    ],
+)
+def test_only_what_is_true_and_worth_it_is_verified(memory, wait, verdict, trust):
+    tickets = [memory.propose(claim, IN_A_RUN) for claim in (PORT, TIMEOUT)]
+    given = [verdict | {"ticket": tickets[0].id}, {"ticket": tickets[1].id, "supported": True, "label": "new"}]
+    memory.hear(memory.settle(wait=wait), Verdicts(verdicts=given).verdicts)
+    assert [entry.trust for entry in memory.entries()] == [*trust, "verified"]
+
+
+def test_a_claim_found_false_does_not_slip_in_when_no_one_judges(memory):
+    judge(memory, memory.propose(PORT, IN_A_RUN), "new", supported=False)
+    assert (learn(memory, PORT, Source(agent="root", run="later")).status, told(memory)) == ("pending", [])
+
+
+def test_a_false_claim_does_not_hold_up_the_true_one_of_its_batch(memory):
+    false, true = (memory.propose(PORT | {"text": text}, IN_A_RUN) for text in ("The API shuns port 8080.", PORT["text"]))
+    first, second = cases = memory.settle(wait=True)
+    assert (first.neighbours, second.neighbours) == ([], [first.draft])
+    against = Verdict(ticket=true.id, supported=True, label="conflict", entries=[first.draft.id])
+    memory.hear(cases, [Verdict(ticket=false.id, supported=False, label="new"), against])
+    assert told(memory) == [PORT["text"]]
+
+
+@pytest.mark.parametrize(
+    "evidence",
+    [
+        [],
+        ["user feedback"],
+        ["https://example.org/wiki"],
+        ["app/config.py:99"],
+        ["app/other.py:3", "../project/app/config.py:3"],
+        ["commit 0123abcd", "check: pytest", "journal"],
+    ],
+)
+def test_a_claim_with_no_usable_evidence_waits_whatever_a_model_says(memory, evidence):
+    ticket = learn(memory, PORT, evidence=evidence)
+    assert (ticket.status, judge(memory, ticket, "new").status, told(memory)) == ("pending", "pending", [])
+    assert (memory.approve(ticket.id).trust, told(memory)) == ("approved", [PORT["text"]])
+
+
+def test_the_curator_may_find_the_evidence_for_itself(memory):
+    judge(memory, learn(memory, PORT, evidence=[]), "new", evidence=["app/config.py::PORT"])
+    assert [(each.trust, each.evidence) for each in memory.entries()] == [("verified", ["app/config.py:3"])]
+
+
+def test_the_queue_is_short_and_what_comes_again_moves_up(memory):
+    lessons = [Proposal(kind="lesson", text=f"Gadget{'s' * size}x overheats.") for size in range(30)]
+    memory.file(lessons, IN_A_RUN)
+    memory.file(lessons[:1], Source(agent="root", run="later"))
+    learn(memory, PORT, scope="team")
+    assert [each.text for each in memory.queue()[:3]] == [PORT["text"], lessons[0].text, lessons[-1].text]
+    assert (len(memory.queue()), sum(each.status == "pending" for each in memory.tickets())) == (21, 31)
 
 
 @pytest.mark.parametrize(
@@ -41,11 +110,6 @@ def test_a_clean_ticket_gets_in_with_no_model_and_can_be_traced(memory):
     [
         ({"text": "All 12 tests pass on port 8080."}, "chatter"),
         ({"text": "J'ai configuré le port 8080."}, "chatter"),
-        ({"evidence": []}, "unsupported"),
-        ({"evidence": ["app/config.py:99"]}, "unsupported"),
-        ({"evidence": ["app/config.py:2"]}, "unsupported"),
-        ({"evidence": ["app/other.py:3", "../project/app/config.py:3"]}, "unsupported"),
-        ({"evidence": ["commit 0123abcd", "check: pytest", "journal"]}, "unsupported"),
         ({"evidence": [".recif/memory/soul.md:1"]}, "echo"),
         ({"text": "Port 8080 is set in " + "/".join(["", "home", "ada", "app"])}, "machine-path"),
         ({"text": "Port 8080 " * 300}, "too-long"),
@@ -90,7 +154,7 @@ def test_a_cited_secret_is_not_quoted(shop, memory):
 @pytest.mark.parametrize("text", ["The API listens on port 9090.", "Invoices are rounded to the cent."])
 def test_evidence_that_may_not_bear_on_the_claim_goes_to_the_model(memory, text):
     ticket = learn(memory, PORT, text=text)
-    assert judge(memory, ticket, "new", supported=None).status == "pending"
+    assert ticket.status == "pending"
     assert judge(memory, ticket, "new", supported=False).status == "rejected"
     assert told(memory) == []
 
@@ -143,13 +207,6 @@ def test_an_implausible_verdict_is_not_used(memory, rival, verdict):
     assert told(memory) == [PORT["text"]]
 
 
-def test_tickets_of_one_batch_are_weighed_against_each_other(memory):
-    for port in (1111, 2222):
-        memory.propose(PORT | {"text": f"The API listens on port {port}."}, IN_A_RUN)
-    first, second = memory.settle()
-    assert (first.neighbours, second.neighbours) == ([], [first.draft])
-
-
 def test_what_a_person_refused_or_forgot_does_not_come_back(memory, rival):
     later = Source(agent="root", run="later")
     memory.reject(rival.id, "The docs are wrong.")
@@ -160,7 +217,8 @@ def test_what_a_person_refused_or_forgot_does_not_come_back(memory, rival):
 
 def test_team_wide_memory_needs_a_person_or_a_policy(shop, memory):
     assert (learn(memory, PORT, scope="team").status, told(memory)) == ("pending", [])
-    assert learn(with_settings(shop, approve_team="verified"), TIMEOUT, scope="team").status == "accepted"
+    ticket = learn(memory := with_settings(shop, approve_team="verified"), TIMEOUT, scope="team")
+    assert (ticket.status, judge(memory, ticket, "new").status) == ("pending", "accepted")
 
 
 def test_a_session_note_stays_in_its_ticket(memory):

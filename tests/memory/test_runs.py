@@ -33,7 +33,7 @@ def test_run_two_gets_what_run_one_learned_until_the_code_changes(shop, memory):
     junk = [{"text": "All tests pass."}, {"text": "Add the CSV export", "evidence": ["export.py:1"]}, 7]
     shop.script(saying(fact, decision, *junk, also="write('export.py', 'DELIMITER = \";\"')"))
     first = shop.run("Add the CSV export", *ALONE)
-    assert shop.steps == ["root work"]
+    assert shop.steps == ["root work", "root curate"]
     assert [ticket.status for ticket in memory.tickets()] == ["accepted"] * 2 + ["rejected"] * 3
     assert "Kept the fact" in first.report_text.partition("What was learned")[2]
     assert statuses(memory) == ["waiting", "active"]
@@ -57,7 +57,7 @@ def test_the_old_value_holds_until_the_code_of_its_update_arrives(shop, memory):
     update = PORT | {"text": "The API listens on port 9090.", "evidence": ["app/config.py:1"]}
     shop.script(saying(update, also="write('app/config.py', 'PORT = 9090')"))
     shop.run("Move the API", *ALONE)
-    assert (shop.steps, told(memory)) == (["root work"], [PORT["text"]])
+    assert (shop.steps, told(memory)) == (["root work", "root curate"], [PORT["text"]])
     shop.recif("apply")
     assert told(memory) == [update["text"]]
 

@@ -54,6 +54,7 @@ class Task(Document):
     split: bool = Field(False, description="Whether it may plan a team of its own.")
     topology: Topology = Field("auto", description="The shape of its own team, if it has one.")
     copies: int = Field(1, ge=1, description="How many agents try this same task. The best is kept.")
+    memory: Texts = Field([], description="Ids of the memory entries that it should be told.")
     tasks: list[Task] = []
 
     @property
@@ -82,6 +83,7 @@ class Plan(Document):
     specialists: list[Specialist] = []
     decisions: Texts = Field([], description="Interfaces and choices that every task must follow.")
     checks: Texts = Field([], description="Shell commands that pass once the whole goal is met.")
+    memory: Texts = Field([], description="Ids of the memory entries that all its work should be told.")
     tasks: list[Task]
 
     @property

@@ -177,6 +177,18 @@ class Agent:
 
         return await self.engine.journal.step(self.next_key("command"), CommandRan, effect)
 
+    async def try_command(self, key: str, job: CommandJob) -> CommandRan:
+        """Runs a command once, for what it prints. It decides nothing about the work."""
+
+        async def effect() -> CommandRan:
+            done, _ = await self.engine.commands.run(job)
+            passed = done.exit_code == 0
+            return CommandRan(
+                agent=self.path, command=job.command, passed=passed, output=done.output, commit=job.commit
+            )
+
+        return await self.engine.journal.step(key, CommandRan, effect)
+
     async def derive(self, make: Callable[[], str]) -> str:
         """Makes a commit with git alone. Recorded, since making it again would give another id."""
 

@@ -10,11 +10,13 @@ from pathlib import Path, PurePosixPath
 from recif.core.system.files import decode
 from recif.core.system.places import OWN_FOLDER
 from recif.memory.records import digest
+from recif.memory.tokens import Tokens
 
 RunGit = Callable[..., str | None]
 """Runs git in the project and gives its output, or None if it failed."""
 _LARGEST_FILE = 5_000_000
 _MOST_FILES = 50
+_LIST_FILES = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
 
 
 def fingerprint(lines: list[str]) -> str:
@@ -26,17 +28,31 @@ class Code:
     def __init__(self, root: Path, git: RunGit, commit: str = "") -> None:
         self.root, self.git, self.commit = root, git, commit
         self._files: dict[str, list[str] | None] = {}
+        self._tokens: dict[str, Tokens] = {}
+        self._others: dict[str, Code] = {}
         self.ask = cache(git)
         """For questions about history, which many entries and sessions ask alike."""
 
     def at(self, commit: str) -> Code:
-        return Code(self.root, self.git, commit)
+        if commit not in self._others:
+            self._others[commit] = Code(self.root, self.git, commit)
+        return self._others[commit]
 
     def lines(self, path: str) -> list[str] | None:
         if path not in self._files:
             text = decode(data) if (data := self._bytes(path)) is not None else None
             self._files[path] = None if text is None else text.removesuffix("\n").split("\n")
         return self._files[path]
+
+    def tokens(self, path: str) -> Tokens:
+        if path not in self._tokens:
+            self._tokens[path] = Tokens(self.lines(path) or [])
+        return self._tokens[path]
+
+    def paths(self) -> list[str]:
+        listing = ("ls-tree", "-rz", "--name-only", self.commit) if self.commit else _LIST_FILES
+        found = (self.ask(*listing) or "").split("\0")[:-1]
+        return [path for path in found if not path.startswith(f"{OWN_FOLDER}/")]
 
     def _bytes(self, path: str) -> bytes | None:
         parts = PurePosixPath(path).parts
@@ -59,10 +75,12 @@ class Code:
             at + 1 for at in range(len(lines) - length + 1) if fingerprint(lines[at : at + length]) == wanted
         ]
 
-    def files_with(self, text: str) -> list[str]:
+    def files_with(self, *texts: str) -> list[str]:
+        """Lists the files that hold every one of these texts."""
         where = [self.commit] if self.commit else ["--untracked"]
-        search = ("grep", "-lzIF", "-e", text, *where, "--", ".", f":!{OWN_FOLDER}")
-        found = (self.ask(*search) or "").split("\0")[:-1] if text else []
+        wanted = [part for text in texts for part in ("-e", text)]
+        search = ("grep", "-lzIF", "--all-match", *wanted, *where, "--", ".", f":!{OWN_FOLDER}")
+        found = (self.ask(*search) or "").split("\0")[:-1] if texts and all(texts) else []
         return [path.removeprefix(f"{self.commit}:") for path in found[:_MOST_FILES]]
 
     def has_commit(self, commit: str) -> bool:

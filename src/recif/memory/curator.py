@@ -6,17 +6,19 @@ worst an open ticket, and ruling on that again gives the same entry.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 
+from recif.core.formats.text import strip_controls
 from recif.core.secrets.masking import Masker
+from recif.memory import rechecks, remarks
 from recif.memory.evidence import EvidenceContext
 from recif.memory.neighbours import are_near
-from recif.memory.ranking import follow_on
 from recif.memory.records import CHANGES, PERSON, Decision, Entry, Proposal, Source, Ticket, digest, now
 from recif.memory.rules import made_safe
-from recif.memory.rulings import UNCLEAR, Judge, Ruling
+from recif.memory.ruling import UNCLEAR, Heard, Ruling, awaits_verdict
+from recif.memory.rulings import Judge
 from recif.memory.store import Store, decided
 from recif.memory.verdicts import Case, Verdict
 from recif.memory.words import wording
@@ -27,30 +29,12 @@ ContextOf = Callable[[Ticket], EvidenceContext | None]
 """None while the ticket's run may still accept or reject the work."""
 
 
-def _decision(ticket: Ticket, ruling: Ruling) -> Decision:
-    others = list(dict.fromkeys(entry.id for entry in ruling.others))
-    return Decision(
-        time=now(),
-        ticket=ticket.id,
-        action="update" if ruling.entry and others else ruling.action,
-        rule=ruling.rule,
-        reason=ruling.reason,
-        by=ruling.by,
-        trust=ruling.trust,
-        entry=ruling.entry.id if ruling.entry else "",
-        others=others,
-    )
-
-
 class Curator:
     """Files tickets and decides what enters memory. Call its methods holding the store's lock."""
 
     def __init__(self, store: Store, judge: Judge, grounds_of: ContextOf) -> None:
         self._store, self._judge, self._context_of = store, judge, grounds_of
         self._masker = Masker()
-        self._last: tuple[Source, str] | None = None
-        self._in_order = True
-        """Whether entries that are written one after the other explain each other."""
 
     def file(self, proposals: Iterable[tuple[Source, Proposal]]) -> list[str]:
         """Gives the id of each one's ticket. Filing the same thing again changes nothing."""
@@ -64,28 +48,23 @@ class Curator:
                 known.add(identity)
                 ticket = Ticket(**safe.model_dump(), id=identity, time=now(), source=source)
                 if refusal:
-                    refusals.append(_decision(ticket, Ruling("reject", refusal.rule, refusal.reason)))
+                    refusals.append(Ruling("reject", refusal.rule, refusal.reason).on(identity))
                 tickets.append(decided(ticket, refusals[-1]) if refusal else ticket)
         # Refusals go first: the masked text of one must never be taken for an open ticket.
-        self._store.decision_ledger.append(refusals)
-        self._store.ticket_ledger.append(tickets)
+        self._store.file(tickets, refusals)
         return ids
 
     def _enter(self, ticket: Ticket, ruling: Ruling) -> None:
         replaced = sorted({entry.id for entry in ruling.others})
         if entry := ruling.entry:
-            beside = [
-                other.id
-                for other in self._store.about(entry.subject)
-                if other.id not in (*replaced, entry.id)
-            ]
-            after = self._last[1] if self._last and self._last[0] == ticket.source else ""
-            self._store.put(
-                entry.model_copy(update={"supersedes": replaced, "beside": beside, "after": after})
-            )
-            self._last = (ticket.source, entry.id) if self._in_order else None
-        for each in replaced if entry or ruling.action == "note" else ():
-            self._store.retire(each, "superseded" if entry else "forgotten")
+            same = (other.id for other in self._store.about(entry.subject))
+            beside = [each for each in same if each not in (*replaced, entry.id)]
+            earlier = [old for each in self._store.entries("id = ?", entry.id) for old in each.supersedes]
+            self._store.put(entry.model_copy(update={"supersedes": replaced or earlier, "beside": beside}))
+        elif ticket.status == "accepted":  # It was let in unjudged, and the verdict is against it.
+            self._store.retire(digest(ticket.id, ticket.time), "superseded", ticket.id)
+        for each in replaced if entry or ruling.action in ("note", "forget") else ():
+            self._store.retire(each, "forgotten" if ruling.action == "note" else "superseded", ticket.id)
 
     def _record(self, rulings: Iterable[tuple[Ticket, Ruling]], in_bulk: bool = False) -> None:
         """`rulings` must be lazy, so that each ticket meets the entries of those before it."""
@@ -94,71 +73,97 @@ class Curator:
             with self._store.in_bulk() if in_bulk else nullcontext():
                 for ticket, ruling in rulings:
                     self._enter(ticket, ruling)
-                    decision = _decision(ticket, ruling)
-                    if decided(ticket, decision) != ticket:
+                    decision = ruling.on(ticket.id)
+                    if ruling.rule == rechecks.RECHECK or decided(ticket, decision) != ticket:
                         decisions.append(decision)
         finally:
-            self._store.decision_ledger.append(decisions)
+            self._store.record(decisions)
 
-    def _rule(
-        self, ticket: Ticket, context: EvidenceContext, heard: tuple[Case, Verdict] | None = None
-    ) -> Ruling:
-        if refusal := made_safe(ticket, self._masker)[1]:  # Its line may have been appended by hand.
-            return Ruling("reject", refusal.rule, refusal.reason)
-        return self._judge.on_proposal(ticket, context, heard)
-
-    def settle(self, run: str | None = None) -> list[Case]:
-        """Rules on open tickets, and again on the unclear ones of one run or of all. Gives the unclear."""
+    def _ruler(self) -> Callable[[Ticket, EvidenceContext, Heard | None], Ruling]:
+        """Makes the function that rules on a ticket in the light of earlier tickets with the same words."""
         tickets, rulings = self._store.tickets(), self._store.rulings()
-        held = {wording(ticket.text): ticket.id for ticket in tickets if ticket.status == "pending"}
-        held |= {
-            wording(each.text): each.id
+        held = {
+            (each.trust == PERSON, wording(each.text)): each.id
             for each in tickets
-            if each.kind in CHANGES and each.status == "accepted"
+            if each.status == "pending" or (each.kind in CHANGES and each.status == "accepted")
         }
-        refused = {
-            wording(each.text)
+        refused = {wording(each.text): rulings[each.id].by for each in tickets if each.status == "rejected"}
+        refused |= {
+            wording(each.text): PERSON
             for each in tickets
             if each.status == "rejected" and rulings[each.id].by == PERSON
         }
-        cases: list[Case] = []
 
-        def rule(ticket: Ticket, context: EvidenceContext) -> Ruling:
-            if (said := wording(ticket.text)) in refused:
+        def rule(ticket: Ticket, context: EvidenceContext, heard: Heard | None) -> Ruling:
+            said, is_theirs = wording(ticket.text), remarks.was_said(ticket, context)
+            if refusal := made_safe(ticket, self._masker)[1]:  # Its line may have been appended by hand.
+                return Ruling("reject", refusal.rule, refusal.reason)
+            if refused.get(said) == PERSON and not is_theirs:
                 return Ruling("reject", "refused-before", "A person has already refused these words.")
-            ruling = self._rule(ticket, context)
-            if (ruling.action == "hold" or ruling.rule == "candidate") and held.setdefault(
-                said, ticket.id
-            ) != ticket.id:
-                return Ruling("duplicate", "duplicate", f"Ticket {held[said]} already asks for this.")
-            if case := ruling.case:
-                # Those before it may be entries by the time that its own verdict is applied.
-                earlier = [each.draft for each in cases[-200:] if are_near(case.draft, each.draft)]
-                cases.append(replace(case, neighbours=[*case.neighbours, *earlier[-5:]]))
+            ruling = self._judge.on_proposal(ticket, context, heard)
+            if ruling.entry and not ruling.entry.judged and refused.get(said) == "model":
+                ruling = Ruling("hold", UNCLEAR, "A curator once refused these words.", case=ruling.case)
+            waits = ruling.action == "hold" or ruling.rule == "candidate"
+            first = held.setdefault((is_theirs, said), ticket.id) if waits else ""
+            if waits and first != ticket.id and not heard:
+                return Ruling(
+                    "duplicate", "duplicate", f"Ticket {first} already asks for this.", data={"of": first}
+                )
             return ruling
 
-        unsettled = [
-            each
-            for each in tickets
-            if each.status == "open" or (rulings[each.id].rule == UNCLEAR and run in (None, each.source.run))
-        ]
-        self._record((each, rule(each, context)) for each in unsettled if (context := self._context_of(each)))
+        return rule
+
+    def settle(self, run: str | None = None, wait: bool = False) -> list[Case]:
+        """Rules on open tickets, and again on the unjudged ones of one run or of all. Gives those to judge.
+
+        With `wait`, nothing is decided about those until `hear`.
+        """
+        rulings, rule, cases = self._store.rulings(), self._ruler(), list[Case]()
+
+        def ruled() -> Iterator[tuple[Ticket, Ruling]]:
+            for ticket in self._store.tickets():
+                again = ticket.status == "pending" and awaits_verdict(rulings[ticket.id])
+                is_due = ticket.status == "open" or (again and run in (None, ticket.source.run))
+                if not (is_due and (context := self._context_of(ticket))):
+                    continue
+                if case := (ruling := rule(ticket, context, None)).case:
+                    # Those before it may be entries by the time that its own verdict is applied.
+                    earlier = [each.draft for each in cases[-200:] if are_near(case.draft, each.draft)]
+                    near = {entry.id: entry for entry in (*case.neighbours, *earlier[-5:])}
+                    cases.append(replace(case, neighbours=list(near.values())))
+                if not (case and wait):
+                    yield ticket, ruling
+
+        self._record(ruled())
         return cases
 
     def hear(self, cases: Sequence[Case], verdicts: Sequence[Verdict]) -> None:
-        """Applies a model's verdicts. A case without a usable one goes on waiting for a person."""
-        given = {verdict.ticket: verdict for verdict in verdicts}
-        pending = {ticket.id: ticket for ticket in self._store.tickets() if ticket.status == "pending"}
-        self._record(
-            (ticket, self._rule(ticket, context, (case, self._without_secrets(given[ticket.id]))))
-            for case in cases
-            if (ticket := pending.get(case.ticket.id)) and ticket.id in given
-            if (context := self._context_of(ticket))
-        )
+        """Applies a model's verdicts. A case that has none is ruled on without."""
+        given, rule = {each.ticket: self._without_secrets(each) for each in verdicts}, self._ruler()
+        unsettled = {
+            each.id: each
+            for each in self._store.tickets()
+            if each.status in ("open", "pending")
+            or (each.id in given and each.trust in ("cited", "reported"))
+        }
+
+        def ruled() -> Iterator[tuple[Ticket, Ruling]]:
+            for case in cases:
+                verdict = given.get(case.ticket.id)
+                if case.again and self._store.entries("id = ? and not retired", case.again.id):
+                    yield case.ticket, rechecks.rule_on(case, verdict)
+                elif (ticket := unsettled.get(case.ticket.id)) and (context := self._context_of(ticket)):
+                    yield ticket, rule(ticket, context, (case, verdict) if verdict else None)
+
+        self._record(ruled())
 
     def _without_secrets(self, verdict: Verdict) -> Verdict:
-        safe = made_safe(Proposal(text=verdict.reason), self._masker)[0]
-        return verdict.model_copy(update={"reason": safe.text})
+        reason = made_safe(Proposal(text=verdict.reason), self._masker)[0].text
+        text = strip_controls(verdict.text)[: remarks.LONGEST]
+        unsafe = made_safe(Proposal(text=text, evidence=verdict.evidence), self._masker)[1]
+        return verdict.model_copy(
+            update={"reason": reason} | ({"text": "", "evidence": []} if unsafe else {"text": text})
+        )
 
     def approve(
         self,
@@ -174,7 +179,6 @@ class Curator:
                 ticket, self._context_of(ticket) or fallback, replaces(ticket), own
             )
 
-        self._in_order = follow_on([ticket.text for ticket in tickets])
         for start in range(0, len(tickets), _AT_ONCE):
             self._record(((each, rule(each)) for each in tickets[start : start + _AT_ONCE]), in_bulk=True)
 
@@ -185,11 +189,11 @@ class Curator:
     def forget(self, entries: Sequence[Entry], reason: str, by: str = PERSON) -> None:
         """Retires entries. Only what a person removed is `forgotten`, which agents cannot bring back."""
         common = {"time": now(), "action": "forget", "rule": by, "reason": reason, "by": by}
-        self._store.decision_ledger.append(
+        self._store.record(
             [
                 Decision.model_validate(common | {"ticket": entry.ticket, "entry": entry.id})
                 for entry in entries
             ]
         )
         for entry in entries:
-            self._store.retire(entry.id, "forgotten" if by == PERSON else "superseded")
+            self._store.retire(entry.id, "forgotten" if by == PERSON else "superseded", entry.ticket)

@@ -1,26 +1,40 @@
-"""Checks that what a ticket cites exists, and bears on its claim."""
+"""Checks that what a ticket cites exists, and is about its claim. Only a curator can say that it is true."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
 
+from recif.core.prompts import clip
+from recif.memory import citations
+from recif.memory.citations import ADDRESS, LINE_NUMBERS, Files, NotThere, Place
 from recif.memory.code import Code
 from recif.memory.decay import pin
-from recif.memory.records import Lines, Proposal, Trust
+from recif.memory.records import Lines, Proposal
 from recif.memory.words import identifiers, numbers, terms, words
 
 JOURNAL = "journal"
 JOURNAL_KINDS = ("decision", "lesson", "error", "outcome", "intent", "open-loop")
 """What happened in a run is for its journal to show. A fact needs more."""
-_LONGEST_STRETCH = 200
-_PLACE = re.compile(
-    r"(?:file: ?)?(.+?)(?:(?::L?|#L|,? lines? )(\d{1,9})(?:(?:[-\u2013]|\.\.)L?(\d{1,9}))?(?:[: ].*)?)?"
-)
-_LINE_NUMBERS = r"(?::L?|#L|,? lines? )\d+(?:-L?\d+)?"
-_LINK = re.compile(r"\[?`?(.+?)`?\]\(([^)]+)\)?")
+_COMMAND = re.compile(r"(?i)^(?:check|commande?|cmd|ran|run|\$) ?[: ] ?")
+_PLACE_IN_CLAIM = re.compile(r"(?<=\w\.)[A-Za-z]\w*(?::L?|#L|,? lines? )\d+(?:-L?\d+)?")
 _SETTING = re.compile(r"(?m)\b(\w+)[\"']? ?[=:] ?(?:[\"']([A-Za-z][\w-]{0,23})[\"']|((?i:true|false))\b)")
+
+
+class Documents:
+    """Files that never become part of the code: a run's sources, and a document that it delivered."""
+
+    def __init__(self, readers: Mapping[str, Callable[[], str | None]] | None = None) -> None:
+        self._readers = {path: cache(read) for path, read in (readers or {}).items()}
+
+    def paths(self) -> list[str]:
+        return list(self._readers)
+
+    def lines(self, path: str) -> list[str] | None:
+        text = self._readers[path]() if path in self._readers else None
+        return None if text is None else text.removesuffix("\n").split("\n")
 
 
 @dataclass(frozen=True)
@@ -36,6 +50,11 @@ class EvidenceContext:
     """What happened to the agent: its goal, its change, and why work was sent back."""
     prompt: str = ""
     rejected: bool = False
+    failures: Mapping[str, str] = field(default_factory=dict)
+    """The output of each cited command that was tried and failed."""
+    documents: Documents = field(default_factory=Documents)
+    said: tuple[str, ...] = ()
+    """What the journal shows that a person said to the run."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +66,11 @@ class EvidenceCheck:
     """What was found there."""
     bears: bool = False
     lines: Lines | None = None
+    excerpt: Callable[[int], str] | None = field(default=None, compare=False)
+
+    def for_curator(self, room: int) -> str:
+        """Shows what was found in about so many characters."""
+        return self.problem or (self.excerpt(room) if self.excerpt else clip(self.shown, room))
 
 
 @dataclass(frozen=True)
@@ -66,10 +90,15 @@ class Support:
         return [finding.lines for finding in self.found if finding.lines]
 
     @property
-    def trust(self) -> Trust:
-        """The trust label of a claim that was accepted on this evidence."""
+    def is_reported(self) -> bool:
+        """Whether it rests on a run's journal alone."""
         decisive = [finding for finding in self.found if finding.bears] or self.found
-        return "reported" if all(finding.cited == JOURNAL for finding in decisive) else "verified"
+        return all(finding.cited == JOURNAL for finding in decisive)
+
+    @property
+    def kept(self) -> list[str]:
+        """The citations that an entry keeps: those that were found, and addresses, which people can open."""
+        return [each.cited for each in self.findings if not each.problem or ADDRESS.search(each.cited)]
 
     @property
     def problems(self) -> str:
@@ -88,25 +117,39 @@ def _shares(claim: str, shown: str, name: str = "") -> bool:
     return bool(shared) and (len(shared) + more > 1 or len(claimed) <= 4)
 
 
-def _lines(claim: str, cited: str, context: EvidenceContext) -> EvidenceCheck:
-    if link := _LINK.fullmatch(cited):
-        cited = link[1] if re.search(_LINE_NUMBERS, link[1]) and "#L" not in link[2] else link[2]
-    place = _PLACE.fullmatch(cited)
-    path = place[1].strip("`").replace("\\", "/").removeprefix("./") if place else ""
-    if not place or (lines := context.code.lines(path)) is None:
-        return EvidenceCheck(cited, "there is no such file, commit or check in the accepted work")
-    if place[2]:
-        first, last = int(place[2]), int(place[3] or place[2])
-    else:  # The line that has most to do with the claim stands for the file.
-        claimed = terms(claim)
-        first = last = 1 + max(range(len(lines)), key=lambda at: len(claimed & terms(lines[at][:500])))
+def _at(claim: str, place: Place, files: Files) -> EvidenceCheck:
+    lines, (first, last) = files.lines(place.path) or [], place.span
     shown = "\n".join(lines[first - 1 : last])
-    if not 1 <= first <= last <= len(lines) or not shown.strip():
-        return EvidenceCheck(cited, "those lines are empty or do not exist")
-    if last - first >= _LONGEST_STRETCH:
-        return EvidenceCheck(cited, f"more than {_LONGEST_STRETCH} lines are too many to check")
-    pinned = pin(context.code, path, first, last, context.base)
-    return EvidenceCheck(str(pinned), shown=shown, bears=_shares(claim, shown, path), lines=pinned)
+    return EvidenceCheck(
+        f"{place.path}:{first}" + (f"-{last}" if last > first else ""),
+        shown=shown,
+        bears=_shares(claim, shown, place.path),
+        excerpt=lambda room: citations.excerpt(lines, place, claim, room),
+    )
+
+
+def _in_files(claim: str, cited: str, context: EvidenceContext) -> EvidenceCheck:
+    code = context.code
+    try:
+        place = citations.find(claim, cited, context.documents)
+        if place and code.lines(cited.partition(":")[0]) in (None, context.documents.lines(place.path)):
+            return _at(claim, place, context.documents)
+        place = citations.find(claim, cited, code) or citations.find(
+            claim, cited, code, code.files_with(*citations.symbol_in(cited))
+        )
+    except NotThere as problem:
+        return EvidenceCheck(cited, str(problem))
+    if place:
+        return replace(_at(claim, place, code), lines=pin(code, place.path, *place.span, context.base))
+    if ADDRESS.search(cited):
+        return EvidenceCheck(cited, "Récif opens no address")
+    return EvidenceCheck(cited, "there is no such file, commit or check in the accepted work")
+
+
+def command_of(cited: str) -> tuple[str, bool]:
+    """Reads a citation as a command, and says whether it was marked as one."""
+    command = _COMMAND.sub("", bare := cited.strip("` "))
+    return command.strip("` "), command != bare
 
 
 def _journal(proposal: Proposal, context: EvidenceContext) -> EvidenceCheck:
@@ -120,30 +163,30 @@ def _journal(proposal: Proposal, context: EvidenceContext) -> EvidenceCheck:
 
 def _find(proposal: Proposal, cited: str, context: EvidenceContext) -> EvidenceCheck:
     claim, bare = proposal.text, cited.strip("` ")
-    if re.fullmatch(r"(?i)(?:the |run[ :]?)?journal(?:\.jsonl)?(?:[:# ].*)?|run(?::.*)?", bare):
+    if re.fullmatch(r"(?i)(?:the |run[ :]?)?journal(?:\.jsonl)?(?:[:# ].*)?|run(?::? ?\d{8}-.*)?", bare):
         return _journal(proposal, context)
-    if re.match(r"https?://", bare):
-        return EvidenceCheck(cited, "an address cannot be checked")
-    command = re.sub(r"(?i)^(?:check|command|cmd|\$)[: ] ?", "", bare).strip("` ")
+    command, is_marked = command_of(bare)
     if command in context.checks:
         shown = f"$ {command}\n{context.checks[command]}"
         return EvidenceCheck(
             f"check: {command}", shown=shown, bears=command in claim or _shares(claim, shown)
         )
+    if command in context.failures:  # That may be the very claim, which only a curator can tell.
+        return EvidenceCheck(f"check: {command}", shown=f"$ {command}\n(failed)\n{context.failures[command]}")
+    if is_marked:
+        return EvidenceCheck(cited, "that command was not run")
     if context.code.has_commit(commit := re.sub(r"(?i)^commit[: ] ?", "", bare).lower()):
         shown = (context.code.git("show", "--format=%B", "-U0", "--no-ext-diff", commit) or "")[:20_000]
         return EvidenceCheck(f"commit {commit[:12]}", shown=shown, bears=_shares(claim, shown))
-    return _lines(claim, bare, context)
+    return _in_files(claim, bare, context)
 
 
 def _other_figures(claim: str, found: list[EvidenceCheck]) -> bool:
     """`Port 9090` shares a word with `PORT = 8080`, and is not borne out by it, nor by being on line 9090."""
     seen = ""
     for finding in found:
-        seen += f" {finding.lines.path if finding.lines else finding.cited} {finding.shown}"
-        if finding.lines:
-            claim = re.sub(re.escape(finding.lines.path) + _LINE_NUMBERS, "", claim)
-    return not numbers(claim) <= numbers(seen)
+        seen += f" {LINE_NUMBERS.sub('', finding.cited)} {finding.shown}"
+    return not numbers(_PLACE_IN_CLAIM.sub("", claim)) <= numbers(seen)
 
 
 def _other_value(claim: str, found: list[EvidenceCheck]) -> bool:
@@ -157,12 +200,12 @@ def _other_value(claim: str, found: list[EvidenceCheck]) -> bool:
 
 
 def weigh(proposal: Proposal, context: EvidenceContext) -> Support:
-    findings = [_find(proposal, cited, context) for cited in proposal.evidence]
+    findings = [
+        _find(proposal, cited, context) for cited in citations.rejoined(proposal.evidence, proposal.text)
+    ]
     if not findings and (unprompted := _journal(proposal, context)).bears:
         findings = [unprompted]
     found, claim = Support(findings).found, proposal.text
     if proposal.kind not in JOURNAL_KINDS and (_other_figures(claim, found) or _other_value(claim, found)):
-        findings = [
-            EvidenceCheck(each.cited, each.problem, each.shown, False, each.lines) for each in findings
-        ]
+        findings = [replace(each, bears=False) for each in findings]
     return Support(findings)

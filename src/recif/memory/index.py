@@ -13,14 +13,14 @@ from typing import Any
 
 from recif.memory.ranking import rerank
 from recif.memory.records import Entry, digest
-from recif.memory.words import STOP_WORDS, keywords, root, wording, words
+from recif.memory.words import STOP_WORDS, keywords, paths_in, root, wording, words
 
 _SCHEMA = """
 pragma journal_mode = wal;
 pragma synchronous = off;
 create table if not exists pages (
     number integer primary key, path text unique, stamp text, damage text,
-    id text, retired integer, kind text, wording text, topic text, after text, entry text
+    id text, retired integer, kind text, wording text, topic text, entry text
 );
 create index if not exists by_id on pages (id);
 create index if not exists by_wording on pages (wording);
@@ -33,24 +33,31 @@ create index if not exists by_number on links (number);
 create table if not exists uses (id text primary key, time real);
 create table if not exists vectors (model text, wording text, vector blob, primary key (model, wording));
 create virtual table if not exists search using fts5 (words, roots, tokenize = 'porter unicode61');
+create virtual table if not exists spread using fts5vocab (search, row);
 """
 _BEST = """
 select id, roots, -score
 from (select rowid as best, bm25(search) as score from search where search match ? order by score limit ?)
 join pages on number = best join search on search.rowid = best
 """
-_CIRCUMSTANCES = """
-select id, after, (select after from pages as before where before.id = pages.after),
-    iif(path glob 'episodic/*', json_extract(entry, '$.time'), null), uses.time
-from pages left join uses using (id) where id in (select value from json_each(?))
+_EPISODES = """
+select id, json_extract(entry, '$.time'), uses.time from pages left join uses using (id)
+where path glob '*episodic/*' and id in (select value from json_each(?))
 """
-VERSION = 4
+VERSION = 5
+ALWAYS = "always"
+"""What standing rules are linked to."""
 _MOST_TERMS = 48
 
 
 def topic_of(subject: str) -> str:
     """Reduces a subject to a key, which is the same for "API port" and for "port of the api"."""
     return " ".join(sorted({root(word) for word in keywords(subject.replace("_", " "))}))
+
+
+def paths_of(entry: Entry) -> set[str]:
+    """Gives the files that an entry cites, and what looks like a path in its text."""
+    return {*(lines.path for lines in entry.lines), *paths_in(entry.text)}
 
 
 def _fixed_root(word: str) -> str:
@@ -105,30 +112,42 @@ class Index:
             self.rows("delete from links where number = ?", number)
 
     def _insert(self, path: str, stamp: str, entry: Entry) -> None:
-        keys = digest(wording(entry.text)), topic_of(entry.subject), entry.after
+        keys = digest(wording(entry.text)), topic_of(entry.subject)
         values = entry.id, entry.status != "active", entry.kind, *keys, entry.model_dump_json()
-        insert = "insert into pages values (null, ?, ?, null, ?, ?, ?, ?, ?, ?, ?)"
+        insert = "insert into pages values (null, ?, ?, null, ?, ?, ?, ?, ?, ?)"
         number = self.db.execute(insert, (path, stamp, *values)).lastrowid
-        found = words(" ".join([entry.text, entry.subject, *(lines.path for lines in entry.lines)]))
+        places = (f"{lines.path} {lines.symbol}" for lines in entry.lines)
+        found = words(" ".join([entry.text, entry.subject, *places]))
         columns = " ".join(found), " ".join(map(_fixed_root, found))
         self.rows("insert into search (rowid, words, roots) values (?, ?, ?)", number, *columns)
-        for target in [*entry.supersedes, *(f"file:{lines.path}" for lines in entry.lines)]:
+        for target in [
+            *entry.supersedes,
+            *(f"file:{path}" for path in paths_of(entry)),
+            *[ALWAYS] * entry.always,
+        ]:
             self.rows("insert into links values (?, ?)", number, target)
 
     def matches(self, query: str, limit: int) -> dict[str, float]:
         """The best matches by id, scored up to 1."""
-        chosen = list(dict.fromkeys(keywords(query[:20_000]) or words(query[:20_000])))[:_MOST_TERMS]
+        chosen = list(dict.fromkeys(keywords(query[:20_000]) or words(query[:20_000])))
+        if len(chosen) > _MOST_TERMS:  # What matters in an issue or a log may come last, and is rare.
+            spread = self.spread(map(root, chosen))
+            known = (word for word in chosen if root(word) in spread)
+            chosen = sorted(known, key=lambda word: spread[root(word)])[:_MOST_TERMS]
         roots = set(map(_fixed_root, chosen))
         # Each term is quoted and holds only letters and digits, so no query is ever FTS5 syntax.
         forms = [*(f'words:"{word}"' for word in chosen), *(f'roots:"{each}"' for each in sorted(roots))]
         rows = self.rows(_BEST, " OR ".join(forms), limit) if forms else ()
         return rerank({each: (bm25, held.split()) for each, held, bm25 in rows}, roots, _stop_roots())
 
-    def circumstances(
-        self, ids: Iterable[str]
-    ) -> list[tuple[str, str, str | None, str | None, float | None]]:
-        """Looks up for each id the two entries before it, its time if it is an episode, and its last use."""
-        return self.rows(_CIRCUMSTANCES, json.dumps(list(ids)))
+    def episodes(self, ids: Iterable[str]) -> list[tuple[str, str, float | None]]:
+        """Looks up which of these are episodes, with when each was written and when it was last used."""
+        return self.rows(_EPISODES, json.dumps(list(ids)))
+
+    def spread(self, roots: Iterable[str]) -> dict[str, int]:
+        """Counts the entries that have each of these terms."""
+        query = "select doc from spread where term = ?"
+        return {each: count for each in roots for (count,) in self.rows(query, f"{each}0")}
 
     def mark_used(self, ids: Sequence[str]) -> None:
         self.db.executemany("replace into uses values (?, ?)", [(each, time.time()) for each in ids])

@@ -15,6 +15,9 @@ from recif.core.formats.documents import refuse_newer
 from recif.core.system.files import decode, write_atomic
 from recif.memory.records import FORMAT
 
+ARRIVED = "ledgers"
+"""The folder of the records that came with runs' work. No two branches write one file, so none conflicts."""
+
 R = TypeVar("R", bound=BaseModel)
 
 
@@ -25,7 +28,7 @@ def text_lines(data: bytes) -> list[str]:
     return [decode(line) or line.decode(errors="replace") for line in data.splitlines()]
 
 
-def _line(record: BaseModel) -> str:
+def line_of(record: BaseModel) -> str:
     fields = record.model_dump(mode="json")
     first = {key: fields[key] for key in ("v", "id", "time") if key in fields}
     return json.dumps(first | fields, ensure_ascii=False) + "\n"
@@ -73,7 +76,7 @@ class Ledger(Generic[R]):
         if not records:
             return
         self._make_appendable()
-        data = "".join(map(_line, records)).encode(errors="replace")
+        data = "".join(map(line_of, records)).encode(errors="replace")
         known = self._stamp == self._current_stamp()
         with self.path.open("a+b") as file:
             size = file.tell()
@@ -91,3 +94,40 @@ class Ledger(Generic[R]):
                 wide = b"\0" in file.read(4)
             if wide and (text := decode(self.path.read_bytes())):
                 write_atomic(self.path, text, durable=True)
+
+
+class Ledgers(Generic[R]):
+    """Reads as one a ledger, the records that came with runs' work, and those that have yet to."""
+
+    def __init__(self, path: Path, local_folder: Path, read: Callable[[dict[str, Any]], R]) -> None:
+        self.path, self._read = path, read
+        self.local = Ledger(local_folder / path.name, read)
+        self._own, self._arrived = Ledger(path, read), dict[Path, Ledger[R]]()
+
+    def _shared(self) -> list[Ledger[R]]:
+        paths = sorted(self.path.with_name(ARRIVED).glob(f"*.{self.path.name}"))
+        return [self._own, *(self._arrived.setdefault(path, Ledger(path, self._read)) for path in paths)]
+
+    def files(self) -> list[Path]:
+        return [each.path for each in (*self._shared(), self.local) if each.path.exists()]
+
+    def records(self) -> list[R]:
+        own, *others = (each.records() for each in (*self._shared(), self.local))
+        # Two branches may each have brought the same record.
+        return [*own, *{line_of(record): record for records in others for record in records}.values()]
+
+    def damage(self) -> list[str]:
+        return [problem for each in (*self._shared(), self.local) for problem in each.damage()]
+
+    def append(self, records: Sequence[R], local: bool = False) -> None:
+        (self.local if local else self._own).append(records)
+
+    def drop_arrived(self) -> list[R]:
+        """Removes the local records that the project's own files now hold, and gives them."""
+        if not (waiting := self.local.records()) or self.local.damage():
+            return []
+        shared = {line_of(record) for each in self._shared()[1:] for record in each.records()}
+        if arrived := [record for record in waiting if line_of(record) in shared]:
+            left = (line for line in map(line_of, waiting) if line not in shared)
+            write_atomic(self.local.path, "".join(left), durable=True)
+        return arrived

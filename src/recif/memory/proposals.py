@@ -33,6 +33,8 @@ _FIELDS = {
 KINDS = {kind: kind for kind in (*TYPE_OF_KIND, *CHANGES, DEPRECATION)} | KIND_OF_TYPE
 KINDS |= {"risk": "lesson", "gotcha": "lesson", "leçon": "lesson", "erreur": "error", "todo": "open-loop"}
 KINDS |= {"how-to": "procedure", "procédure": "procedure", "décision": "decision", "fait": "fact"}
+# No proposal is a standing rule by its own word.
+KINDS |= dict.fromkeys(("rule", "règle", "convention"), "preference")
 KINDS |= dict.fromkeys(("hypothesis", "evidence", "conflict"), "fact")
 SCOPES = {scope: scope for scope in ("session", "agent", "project", "team")}
 SCOPES |= {"team-memory": "team", "agent-team": "team", "agent-repo": "agent", "sitemap": "project"}

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import chain, filterfalse, islice, pairwise
-
-from recif.memory.words import terms
+from collections.abc import Mapping
+from itertools import chain, filterfalse, islice
 
 _LENGTH, _COVERAGE = 0.3, 0.3
 """Powers of a text's length, and of how many of the query's terms it has."""
 _OPENING = 1.6
 """A text that opens with one of the query's terms is about it, where another only mentions it."""
 _CONTENDERS, _LEADERS, _LENT_TERMS, _LENT = 50, 5, 10, 0.5
-_SAMPLE, _TOO_FEW_TO_TELL, _RARE = 1000, 60, 0.05
 
 
 def _scaled(scores: dict[str, float]) -> dict[str, float]:
@@ -53,14 +50,3 @@ def rerank(
     contenders = sorted(scores, key=scores.__getitem__, reverse=True)[:_CONTENDERS]
     unasked = {each: set(matches[each][1]) - idle - asked for each in contenders}
     return _scaled(scores | _feedback(scores, unasked))
-
-
-def follow_on(texts: Sequence[str]) -> bool:
-    """Whether their order means something: neighbours share rare words more often than chance has it."""
-    sample = [terms(text) for text in texts[:_SAMPLE]]
-    if len(sample) < _TOO_FEW_TO_TELL:
-        return True
-    spread = Counter(term for each in sample for term in each)
-    rare = {term: count for term, count in spread.items() if count <= _RARE * len(sample)}
-    by_chance = sum(count * (count - 1) for count in rare.values()) / len(sample)
-    return sum(len(one & other & rare.keys()) for one, other in pairwise(sample)) > 2 * by_chance

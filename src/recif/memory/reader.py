@@ -11,11 +11,13 @@ from pathlib import Path
 from recif.core.config.memory import MemorySettings
 from recif.core.errors import InputError, suggestion
 from recif.core.secrets.masking import Masker
-from recif.memory import recall
+from recif.memory import queue, recall
 from recif.memory.code import Code, RunGit
 from recif.memory.embeddings import embedder
 from recif.memory.neighbours import neighbours
+from recif.memory.recall import Recalled
 from recif.memory.records import TRACK_RECORD, TYPES, Decision, Entry, Ticket
+from recif.memory.relevance import Need, relevant
 from recif.memory.rules import made_safe
 from recif.memory.search import EntrySearch
 from recif.memory.store import Audience, Store
@@ -82,7 +84,7 @@ class MemoryReader:
         self.store.sync()
         code, wanted = self.code(), type and check_type(type)
         stored = (entry for entry in self.store.entries() if not wanted or entry.type == wanted)
-        found = (entry.model_copy(update={"status": self.store.status(entry, code)}) for entry in stored)
+        found = (self.store.on(code, entry) for entry in stored)
         return sorted(
             (each for each in found if everything or each.status == "active"), key=lambda each: each.time
         )
@@ -112,7 +114,7 @@ class MemoryReader:
         self.store.sync()
         found = {entry.id: entry for entry in self.store.entries("substr(id, 1, ?) = ?", len(prefix), prefix)}
         entry = found[one_of(prefix, list(found), "entry", "recif memory show --all")]
-        return entry.model_copy(update={"status": self.store.status(entry, self.code())})
+        return self.store.on(self.code(), entry)
 
     def tickets(self) -> list[Ticket]:
         """All tickets in the order filed, each with the status, trust and reason of its last decision."""
@@ -129,8 +131,8 @@ class MemoryReader:
         return tickets[one_of(prefix, list(tickets), "ticket", "recif memory tickets")]
 
     def queue(self) -> list[Ticket]:
-        """What waits for a person (`pending`), or has not met the curator yet (`open`)."""
-        return [ticket for ticket in self.tickets() if ticket.status in ("open", "pending")]
+        """What waits for a person (`pending`), or for the curator (`open`), the weightiest first."""
+        return queue.ranked(self.tickets(), self.store.rulings())
 
     def why(self, prefix: str) -> Trace:
         """Traces an entry or a ticket, given by id, through every decision on it."""
@@ -149,24 +151,42 @@ class MemoryReader:
         ]
         return Trace(entry, ticket, decisions)
 
+    def asked(self) -> list[str]:
+        """The goals that the person gave lately, the latest first. Only a project with runs knows any."""
+        return []
+
     def soul(self) -> str:
         self.store.sync()
-        return recall.soul_page(recall.soul(self.store, self.code(), Audience()))
+        code, anyone = self.code(), Audience()
+        recalled = Recalled(soul=recall.soul(self.store, code, anyone), asked=self.asked())
+        recalled.take_rules(self.store, code, anyone, self.settings)
+        return recall.soul_page(recalled)
+
+    def recall(
+        self, need: Need, audience: Audience, commit: str = "", soul: bool = False, index: bool = False
+    ) -> Recalled:
+        """Chooses what to tell a session on a commit. Whoever plans wants the `soul` and the `index`."""
+        store, code, recalled = self.store, self.code(commit), Recalled()
+        store.sync()
+        if not store.entry_stores:
+            return recalled
+        recalled.take_rules(store, code, audience, self.settings)
+        recalled.soul = recall.soul(store, code, audience) if soul else []
+        ranked = relevant(need, store, self._search, code, audience)
+        recalled.take((store.on(code, entry) for entry in ranked), self.settings)
+        if index:
+            recalled.asked = self.asked()
+            recalled.take_index(store, code, Audience(team=audience.team), self.settings)
+        for entry_store in store.entry_stores.values():
+            entry_store.ask(lambda index: index.mark_used([entry.id for entry in recalled.entries]))
+        return recalled
 
     def briefing(
         self, query: str, audience: Audience, commit: str = "", soul: bool = False
     ) -> tuple[str, list[str]]:
         """What to tell a session, as Markdown, and the ids of the entries in it."""
-        self.store.sync()
-        if not self.store.entry_stores:
-            return "", []
-        code = self.code(commit)
-        core = recall.soul(self.store, code, audience) if soul else []
-        entries = recall.relevant(query, self._search, code, audience, self.settings, core)
-        for entry_store in self.store.entry_stores.values():
-            entry_store.ask(lambda index: index.mark_used([entry.id for entry in entries]))
-        ids = [entry.id for entry in (*core, *entries)]
-        return recall.section(core, entries) if ids else "", ids
+        recalled = self.recall(Need(query), audience, commit, soul)
+        return recalled.section(), recalled.ids
 
     def damage(self, ledgers: bool = True) -> list[str]:
         """Names each line and file that could not be read. They are left as they are."""

@@ -6,7 +6,7 @@ import hashlib
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from recif.core.model import AnyCase, Record, Texts
 
@@ -17,8 +17,8 @@ ADJOURNING = "adjourning"
 
 EntryType = Literal["episodic", "semantic", "procedural"]
 Scope = Annotated[Literal["session", "agent", "project", "team"], AnyCase]
-Trust = Annotated[Literal["person", "approved", "verified", "reported", "unverified"], AnyCase]
-"""`verified` evidence is code, a commit or a check; `reported` evidence is a run's journal."""
+Trust = Annotated[Literal["person", "approved", "verified", "cited", "reported", "unverified"], AnyCase]
+"""A curator read the evidence of what is `verified`. No one did for `cited`. `reported` is a journal's."""
 TicketStatus = Literal["open", "pending", "accepted", "duplicate", "rejected"]
 EntryStatus = Literal["active", "stale", "waiting", "disputed", "superseded", "forgotten"]
 Action = Literal[
@@ -32,6 +32,7 @@ TYPE_OF_KIND: dict[str, EntryType] = {
     "fact": "semantic",
     "decision": "semantic",
     "preference": "semantic",
+    "rule": "semantic",
     "intent": "semantic",
     "lesson": "episodic",
     "error": "episodic",
@@ -43,6 +44,8 @@ KIND_OF_TYPE = {"semantic": "fact", "episodic": "lesson", "procedural": "procedu
 CHANGES = ("skill", "role")
 """Kinds of ticket that become a candidate to try, not an entry."""
 DEPRECATION, TRACK_RECORD, MALFORMED = "deprecation", "track-record", "malformed"
+REMARK, RULE = "remark", "rule"
+"""What a person said to a run, and the standing rule that it may turn out to be."""
 
 
 def now() -> str:
@@ -114,6 +117,12 @@ class Lines(Record):
     """How often they stood in this file, and in the whole project. A copy must not stand in for them."""
     new: bool = False
     """Whether the run that cited them also wrote them."""
+    symbol: str = ""
+    """The function, class or setting that they are part of."""
+    shape: str = ""
+    size: int = 0
+    then: str = ""
+    """With `shape` and `size`, what is left of them whatever their layout: see `tokens`."""
 
     def __str__(self) -> str:
         return f"{self.path}:{self.first}" + (f"-{self.last}" if self.last > self.first else "")
@@ -133,7 +142,17 @@ class Decision(Record):
     """What it created, or acted on."""
     others: list[str] = []
     """The entries that it replaces, repeats or waits on."""
+    run: str = ""
+    """The run that made it."""
     data: dict[str, Any] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, data: Any) -> Any:
+        """The first release called `verified` what only shared words with its evidence."""
+        if isinstance(data, dict) and (data.get("rule"), data.get("trust")) == ("evidence", "verified"):
+            return data | {"trust": "cited"}
+        return data
 
 
 class Entry(Record):
@@ -156,8 +175,10 @@ class Entry(Record):
     supersedes: Texts = []
     beside: Texts = []
     """Entries on the same subject that it was judged to agree with."""
-    after: str = ""
-    """The entry that was written just before it, in the same reply or file."""
+    judged: bool = False
+    """Whether a curator read its evidence."""
+    always: bool = False
+    """Whether it is a standing rule, told to every agent. Only a person makes one."""
     type: EntryType = "semantic"
     status: EntryStatus = "active"
     """Neither is stored: the folder gives the type, and the code as it is now gives the status."""

@@ -72,7 +72,7 @@ def record(memory: MemoryWriter, entries: Sequence[Entry], sources: Sequence[str
         data={"examined": examined},
     )
     with memory.store.writing():
-        memory.store.decision_ledger.append([decision])
+        memory.store.record([decision])
 
 
 def question(entries: Sequence[Entry], sources: Sequence[str]) -> str:

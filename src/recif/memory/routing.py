@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from recif.core.formats.documents import refuse_newer
-from recif.core.system.files import read_json, write_atomic
+from recif.core.system.files import read_json
 from recif.memory.records import FORMAT, TRACK_RECORD, Proposal
 from recif.memory.store import Store
 
@@ -48,17 +48,18 @@ def _derive(store: Store) -> dict[str, list[str]]:
 
 def write_routes(store: Store) -> dict[str, list[str]]:
     routes = _derive(store)
-    write_atomic(store.folder / _FILE, json.dumps({"version": FORMAT, "routes": routes}, indent=2) + "\n")
+    store.write_derived(_FILE, json.dumps({"version": FORMAT, "routes": routes}, indent=2) + "\n")
     return routes
 
 
 def read_routes(store: Store) -> dict[str, list[str]]:
     """Reads the best roles by domain, derived again if a clone or a merge has left the file behind."""
-    file, ledger = store.folder / _FILE, store.ticket_ledger.path
-    if not ledger.exists():
+    file, ledgers = store.folder / _FILE, store.ticket_ledger.files()
+    if not ledgers:
         return {}
     if isinstance(saved := read_json(file), dict):
         refuse_newer(saved.get("version"), FORMAT, file)
-        if file.stat().st_mtime_ns >= ledger.stat().st_mtime_ns and isinstance(saved.get("routes"), dict):
+        is_fresh = all(file.stat().st_mtime_ns >= ledger.stat().st_mtime_ns for ledger in ledgers)
+        if is_fresh and isinstance(saved.get("routes"), dict):
             return dict(saved["routes"])
     return write_routes(store)

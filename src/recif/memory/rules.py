@@ -89,7 +89,7 @@ def junk(proposal: Proposal, prompt: str) -> Refusal | None:
     if _echoes(said, wording(prompt)):
         return Refusal("echo", "It repeats the prompt.")
     if proposal.evidence and all(
-        re.match(rf"(?i)memory\b(?![./])|\{OWN_FOLDER}/", cited) for cited in proposal.evidence
+        re.match(rf"(?i)memory\b(?![./])|\{OWN_FOLDER}/(?!context/)", cited) for cited in proposal.evidence
     ):
         return Refusal("echo", "Its only evidence is memory itself.")
     return None

@@ -3,69 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from recif.core.config.memory import MemorySettings
-from recif.core.formats.text import headline, slug
-from recif.memory.evidence import EvidenceContext, Support, weigh
+from recif.core.formats.text import slug
+from recif.memory import remarks
+from recif.memory.evidence import EvidenceContext, weigh
 from recif.memory.neighbours import neighbours
 from recif.memory.records import (
     ADJOURNING,
     CHANGES,
     DEPRECATION,
     PERSON,
+    REMARK,
+    RULE,
     TRACK_RECORD,
-    TYPE_OF_KIND,
     VOUCHED,
-    Action,
     Entry,
     Ticket,
     Trust,
-    digest,
-    now,
 )
 from recif.memory.rules import junk
+from recif.memory.ruling import UNCLEAR, UNSUPPORTED, Heard, Ruling, draft_of, reason_of
 from recif.memory.search import EntrySearch
 from recif.memory.store import Audience, Store
-from recif.memory.verdicts import Case, Verdict
-
-UNCLEAR = "unclear"
-
-
-@dataclass(frozen=True)
-class Ruling:
-    action: Action
-    rule: str
-    reason: str
-    others: list[Entry] = field(default_factory=list)
-    by: str = "rules"
-    trust: Trust = "unverified"
-    entry: Entry | None = None
-    """What to write, if it is let in."""
-    case: Case | None = None
-    """What to ask a model, if that would settle it."""
-
-
-def _draft(ticket: Ticket, support: Support, context: EvidenceContext) -> Entry:
-    source, anchored = ticket.source, bool(support.lines and context.code.commit)
-    return Entry(
-        id=digest(ticket.id, ticket.time),
-        kind=ticket.kind,
-        type=TYPE_OF_KIND.get(ticket.kind, "semantic"),
-        text=ticket.text,
-        subject=ticket.subject,
-        scope="project" if ticket.scope == "session" else ticket.scope,
-        role=source.role if ticket.scope == "agent" else "",
-        team=source.team if ticket.scope in ("agent", "team") else "",
-        trust=support.trust,
-        source=str(source),
-        time=ticket.time or now(),
-        ticket=ticket.id,
-        evidence=[finding.cited for finding in support.found],
-        lines=support.lines,
-        commit=context.code.commit if anchored else "",
-        base=context.base.commit if anchored and context.base else "",
-    )
+from recif.memory.verdicts import Case
 
 
 def _candidate(ticket: Ticket) -> Ruling:
@@ -90,11 +52,11 @@ def _without_evidence(ticket: Ticket, context: EvidenceContext) -> Ruling | None
     return None
 
 
-def _unsupported(ticket: Ticket, support: Support) -> Ruling:
-    # Outside a run there was a person in the conversation, and an address is something that they can open.
-    if not ticket.source.run or any(cited.startswith("http") for cited in ticket.evidence):
-        return Ruling("hold", "unsupported", f"{support.problems} Only a person can vouch for it.")
-    return Ruling("reject", "unsupported", support.problems)
+def _needs_a_person(case: Case) -> str:
+    """Says why no verdict could let a ticket in, if none could."""
+    if case.ticket.kind == "intent":
+        return "Only a person says what the project is for."
+    return "" if case.support.found else f"{case.support.problems} Only a person can vouch for it."
 
 
 class Judge:
@@ -134,54 +96,77 @@ class Judge:
                 return Ruling("duplicate", "duplicate", f"Entry {twin.id} already says this.", [twin])
         return None
 
-    def on_proposal(
-        self, ticket: Ticket, context: EvidenceContext, heard: tuple[Case, Verdict] | None = None
-    ) -> Ruling:
+    def near(self, draft: Entry, ticket: Ticket, context: EvidenceContext) -> list[Entry]:
+        return neighbours(draft, self._named(ticket), self._store, self._search(), context.code)
+
+    def on_proposal(self, ticket: Ticket, context: EvidenceContext, heard: Heard | None = None) -> Ruling:
+        if ticket.source.agent == PERSON and not remarks.was_said(ticket, context):
+            return Ruling(
+                "hold", "unsigned", "It is filed in a person's name, and nothing shows that they said it."
+            )
+        if ticket.source.agent == PERSON:
+            draft = draft_of(ticket, support := weigh(ticket, EvidenceContext(context.code)), context)
+            return remarks.rule_on(Case(ticket, draft, support, self.near(draft, ticket, context)), heard)
         if ruling := _without_evidence(ticket, context):
             return ruling
-        support = weigh(ticket, context)
-        draft = _draft(ticket, support, context)
+        read = [cited for cited in (heard[1].evidence[:4] if heard else ()) if cited not in ticket.evidence]
+        support = weigh(ticket.model_copy(update={"evidence": [*ticket.evidence, *read]}), context)
+        draft = draft_of(ticket, support, context)
         if ticket.kind == DEPRECATION:
             doubted = self._named(ticket) or self._store.about(ticket.subject)
             return Ruling("hold", DEPRECATION, "It asks that something be forgotten.", doubted)
         twins = self._twins(draft)
         if ruling := self._repeats(twins, ticket, context):
             return ruling
-        if not support.found:
-            return _unsupported(ticket, support)
         if any(twin.status == "forgotten" for twin in twins):
             return Ruling("hold", "forgotten", "The same words were once removed from memory.")
         outdated = self._outdated(draft, twins, ticket, context)
-        observed = ticket.source.session == ADJOURNING and ticket.kind == "open-loop"
-        near = (
-            []
-            if observed
-            else neighbours(draft, self._named(ticket), self._store, self._search(), context.code)
-        )
-        case = Case(ticket, draft, support, [entry for entry in near if entry not in outdated])
-        if support.clear and not case.neighbours:
-            reason = f"Its evidence was checked: {', '.join(draft.evidence)}."
-            return self._gate(Ruling("accept", "evidence", reason, outdated, entry=draft))
-        return self._on_verdict(case, outdated, heard)
+        if ticket.source.session == ADJOURNING and ticket.kind == "open-loop" and support.found:
+            return self._gate(Ruling("accept", "observed", "Récif saw it happen.", outdated, entry=draft))
+        near = [entry for entry in self.near(draft, ticket, context) if entry not in outdated]
+        case = Case(ticket, draft, support, near)
+        if heard:
+            return self._on_verdict(case, outdated, heard)
+        return replace(self._unjudged(case, outdated), case=case)
 
-    def _on_verdict(self, case: Case, outdated: list[Entry], heard: tuple[Case, Verdict] | None) -> Ruling:
-        doubt = (
-            "It is close to what is already known." if case.neighbours else "Its evidence may not bear on it."
-        )
-        if heard is None:
-            return Ruling("hold", UNCLEAR, doubt, case.neighbours, case=case)
+    def _unjudged(self, case: Case, outdated: list[Entry], note: str = "") -> Ruling:
+        """Rules on a ticket that has no usable verdict."""
+        if reason := _needs_a_person(case):
+            return Ruling("hold", UNSUPPORTED, reason, case.neighbours)
+        if case.neighbours:
+            return Ruling("hold", UNCLEAR, f"It is close to what is already known.{note}", case.neighbours)
+        if not case.support.clear:
+            return Ruling("hold", UNCLEAR, f"Its evidence may not bear on it.{note}")
+        reason = f"It cites {', '.join(case.draft.evidence)}, and no one checked that it is true.{note}"
+        return self._gate(Ruling("accept", "evidence", reason, outdated, entry=case.draft))
+
+    def _on_verdict(self, case: Case, outdated: list[Entry], heard: Heard) -> Ruling:
         shown, verdict = heard
-        said = headline(verdict.reason, 300) or "No reason was given."
-        if verdict.supported is False:
-            return Ruling("reject", "unsupported", f"Its evidence does not bear it out. {said}", by="model")
+        said, targets = reason_of(verdict), case.targets(verdict)
+        if verdict.label in ("trivial", REMARK):
+            return Ruling("reject", "trivial", f"It is not worth remembering. {said}", by="model")
+        if verdict.supported is False and case.support.found and (case.ticket.evidence or verdict.evidence):
+            return Ruling("reject", UNSUPPORTED, f"Its evidence does not bear it out. {said}", by="model")
         if objection := case.objection(verdict, shown):
-            return Ruling("hold", UNCLEAR, f"{doubt} The verdict was not used: {objection}.", case.neighbours)
-        targets = case.targets(verdict)
-        if verdict.label == "duplicate":
+            return self._unjudged(case, outdated, f" The verdict was not used: {objection}.")
+        if verdict.label == "duplicate" and targets:
             return Ruling("duplicate", "duplicate", said, targets, "model")
-        ruling = Ruling("accept", verdict.label, said, [*targets, *outdated], "model", entry=case.draft)
+        if reason := _needs_a_person(case):
+            return Ruling(
+                "hold", "conflict" if targets else UNSUPPORTED, f"{reason} {said}", targets, "model"
+            )
+        if verdict.supported is None and case.support.clear and not case.neighbours:
+            return self._unjudged(case, outdated, f" The curator could not tell. {said}")
+        if not verdict.supported:
+            return Ruling(
+                "hold", UNCLEAR, f"Its evidence does not settle it. {said}", case.neighbours, "model"
+            )
+        trust = "reported" if case.draft.trust == "reported" else "verified"
+        entry = case.draft.model_copy(update={"trust": trust, "judged": True})
+        rule = verdict.label if targets or verdict.label == RULE else "new"
+        ruling = Ruling("accept", rule, said, [*targets, *outdated], "model", entry=entry)
         vouched = any(entry.trust in VOUCHED for entry in targets)
-        if verdict.label == "conflict" or vouched:
+        if rule == "conflict" or vouched:
             return self._gate(self._on_conflict(replace(ruling, rule="conflict"), vouched))
         return self._gate(ruling)
 
@@ -212,11 +197,17 @@ class Judge:
             return Ruling("note", DEPRECATION, "A person agreed to forget it.", replaces, PERSON, "approved")
         if ticket.kind in CHANGES:
             return replace(_candidate(ticket), by=PERSON)
-        trust: Trust = "person" if own else "approved"
-        draft = _draft(ticket, weigh(ticket, context), context).model_copy(update={"trust": trust})
+        # What they said to a run is theirs too. The curator has labelled it so, or the journal shows it.
+        said = ticket.trust == PERSON or remarks.was_said(ticket, context)
+        trust: Trust = "person" if own or said else "approved"
+        always = ticket.kind in (RULE, REMARK) or bool(ticket.data.get("always"))
+        draft = draft_of(ticket, weigh(ticket, context), context)
+        draft = draft.model_copy(update={"trust": trust, "always": always})
         twins = self._twins(draft)
-        if not replaces and (ruling := self._repeats(twins, ticket, context)):
+        as_good = [twin for twin in twins if twin.always >= always]
+        if not replaces and (ruling := self._repeats(as_good, ticket, context)):
             return ruling
         reason = "A person wrote it." if own else "A person approved it."
         others = [*replaces, *self._outdated(draft, twins, ticket, context)]
-        return Ruling("accept", trust, reason, others, PERSON, trust, draft)
+        worded = {"kind": draft.kind, "text": draft.text} if said and not own else {}
+        return Ruling("accept", trust, reason, others, PERSON, trust, draft, data=worded)

@@ -13,10 +13,12 @@ from recif.core.formats import frontmatter
 from recif.core.formats.text import headline, slug
 from recif.core.model import Record
 from recif.core.system.files import read_text, write_atomic
-from recif.memory.ledger import Ledger
+from recif.memory.ledger import Ledgers
 from recif.memory.reader import one_of
 from recif.memory.records import CHANGES, FORMAT, PERSON, Action, Decision, Ticket, digest, now
 from recif.memory.writer import MemoryWriter
+
+TRIALS = "skill-trials.jsonl"
 
 CandidateStatus = Literal["candidate", "promoted", "rolled back", "rejected"]
 StaffOf = Callable[[str], Mapping[str, str]]
@@ -117,7 +119,9 @@ class Skills:
         """`built_in` gives the folders of teams that are only read. Their changes stay with the project."""
         self.memory, self._store, self._built_in = memory, memory.store, built_in or {}
         self._staff_of = staff_of
-        self.trial_ledger = Ledger(self._store.folder / "skill-trials.jsonl", TrialRecord.model_validate)
+        self.trial_ledger = Ledgers(
+            self._store.folder / TRIALS, self._store.local, TrialRecord.model_validate
+        )
 
     def all(self) -> list[Candidate]:
         decisions, trials = self._store.decisions(), self.trial_ledger.records()
@@ -167,11 +171,11 @@ class Skills:
         decision = Decision(
             time=now(), ticket=candidate.id, action=action, rule=action, reason=reason, by=by, data=data
         )
-        self._store.decision_ledger.append([decision])
+        self._store.record([decision])
 
     def record_trial(self, trial: TrialRecord) -> None:
         with self._store.writing():
-            self.trial_ledger.append([trial])
+            self.trial_ledger.append([trial], self._store.holds_back)
 
     def record_review(self, candidate: Candidate, by: str, passed: bool, reason: str) -> None:
         if by == PERSON:

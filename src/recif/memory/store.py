@@ -2,25 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from recif.core.formats.text import slug
 from recif.core.system.files import write_atomic
+from recif.core.system.git import Git
 from recif.core.system.locks import locked
-from recif.core.system.places import MEMORY
+from recif.core.system.places import LOCAL_MEMORY, MEMORY
 from recif.memory.code import Code
-from recif.memory.decay import standing
-from recif.memory.entry_store import EntryStore, Retired, entry_store_at
+from recif.memory.decay import as_it_is_now, standing
+from recif.memory.entry_store import DECISIONS, EntryStore, Retired, entry_store_at
 from recif.memory.index import topic_of
-from recif.memory.ledger import Ledger
+from recif.memory.ledger import Ledger, Ledgers
 from recif.memory.proposals import proposal_of
-from recif.memory.records import Decision, Entry, EntryStatus, Proposal, Source, Ticket, TicketStatus, digest
+from recif.memory.records import (
+    REMARK,
+    RULE,
+    Decision,
+    Entry,
+    EntryStatus,
+    Proposal,
+    Source,
+    Ticket,
+    TicketStatus,
+    digest,
+)
 from recif.memory.words import wording
 
-_GIT_FILES = {".gitattributes": "*.jsonl merge=union\n", ".gitignore": ".lock\nsoul.md\nrouting.json\n"}
+_GIT_FILES = {".gitattributes": "*.jsonl merge=union\n", ".gitignore": "soul.md\nrouting.json\n"}
 _STATUS: dict[str, TicketStatus] = {
     "accept": "accepted",
     "update": "accepted",
@@ -68,20 +82,37 @@ def decided(ticket: Ticket, decision: Decision | None) -> Ticket:
         return ticket.model_copy(
             update={"status": "open", "trust": "unverified", "reason": "", "similar": []}
         )
-    outcome = {"status": _STATUS[decision.action], "trust": decision.trust, "reason": decision.reason}
+    outcome: dict[str, object] = {
+        "status": _STATUS[decision.action],
+        "trust": decision.trust,
+        "reason": decision.reason,
+    }
+    if ticket.kind == REMARK and "text" in decision.data:  # It is now the rule that the curator drew from it.
+        worded = {key: str(decision.data.get(key) or RULE) for key in ("kind", "text")}
+        outcome |= worded | {"data": ticket.data | {"said": ticket.text}}
     return ticket.model_copy(update=outcome | {"similar": decision.others})
+
+
+def entries_named(decisions: Sequence[Decision]) -> set[str]:
+    """Gives the ids of the entries that these decisions made or retired."""
+    acts = [each for each in decisions if each.action in ("accept", "update", "note", "forget")]
+    return {entry for each in acts for entry in (each.entry, *each.others) if entry}
 
 
 class Store:
     def __init__(self, project: Path, teams: Mapping[str, Path] | None = None) -> None:
         """`teams` gives the folders of those that keep their own memory, by name."""
-        self.folder = project / MEMORY
-        self.ticket_ledger = Ledger(self.folder / "memory-tickets.jsonl", _ticket)
-        self.decision_ledger = Ledger(self.folder / "curator-decisions.jsonl", Decision.model_validate)
+        self.project, self.folder, self.local = project, project / MEMORY, project / LOCAL_MEMORY
+        self.run = ""
+        """The run that is writing, if one is."""
+        self.ticket_ledger = Ledgers(self.folder / "memory-tickets.jsonl", self.local, _ticket)
+        self.decision_ledger = Ledgers(self.folder / DECISIONS, self.local, Decision.model_validate)
         self._entry_stores = {
-            name: entry_store_at(folder / "memory") for name, folder in (teams or {}).items()
+            name: entry_store_at(folder / "memory", self.local / "teams" / (slug(name) or digest(name)))
+            for name, folder in (teams or {}).items()
         }
-        self._entry_stores[""] = entry_store_at(self.folder)
+        self._entry_stores[""] = entry_store_at(self.folder, self.local)
+        self._local_tickets: set[str] = set()
         self.entry_stores: dict[str, EntryStore] = {}
         """Those that hold something, as of the last `sync`, by team."""
 
@@ -96,16 +127,64 @@ class Store:
         for entry_store in self.entry_stores.values():
             entry_store.sync()
 
+    @cached_property
+    def is_tracked(self) -> bool:
+        return bool(Git(self.project).maybe("ls-files", "--", MEMORY))
+
+    @property
+    def holds_back(self) -> bool:
+        """Whether all that is written now stays local, since a run changes no file that git tracks."""
+        return bool(self.run) and self.is_tracked
+
+    def _is_local(self, ticket: str) -> bool:
+        """What is decided about a ticket that has not reached the repository waits with it."""
+        return self.holds_back or ticket in self._local_tickets
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Locks the store for one writer, among threads and processes. Not to be nested."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with locked(self.folder / ".lock"):
-            for name, text in _GIT_FILES.items():
+        self.local.mkdir(parents=True, exist_ok=True)
+        if not (self.local / ".gitignore").exists():
+            (self.local / ".gitignore").write_text("*\n")
+        with locked(self.local / ".lock"):
+            for name, text in () if self.holds_back else _GIT_FILES.items():
                 if not (self.folder / name).exists():
+                    self.folder.mkdir(exist_ok=True)
                     write_atomic(self.folder / name, text)
+            self._drop_arrived()
             self.sync()
             yield
+
+    def _drop_arrived(self) -> None:
+        """Lets go of what has reached the project's own files, so that an edit or a deletion there counts."""
+        self.ticket_ledger.drop_arrived()
+        arrived = entries_named(self.decision_ledger.drop_arrived())
+        for entry_store in self._entry_stores.values():
+            for file in entry_store.local_files(
+                arrived - entries_named(self.decision_ledger.local.records())
+            ):
+                file.unlink()
+        self._local_tickets = {ticket.id for ticket in self.ticket_ledger.local.records()}
+
+    def write_derived(self, name: str, text: str) -> None:
+        """Writes a file that can be made again from the rest, if git is told to ignore it."""
+        if (self.folder / ".gitignore").exists():
+            write_atomic(self.folder / name, text)
+
+    def file(self, tickets: Sequence[Ticket], refusals: Sequence[Decision]) -> None:
+        self._local_tickets |= {each.id for each in tickets if each.source.run and self.is_tracked}
+        self.record(refusals)
+        for local in (False, True):
+            self.ticket_ledger.append([each for each in tickets if self._is_local(each.id) == local], local)
+
+    def record(self, decisions: Sequence[Decision]) -> None:
+        decisions = (
+            [each.model_copy(update={"run": self.run}) for each in decisions] if self.run else decisions
+        )
+        for local in (False, True):
+            self.decision_ledger.append(
+                [each for each in decisions if self._is_local(each.ticket) == local], local
+            )
 
     def in_bulk(self) -> AbstractContextManager[None]:
         """Writes many entries in one transaction of the project's index, for which other processes wait."""
@@ -140,6 +219,14 @@ class Store:
             for entry in entry_store.ask(lambda index: index.entries(where, *values))
         ]
 
+    def rows(self, query: str, *values: object) -> list[Any]:
+        stores = self.entry_stores.values()
+        return [row for each in stores for row in each.ask(lambda index: index.rows(query, *values))]
+
+    def count(self) -> int:
+        """Counts the entries that are not history."""
+        return sum(count for (count,) in self.rows("select count(*) from pages where not retired"))
+
     def worded(self, text: str) -> list[Entry]:
         return self.entries("wording = ?", digest(wording(text)))
 
@@ -162,6 +249,10 @@ class Store:
             return status
         return "disputed" if self.rivals(entry, code) else "active"
 
+    def on(self, code: Code, entry: Entry) -> Entry:
+        """Gives an entry with its status on this code, and its lines where they are there."""
+        return as_it_is_now(entry.model_copy(update={"status": self.status(entry, code)}), code)
+
     def rivals(self, entry: Entry, code: Code) -> list[Entry]:
         """Entries on its subject that were never weighed against it, as when two branches are merged."""
         audience = Audience.of(entry.scope, entry.role, entry.team)
@@ -181,12 +272,17 @@ class Store:
 
     def put(self, entry: Entry) -> None:
         team = entry.team if entry.team in self._entry_stores else ""
-        self._entry_stores[team].put(entry)
-        self.entry_stores[team] = self._entry_stores[team]
+        entry_store = self.entry_stores[team] = self._entry_stores[team]
+        entry_store.put(
+            entry, self._is_local(entry.ticket) and entry_store.folder.is_relative_to(self.project)
+        )
 
-    def retire(self, entry_id: str, how: Retired) -> None:
+    def retire(self, entry_id: str, how: Retired, ticket: str) -> None:
+        """Moves an entry to the history, by a decision on this ticket."""
         for entry_store in self.entry_stores.values():
-            entry_store.retire(entry_id, how)
+            entry_store.retire(
+                entry_id, how, self._is_local(ticket) and entry_store.folder.is_relative_to(self.project)
+            )
 
     def damaged_entries(self) -> list[str]:
         return [damage for entry_store in self.entry_stores.values() for damage in entry_store.damage()]

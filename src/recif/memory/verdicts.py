@@ -4,28 +4,37 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError, field_validator
 
 from recif.core.model import AnyCase, Document, Texts
-from recif.core.prompts import clip, render
+from recif.core.prompts import render
 from recif.core.secrets.masking import Masker
 from recif.memory.evidence import Support
-from recif.memory.records import Entry, Ticket
+from recif.memory.records import REMARK, Entry, Ticket
 from recif.memory.words import figures_differ
 
-BATCH = 50
+BATCH = 200
+_ROOM, _LONGEST_EXCERPT = 160_000, 4000
+"""The characters that all the evidence of one question may take, and one citation."""
+
+Label = Literal["duplicate", "update", "conflict", "new", "trivial", "rule", "intent", "remark"]
 
 
 class Verdict(Document):
     model_config = Document.model_config | {"extra": "ignore"}
 
     ticket: str
-    supported: bool | None = Field(None, description="Whether the evidence shown bears out the claim.")
-    label: Annotated[Literal["duplicate", "update", "conflict", "new"], AnyCase]
+    supported: bool | None = Field(
+        None, description="True if the evidence shows it, false if it shows otherwise, else null."
+    )
+    label: Annotated[Label, AnyCase]
     entries: Texts = Field([], description="The neighbours that it repeats, updates or contradicts.")
+    evidence: Texts = Field([], description="Each `path:line` that you read for yourself to decide.")
+    text: str = Field("", description="For a person's rule or intent: their words, made to stand alone.")
     reason: str = Field("", description="In one sentence.")
 
 
@@ -34,46 +43,73 @@ class Verdicts(Document):
 
     verdicts: list[Verdict]
 
+    @field_validator("verdicts", mode="before")
+    @classmethod
+    def _readable(cls, given: Any) -> Any:
+        """One verdict that cannot be read must not cost the others."""
+        kept = []
+        for each in given if isinstance(given, list) else ():
+            with suppress(ValidationError):
+                kept.append(Verdict.model_validate(each))
+        return kept if isinstance(given, list) else given
+
 
 @dataclass(frozen=True)
 class Case:
-    """A ticket that rules could not settle."""
+    """A ticket for a model to judge, or an entry that is put to it again."""
 
     ticket: Ticket
     draft: Entry
     support: Support
     neighbours: list[Entry]
+    again: Entry | None = None
 
     def targets(self, verdict: Verdict) -> list[Entry]:
-        if verdict.label == "new":
-            return []
         named = [entry for entry in self.neighbours if entry.id in verdict.entries]
+        if verdict.label not in ("duplicate", "update", "conflict"):
+            return named if self.ticket.kind == REMARK else []
         return named if verdict.entries or len(self.neighbours) > 1 else self.neighbours
 
     def objection(self, verdict: Verdict, shown: Case) -> str:
         """Why the verdict, given on the case as it was `shown`, cannot be acted on now."""
-        if {entry.id for entry in self.neighbours} - {entry.id for entry in shown.neighbours}:
+        known, targets = {entry.id for entry in shown.neighbours}, self.targets(verdict)
+        if {entry.id for entry in self.neighbours} - known:
             return "memory changed while it was being judged"
-        if verdict.supported is None and not self.support.clear:
-            return "it does not say whether the evidence holds"
-        if verdict.label != "new" and not self.targets(verdict):
+        # A neighbour that was shown may have been a ticket of the same batch, since refused.
+        if verdict.label in ("duplicate", "update", "conflict") and not (targets or shown.targets(verdict)):
             return "it names no neighbour"
         if verdict.label == "duplicate" and any(
-            figures_differ(self.ticket.text, entry.text) for entry in self.targets(verdict)
+            figures_differ(self.ticket.text, each.text) for each in targets
         ):
             return "it calls texts with different figures duplicates"
         return ""
 
 
+def _claim(case: Case, room: int) -> dict[str, Any]:
+    return {
+        "ticket": case.ticket.id,
+        "kind": case.ticket.kind,
+        "claim": case.ticket.text,
+        "evidence": {finding.cited: finding.for_curator(room) for finding in case.support.findings},
+        "neighbours": [{"id": entry.id, "text": entry.text} for entry in case.neighbours],
+    }
+
+
+def _remark(case: Case) -> dict[str, Any]:
+    return {
+        "ticket": case.ticket.id,
+        "kind": REMARK,
+        "said": case.ticket.text,
+        "about": case.ticket.data.get("about", ""),
+        "neighbours": [{"id": entry.id, "text": entry.text} for entry in case.neighbours],
+    }
+
+
 def question(cases: Sequence[Case]) -> str:
-    tickets = [
-        {
-            "ticket": case.ticket.id,
-            "kind": case.ticket.kind,
-            "claim": case.ticket.text,
-            "evidence": {finding.cited: clip(finding.shown, 1500) for finding in case.support.found},
-            "neighbours": [{"id": entry.id, "text": entry.text} for entry in case.neighbours],
-        }
-        for case in cases
-    ]
-    return render("memory/curate", tickets=json.dumps(Masker().data(tickets), indent=1, ensure_ascii=False))
+    room = min(_LONGEST_EXCERPT, _ROOM // max(1, sum(len(case.support.found) for case in cases)))
+    parts = {
+        "claims": [_claim(case, room) for case in cases if case.ticket.kind != REMARK],
+        "remarks": [_remark(case) for case in cases if case.ticket.kind == REMARK],
+    }
+    tickets = json.dumps(Masker().data([*parts["remarks"], *parts["claims"]]), indent=1, ensure_ascii=False)
+    return render("memory/curate", tickets=tickets, **parts)

@@ -121,3 +121,11 @@ def wording(text: str) -> str:
     plain = unicodedata.normalize("NFKC", text).casefold().replace("\u2019", "'")
     plain = " ".join(re.sub(r"[`\"“”«»]|\*\*", "", plain).split())
     return _LEAD_IN.sub("", plain).rstrip(" .!;")
+
+
+def paths_in(text: str) -> set[str]:
+    """Finds what looks like the path of a file or a folder."""
+    found = re.findall(
+        r"(?<![\w./:-])(?:[\w.-]*/[\w./-]*\w/?|[\w-]+/|[\w-]{2,}(?:\.[\w-]+)*\.[a-z]{1,5}\b)", text
+    )
+    return {path.removeprefix("./") for path in found}

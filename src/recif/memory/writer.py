@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from recif.core.errors import InputError, suggestion
 from recif.core.prompts import clip
 from recif.core.secrets.leaks import without_leaks
-from recif.core.system.files import write_atomic
-from recif.memory import recall, routing
+from recif.memory import rechecks, routing
 from recif.memory.curator import Curator
 from recif.memory.evidence import EvidenceContext, weigh
 from recif.memory.index import topic_of
@@ -21,6 +20,7 @@ from recif.memory.records import (
     DEPRECATION,
     MALFORMED,
     PERSON,
+    RULE,
     TYPE_OF_KIND,
     Entry,
     Proposal,
@@ -59,7 +59,11 @@ def checked(item: Mapping[str, Any]) -> Proposal:
             raise InputError(
                 f"There is no {key} named {item[key]!r:.60}.", suggestion(str(item[key]), choices)
             )
-    return _proposal(item)
+    proposal, always = _proposal(item), str(item.get("always") or "false").strip().lower()
+    if always not in ("true", "false"):
+        raise InputError(f"`always` cannot be {item['always']!r:.60}.", "Give true or false.")
+    is_rule = always == "true" or RULE in (str(item.get(key)).strip().lower() for key in ("type", "kind"))
+    return proposal.model_copy(update={"data": proposal.data | {"always": True}}) if is_rule else proposal
 
 
 def _signed(proposals: Sequence[Proposal], team: str, role: str) -> Iterator[tuple[Source, Proposal]]:
@@ -89,19 +93,20 @@ class MemoryWriter(MemoryReader):
         with self.store.writing():
             yield self._curator()
             if self.store.entry_stores:
-                page = recall.soul_page(recall.soul(self.store, self.code(), Audience()))
-                write_atomic(self.store.folder / "soul.md", page)
+                self.store.write_derived("soul.md", self.soul())
             routing.write_routes(self.store)
 
     def _tickets(self, ids: Sequence[str]) -> list[Ticket]:
         tickets = {ticket.id: ticket for ticket in self.store.tickets()}
-        return [tickets[each] for each in ids]
+        return [tickets[each] for each in ids if each in tickets]
 
     def file(self, proposals: Sequence[Proposal], source: Source | str) -> list[Ticket]:
         """Files tickets and lets nothing in. They are on disk when this returns."""
         if not proposals:
             return []
         source = Source(agent=source) if isinstance(source, str) else source
+        if source.agent == PERSON:
+            self.require_person()
         with self.store.writing():
             ids = self._curator().file((source, proposal) for proposal in proposals)
         return self._tickets(ids)
@@ -114,24 +119,51 @@ class MemoryWriter(MemoryReader):
         """Files the reply's `## Memory Events`. Capturing the same reply again adds nothing."""
         return self.file(memory_events(reply), source)
 
-    def settle(self, run: str | None = None) -> list[Case]:
-        """Has the rules decide what they can, with no model. Gives the cases that remain unclear."""
+    def settle(self, run: str | None = None, *, wait: bool = False) -> list[Case]:
+        """Has the rules decide what they can, with no model. Gives the cases for a model to judge.
+
+        Meanwhile those are `cited` or pending. With `wait` they stay as they are until `hear`.
+        """
         brought = self.store.team_proposals()
-        if not (brought or self.store.ticket_ledger.path.exists()):
+        if not (brought or self.store.ticket_ledger.files()):
             return []
         with self.curating() as curator:
             curator.file(brought)
-            return curator.settle(run)
+            return curator.settle(run, wait)
+
+    def rechecks(self, entries: Iterable[Entry], context: EvidenceContext | None = None) -> list[Case]:
+        """Makes cases of those entries that are stale or were never checked, unless they were put already."""
+        context, cases = context or EvidenceContext(self.code()), []
+        tickets = {ticket.id: ticket for ticket in self.store.tickets()}
+        for entry in entries:
+            entry = entry.model_copy(update={"status": self.store.status(entry, context.code)})
+            if entry.status == "stale" or (entry.status, entry.trust) == ("active", "cited"):
+                # A check or a document is in the run that the entry came from.
+                own = (
+                    None
+                    if entry.lines or entry.ticket not in tickets
+                    else self.grounds_of(tickets[entry.ticket])
+                )
+                if case := rechecks.case_of(entry, own or context):
+                    cases.append(replace(case, neighbours=self.near(entry)))
+        heard = [each.data for each in self.store.decisions() if each.rule == rechecks.RECHECK]
+        return list(rechecks.unanswered(cases, heard))
 
     def hear(self, cases: Sequence[Case], verdicts: Sequence[Verdict]) -> None:
+        """Applies a model's verdicts on these cases."""
         with self.curating() as curator:
             curator.hear(cases, verdicts)
 
     async def curate(self, ask: Ask) -> None:
-        """Decides open tickets by the rules, then by one model call for each batch of unclear ones."""
-        cases = self.settle()
-        for batch in (cases[start : start + BATCH] for start in range(0, len(cases), BATCH)):
-            self.hear(batch, (await ask(question(batch))).verdicts)
+        """Has a model judge the tickets, then the stale and the `cited` entries, in one call a batch."""
+        cases = [*self.settle(wait=True), *self.rechecks(self.live())]
+        try:
+            while batch := cases[:BATCH]:
+                self.hear(batch, (await ask(question(batch))).verdicts)
+                del cases[:BATCH]
+        finally:
+            if unheard := [case for case in cases if not case.again]:
+                self.hear(unheard, [])
 
     def add_all(self, proposals: Sequence[Proposal], team: str = "", role: str = "") -> list[Ticket]:
         """Adds a person's own entries, approved at once. Each replaces what has its subject, in their order.
@@ -141,7 +173,7 @@ class MemoryWriter(MemoryReader):
         self.require_person()
         context = EvidenceContext(self.code())
         for proposal in proposals:
-            if proposal.evidence and not (support := weigh(proposal, context)).found:
+            if proposal.evidence and not (support := weigh(proposal, context)).kept:
                 raise InputError(
                     support.problems, "Cite a file and its lines, such as app/config.py:12, or nothing."
                 )
@@ -159,21 +191,26 @@ class MemoryWriter(MemoryReader):
         return self._tickets(ids)
 
     def add(self, type: str, text: str, *, team: str = "", role: str = "", **fields: Any) -> Ticket:
-        """Adds a person's entry over any of its subject. `fields`: subject, scope, evidence, replaces."""
+        """Adds a person's entry over any of its subject.
+
+        `fields` are subject, scope, evidence, replaces, and `always` for a standing rule.
+        """
         return self.add_all([checked({"type": type, "text": text, **fields})], team, role)[0]
 
-    def confirm(self, entry_id: str, evidence: Sequence[str] = ()) -> Ticket:
+    def confirm(self, entry_id: str, evidence: Sequence[str] = (), *, always: bool = False) -> Ticket:
         """Records a person's word that an entry is true of the code as it is now, and over any rival."""
-        return self.correct(entry_id, self.entry(entry_id).text, evidence)
+        return self.correct(entry_id, self.entry(entry_id).text, evidence, always=always)
 
-    def correct(self, entry_id: str, text: str, evidence: Sequence[str] = ()) -> Ticket:
+    def correct(
+        self, entry_id: str, text: str, evidence: Sequence[str] = (), *, always: bool = False
+    ) -> Ticket:
         """Replaces an entry, and any rival, by a person's own words."""
         entry, code = self.entry(entry_id), self.code()
         fields = entry.model_dump(include={"kind", "subject", "scope"})
         fields["text"] = _proposal({"text": text}).text
         replaces = [each.id for each in (entry, *self.store.rivals(entry, code))]
-        # Its line numbers may mean something else by now, so each file is searched afresh.
-        cited = evidence or [lines.path for lines in entry.lines if code.lines(lines.path)]
+        fields["data"] = {"always": True} if always or entry.always else {}
+        cited = evidence or [str(lines) for lines in entry.lines if code.lines(lines.path)]
         return self.add_all(
             [Proposal(**fields, evidence=list(cited), replaces=replaces)], entry.team, entry.role
         )[0]
@@ -189,7 +226,7 @@ class MemoryWriter(MemoryReader):
     def replaced_by(self, ticket: Ticket) -> list[Entry]:
         """What approval would supersede: the entries that it contradicts, or shares a subject with."""
         ruling, similar = self.store.rulings().get(ticket.id), self.similar_to(ticket)
-        judged = similar if ruling and ruling.rule in ("conflict", "team-scope", DEPRECATION) else []
+        judged = similar if ruling and ruling.rule in ("conflict", "team-scope", RULE, DEPRECATION) else []
         audience = Audience.of(ticket.scope, ticket.source.role, ticket.source.team)
         same = [entry for entry in self.store.about(ticket.subject) if entry not in judged]
         return [entry for entry in (*judged, *same) if audience.sees(entry)]
@@ -202,15 +239,21 @@ class MemoryWriter(MemoryReader):
 
     def citations(self, item: Ticket | Entry) -> list[Citation]:
         """What a ticket cites, in the work that it came from. For an entry, in the files as they are."""
-        context = self.grounds_of(item) if isinstance(item, Ticket) else None
+        tickets = [item] if isinstance(item, Ticket) else [] if item.lines else self._tickets([item.ticket])
+        context = self.grounds_of(tickets[0]) if tickets else None
         claim = Proposal(kind=item.kind, text=item.text, evidence=item.evidence)
         return [
             Citation(each.cited, without_leaks(clip(each.shown, 6000)), each.problem)
             for each in weigh(claim, context or EvidenceContext(self.code())).findings
         ]
 
-    def approve(self, ticket_id: str, replaces: Sequence[str] | None = None) -> Ticket:
-        """Lets a ticket in. `replaces` names what it supersedes, in place of what `replaced_by` gives."""
+    def approve(
+        self, ticket_id: str, replaces: Sequence[str] | None = None, *, always: bool = False
+    ) -> Ticket:
+        """Lets a ticket in. `replaces` names what it supersedes, in place of what `replaced_by` gives.
+
+        `always` makes it a standing rule, as what a person said to a run is in any case.
+        """
         ticket = self._undecided(ticket_id, ("open", "pending", "rejected"))
         if ticket.status == "open":
             self.settle(ticket.source.run)
@@ -224,6 +267,7 @@ class MemoryWriter(MemoryReader):
         if ticket.status in ("accepted", "duplicate"):
             return ticket
         replaced = self.replaced_by(ticket) if replaces is None else [self.entry(each) for each in replaces]
+        ticket = ticket.model_copy(update={"data": ticket.data | {"always": always}})
         with self.curating() as curator:
             curator.approve([ticket], lambda _: replaced, EvidenceContext(self.code()), own=False)
         return self.ticket(ticket.id)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,29 +17,25 @@ if TYPE_CHECKING:
     from recif.app.memory.facade import Memory
 
 _START = "SessionStart"
-_CHARACTERS_A_TOKEN = 3.5
 _WIDER = 3
 """There is no task to search by yet, so a conversation gets so many times what a session of a run does."""
 _OUTCOMES = {"accepted": "kept", "pending": "waiting for `recif memory review`", "duplicate": "already known"}
 
 
 def _recalled(memory: Memory) -> str:
-    """The soul, then what a person stands behind, then the newest."""
+    """The standing rules and the soul, then what a person stands behind, then the newest."""
     from recif.memory import recall
     from recif.memory.store import Audience
 
     store, code, anyone = memory.store, memory.code(), Audience(role="")
     store.sync()
-    soul = recall.soul(store, code, anyone)
-    others = [entry for entry in store.entries("not retired") if anyone.sees(entry) and entry not in soul]
+    settings, recalled = memory.settings, recall.Recalled(soul=recall.soul(store, code, anyone))
+    recalled.take_rules(store, code, anyone, settings)
+    others = [entry for entry in store.entries("not retired") if anyone.sees(entry)]
     others.sort(key=lambda entry: (entry.trust in ("person", "approved"), entry.time), reverse=True)
-    active = (entry for entry in others if store.status(entry, code) == "active")
-    room, entries = _WIDER * memory.settings.recall_tokens * _CHARACTERS_A_TOKEN, []
-    for entry in islice(active, _WIDER * memory.settings.recall_entries):
-        if len(recall.quoted(entry)) <= room:
-            entries.append(entry)
-            room -= len(recall.quoted(entry))
-    return recall.section(soul, entries) if soul or entries else ""
+    wider = {name: _WIDER * getattr(settings, name) for name in ("recall_entries", "recall_tokens")}
+    recalled.take((store.on(code, entry) for entry in others), settings.model_copy(update=wider))
+    return recalled.section()
 
 
 def _on_start(memory: Memory) -> dict[str, Any]:

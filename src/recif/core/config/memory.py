@@ -12,14 +12,19 @@ class MemorySettings(Document):
     save: bool = Field(True, description="Whether a run files tickets.")
     recall_entries: NonNegativeInt = Field(6, description="The most entries that one session gets.")
     recall_tokens: NonNegativeInt = Field(600, description="The most tokens that those entries may take.")
+    rules_tokens: NonNegativeInt = Field(800, description="The most tokens that standing rules may take.")
+    index_tokens: NonNegativeInt = Field(
+        4000, description="A planner sees an index of all memory if that fits in so many tokens."
+    )
     embeddings: bool | str = Field(
         False, description="Also search by meaning: `true` for a multilingual model, or a model's name."
     )
     approve_team: Annotated[Literal["person", "verified"], AnyCase] = Field(
-        "person", description="`verified` lets in team-wide memory whose evidence was checked."
+        "person", description="`verified` lets in team-wide memory that the curator verified."
     )
     on_conflict: Annotated[Literal["person", "verified", "keep"], AnyCase] = Field(
-        "person", description="`verified` prefers a new claim with checked evidence; `keep`, the old entry."
+        "person",
+        description="`verified` prefers a new claim that the curator verified; `keep`, the old entry.",
     )
     promote: Annotated[Literal["person", "gain"], AnyCase] = Field(
         "person", description="`gain` promotes a skill as soon as its trial and its review allow."

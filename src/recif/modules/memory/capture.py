@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from recif.core.brief import ROOT
 from recif.core.config.roles import REVIEWER
-from recif.core.errors import InputError
-from recif.core.events import Event, Noted, RunEnded
+from recif.core.errors import RecifError
+from recif.core.events import Noted, RunEnded
 from recif.core.formats.text import counted, headline
 from recif.core.prompts import render
 from recif.core.system.threads import in_thread
@@ -16,16 +17,20 @@ from recif.kernel.agent import Agent, structured_answer
 from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run
 from recif.kernel.signals import Failure, Pause
-from recif.memory.records import ADJOURNING, CHANGES, MALFORMED, Ticket
+from recif.memory.rechecks import RECHECK
+from recif.memory.records import ADJOURNING, CHANGES, MALFORMED, PERSON, REMARK, RULE, Decision, Ticket
 from recif.memory.rules import WITHHELD
-from recif.memory.verdicts import BATCH, Case, Verdicts, question
+from recif.memory.verdicts import BATCH, Case, Verdict, Verdicts, question
 from recif.memory.writer import MemoryWriter
 from recif.modules.memory import findings
+from recif.modules.memory.commands import try_commands
 from recif.modules.memory.history import RunHistory
-from recif.modules.memory.project import memory_at_end
+from recif.modules.memory.project import ProjectMemory, memory_at_end
+from recif.modules.memory.recall import RECALL, STALE
 
 _CURATOR = "memory-curator"
 _SHOWN = 12
+_NO_VERDICT = (Failure, Pause, RecifError)
 
 
 def _close_loops(run: Run, memory: MemoryWriter, history: RunHistory) -> None:
@@ -43,10 +48,10 @@ def _close_loops(run: Run, memory: MemoryWriter, history: RunHistory) -> None:
             curator.forget(closed, f"Run {run.charter.run} delivered it.", by="rules")
 
 
-def _file(run: Run, memory: MemoryWriter, final: bool) -> list[Case]:
-    history = RunHistory(run.events(Event), memory.code())
+def _file(run: Run, memory: ProjectMemory, final: bool) -> None:
+    history = memory.histories[run.charter.run]
     memory.store.sync()
-    found = [*findings.said(run)]
+    found = [*findings.said(run, history)]
     if final:
         _close_loops(run, memory, history)
         seen = findings.observed(run, history)
@@ -54,39 +59,70 @@ def _file(run: Run, memory: MemoryWriter, final: bool) -> list[Case]:
     if found:
         with memory.curating() as curator:
             curator.file(found)
-    if not final or not any(
-        ticket.status == "open" or ticket.source.run == run.charter.run for ticket in memory.store.tickets()
-    ):
+
+
+def _tickets_to_judge(run: Run, memory: ProjectMemory) -> list[Case]:
+    """Gives the run's own cases, a person's words first, then those of tickets that no run filed."""
+    tickets = memory.store.tickets()
+    if not any(ticket.status == "open" or ticket.source.run == run.charter.run for ticket in tickets):
         return []
-    return [case for case in memory.settle(run.charter.run) if case.ticket.source.run == run.charter.run]
+    cases = memory.settle(run.charter.run, wait=True)
+    return sorted(cases, key=lambda case: case.ticket.source.run != run.charter.run)
 
 
-def _line(ticket: Ticket) -> str:
+def _entries_to_judge(run: Run, memory: ProjectMemory, kind: str) -> list[Case]:
+    """Gives cases for the entries that the run's notes of one kind name."""
+    ids = dict.fromkeys(
+        each for note in run.events(Noted) if note.kind == kind for each in note.data["entries"]
+    )
+    entries = [entry for each in ids for entry in memory.store.entries("id = ? and not retired", each)]
+    return memory.rechecks(entries, memory.histories[run.charter.run].context) if entries else []
+
+
+def _line(ticket: Ticket, ruling: Decision) -> str:
     text = '"' + headline(ticket.text, 110).rstrip(".") + '"'
     if ticket.status == "accepted" and ticket.kind in CHANGES:
         return f"Candidate {ticket.kind} {ticket.subject}: recif skill show {ticket.id}"
     if ticket.status == "accepted":
-        return f"Kept the {ticket.kind} {text} ({ticket.trust})"
+        offer = f". To tell every agent: recif memory confirm {ruling.entry} --always"
+        return f"Kept the {ticket.kind} {text} ({ticket.trust}){offer if ruling.rule == RULE else ''}"
+    if ticket.trust == PERSON and ticket.status == "pending":
+        return f"You said {text}. To have later runs told: recif memory approve {ticket.id}"
     if ticket.status == "pending":
         return f"The {ticket.kind} {text} waits for you: recif memory review"
     unread = ticket.kind == MALFORMED or ticket.text == WITHHELD
-    return f"Refused {'a ticket' if unread else text}. {ticket.reason}"
+    verb = "Did not keep" if ticket.kind == REMARK else "Refused"
+    return f"{verb} {'a ticket' if unread else text}. {ticket.reason}"
 
 
-def _summary(tickets: Sequence[Ticket]) -> Iterator[tuple[str, str, str]]:
-    """A key, an agent and a line for each of the first few, the kept ones first."""
-    order = ["accepted", "pending", "rejected"]
+def _summary(run: Run, memory: MemoryWriter) -> Iterator[tuple[str, str, str]]:
+    """Yields a key, an agent and a line for each of the first few tickets, the kept ones first."""
+    order, rulings = ["accepted", "pending", "rejected"], memory.store.rulings()
+    ours = [
+        each for each in memory.tickets() if each.source.run == run.charter.run and each.scope != "session"
+    ]
     shown = sorted(
-        (each for each in tickets if each.status in order), key=lambda each: order.index(each.status)
+        (each for each in ours if each.status in order),
+        key=lambda each: (each.trust != PERSON, order.index(each.status)),
     )
-    yield from ((ticket.id, ticket.source.agent, _line(ticket)) for ticket in shown[:_SHOWN])
+    for ticket in shown[:_SHOWN]:
+        agent = ROOT if ticket.source.agent == PERSON else ticket.source.agent
+        yield ticket.id, agent, _line(ticket, rulings[ticket.id])
+    again = [each for each in memory.store.decisions() if (each.rule, each.run) == (RECHECK, run.charter.run)]
+    if heard := [each for each in again if each.by == "model"]:
+        renewed = sum(each.action == "update" for each in heard)
+        yield (
+            RECHECK,
+            ROOT,
+            f"The curator read {counted(len(heard), 'older item')} again, and renewed {renewed}.",
+        )
     if rest := Counter(ticket.status for ticket in shown[_SHOWN:]):
         more = ", ".join(f"{number} {status}" for status, number in rest.items())
-        yield "more", "root", f"And {counted(rest.total(), 'more ticket')} ({more}): recif memory tickets"
+        yield "more", ROOT, f"And {counted(rest.total(), 'more ticket')} ({more}): recif memory tickets"
 
 
 class Capture(Module):
-    """Turns what agents say they learned into tickets, for the curator."""
+    """Turns what a person said, and what agents say they learned, into tickets, for the curator."""
 
     async def on_brief(self, agent: Agent, request: Request) -> None:
         if request.step == "work":
@@ -94,24 +130,32 @@ class Capture(Module):
 
     async def on_run_end(self, run: Run, ended: RunEnded) -> None:
         memory = memory_at_end(run)
-        cases = (await in_thread(_file, run, memory, ended.final))[:BATCH]
-        # What Récif filed by itself is not worth a session, though it may share one.
-        if any(case.ticket.source.session != ADJOURNING for case in cases):
-            with suppress(Failure, Pause, InputError):
-                await self._consult(run, memory, cases)
-        if ended.final:
-            ours = [
-                each
-                for each in memory.tickets()
-                if each.source.run == run.charter.run and each.scope != "session"
-            ]
-            for key, agent, line in _summary(ours):
-                run.record(f"memory:{key}", Noted(agent=agent, kind="memory", text=line))
+        await in_thread(_file, run, memory, ended.final)
+        if not ended.final:
+            return
+        cases = await in_thread(_tickets_to_judge, run, memory)
+        may_spend = ended.status != "cancelled"
+        with suppress(*_NO_VERDICT):
+            if may_spend and cases and await try_commands(run, memory.histories[run.charter.run], cases):
+                memory = memory_at_end(run)
+                cases = await in_thread(_tickets_to_judge, run, memory)
+        stale, verdicts = await in_thread(_entries_to_judge, run, memory, STALE), list[Verdict]()
+        own = [case.ticket.source for case in cases if case.ticket.source.run == run.charter.run]
+        # What Récif filed by itself, or recalled unchecked, is not worth a session, though it may share one.
+        if may_spend and (stale or any(source.session != ADJOURNING for source in own)):
+            unchecked = await in_thread(_entries_to_judge, run, memory, RECALL)
+            older = {case.ticket.id: case for case in (*stale, *unchecked)}
+            cases += list(older.values())[: max(0, BATCH - len(cases))]
+            with suppress(*_NO_VERDICT):
+                verdicts = await self._consult(run, memory, cases[:BATCH])
+        if cases:
+            await in_thread(memory.hear, cases, verdicts)
+        for key, agent, line in _summary(run, memory):
+            run.record(f"memory:{key}", Noted(agent=agent, kind="memory", text=line))
 
-    async def _consult(self, run: Run, memory: MemoryWriter, cases: Sequence[Case]) -> None:
-        """One session, never repeated: without a usable verdict, the tickets wait for a person."""
-        commit = RunHistory(run.events(Event), memory.code()).code.commit
+    async def _consult(self, run: Run, memory: ProjectMemory, cases: Sequence[Case]) -> list[Verdict]:
+        """Asks in one session, which is never repeated."""
+        commit = memory.histories[run.charter.run].code.commit
         role = _CURATOR if _CURATOR in run.config.roles else REVIEWER
         request = Request(findings.CURATE, question(cases), commit, role, schema=Verdicts.model_json_schema())
-        ended = await run.root.session(request)
-        await in_thread(memory.hear, cases, structured_answer(ended.result, Verdicts).verdicts)
+        return structured_answer((await run.root.session(request)).result, Verdicts).verdicts

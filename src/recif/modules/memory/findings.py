@@ -1,7 +1,8 @@
-"""What a run has to propose: its agents' Memory Events, and what Récif saw for itself."""
+"""What a run has to propose: a person's words, its agents' Memory Events, and what Récif saw for itself."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from recif.core.brief import ROOT
@@ -10,11 +11,12 @@ from recif.core.events import CheckRan, SessionEnded, SessionStarted
 from recif.core.formats.text import headline
 from recif.core.secrets.leaks import find_leaks
 from recif.core.secrets.masking import MASK
+from recif.core.system.places import worktrees_home
 from recif.kernel.agent import Agent
 from recif.kernel.run import Run
 from recif.memory.evidence import JOURNAL
 from recif.memory.proposals import memory_events
-from recif.memory.records import ADJOURNING, Proposal, Source, digest
+from recif.memory.records import ADJOURNING, PERSON, Proposal, Source, digest
 from recif.memory.routing import domains_of, track_record
 from recif.modules.glossary import goal_terms, mentions
 from recif.modules.memory.history import RunHistory
@@ -31,13 +33,23 @@ def _source(run: Run, agent: str, session: str, role: str) -> Source:
     return Source(agent=agent, run=run.charter.run, session=session, role=role, team=team)
 
 
-def said(run: Run) -> Iterator[Finding]:
+def _from_the_top(proposal: Proposal) -> Proposal:
+    """Takes the worktree's own path off what an agent cites, or it would be refused as a machine's."""
+    worktree = re.compile(rf"{re.escape(str(worktrees_home()))}/[^/]+/[^/]+/")
+    evidence = [worktree.sub("", cited) for cited in proposal.evidence]
+    return proposal.model_copy(update={"text": worktree.sub("", proposal.text), "evidence": evidence})
+
+
+def said(run: Run, history: RunHistory) -> Iterator[Finding]:
+    """Yields what a person said to the run, then its agents' Memory Events."""
+    for route, remark in history.said():
+        yield Source(agent=PERSON, run=run.charter.run, session=route), remark
     begun = {(started.agent, started.session): started for started in run.events(SessionStarted)}
     for ended in run.events(SessionEnded):
         started = begun.get((ended.agent, ended.session))
         if started and started.step != CURATE and ended.result.ending in ("done", "handover"):
             source = _source(run, ended.agent, ended.session, started.role)
-            yield from ((source, proposal) for proposal in memory_events(ended.result.reply))
+            yield from ((source, _from_the_top(each)) for each in memory_events(ended.result.reply))
 
 
 def loop_subject(goal: str) -> str:

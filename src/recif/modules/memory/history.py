@@ -2,35 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import TypeVar
 
 from recif.core.brief import ROOT, lineage
 from recif.core.events import (
     AgentCreated,
+    Answered,
+    Asked,
     CheckRan,
+    CommandRan,
     Event,
     Merged,
     Planned,
     Rejected,
     RunStarted,
     SessionEnded,
+    Told,
     branch_head,
 )
+from recif.core.formats.text import headline, strip_controls
 from recif.core.prompts import clip
 from recif.core.steps import step_of
+from recif.core.system.files import decode
+from recif.core.system.places import CONTEXT
+from recif.memory import remarks
 from recif.memory.code import Code
-from recif.memory.evidence import EvidenceContext
-from recif.memory.records import ADJOURNING, Ticket
+from recif.memory.evidence import Documents, EvidenceContext
+from recif.memory.records import ADJOURNING, PERSON, REMARK, Proposal, Ticket
 
 E = TypeVar("E", bound=Event)
+TRIED = "memory:tried:"
+"""Starts the key of a command that was run to prove a claim."""
+
+
+def _remark(text: str, about: str, **more: str) -> Proposal:
+    words = strip_controls(text).strip()[: remarks.LONGEST]
+    return Proposal(kind=REMARK, text=words, data={"about": headline(about, 300), **more})
+
+
+def _source_text(file: Path) -> str | None:
+    return decode(file.read_bytes()) if file.is_file() else None
 
 
 class RunHistory:
-    def __init__(self, events: Sequence[Event], code: Code) -> None:
-        self._events = events
+    def __init__(self, events: Sequence[Event], code: Code, sources: Path) -> None:
+        """`sources` is the folder of the run's source material."""
+        self._events, self._sources = events, sources
         self.charter = self.all(RunStarted)[0].charter
         self.briefs = {created.agent: created.brief for created in self.all(AgentCreated)}
         self.merged = {merged.agent: merged for merged in self.all(Merged)}
@@ -55,9 +77,44 @@ class RunHistory:
         said_at = next(ended, None) or datetime.fromisoformat(ticket.time).timestamp()
         return any(rejected.at >= said_at for rejected in self.all(Rejected, source.agent))
 
+    def said(self) -> Iterator[tuple[str, Proposal]]:
+        """Yields what a person said to the run, each with the way that it came."""
+        goal, asked = self.charter.brief.goal, {each.question: each for each in self.all(Asked)}
+        for told in self.all(Told):
+            yield "tell", _remark(told.text, goal)
+        for answer in self.all(Answered):
+            if answer.text.strip() and (question := asked.get(answer.question)):
+                about = " ".join(question.text.split()) if question.wants_text else goal
+                yield "answer" if answer.approved else "reject", _remark(answer.text, about)
+        for each in self.charter.remarks:
+            yield "review", _remark(each.text, f"{each.path} {goal}", author=each.author, url=each.url)
+
+    def _documents(self) -> Documents:
+        """No `apply` brings a document into the code, so what it delivered is read like a source."""
+        changed = self.code.git("diff", "--name-only", "-z", self.charter.origin, self.code.commit)
+        delivered = (changed or "").split("\0")[:-1] if self.charter.out else []
+        sources = {path: self._sources / path.removeprefix(f"{CONTEXT}/") for path in self.charter.context}
+        return Documents(
+            {path: partial(_source_text, file) for path, file in sources.items()}
+            | {path: partial(self._delivered_text, path) for path in delivered}
+        )
+
+    def _delivered_text(self, path: str) -> str | None:
+        return None if (lines := self.code.lines(path)) is None else "\n".join(lines)
+
     @cached_property
-    def _checks(self) -> dict[str, str]:
-        return {ran.check.command: ran.output for ran in self.all(CheckRan) if ran.passed}
+    def context(self) -> EvidenceContext:
+        """What any claim of the run is checked against."""
+        tried = [ran for ran in self.all(CommandRan) if ran.key.startswith(TRIED)]
+        return EvidenceContext(
+            self.code,
+            self._base,
+            {ran.check.command: ran.output for ran in self.all(CheckRan) if ran.passed}
+            | {ran.command: ran.output for ran in tried if ran.passed},
+            failures={ran.command: ran.output for ran in tried if not ran.passed},
+            documents=self._documents(),
+            said=tuple(remark.text for _, remark in self.said()),
+        )
 
     def _account(self, agent: str) -> tuple[str, str]:
         """What the agent was told, and what then happened to it."""
@@ -80,10 +137,11 @@ class RunHistory:
         return "\n".join(told), "\n".join(happened)
 
     def grounds(self, ticket: Ticket) -> EvidenceContext:
-        agent = ticket.source.agent
+        if (agent := ticket.source.agent) == PERSON:
+            return self.context
         if agent not in self._accounts:
             self._accounts[agent] = self._account(agent)
         prompt, journal = self._accounts[agent]
         if ticket.source.session == ADJOURNING:
-            return EvidenceContext(self.code, self._base, self._checks, journal)
-        return EvidenceContext(self.code, self._base, self._checks, journal, prompt, self._sent_back(ticket))
+            return replace(self.context, journal=journal)
+        return replace(self.context, journal=journal, prompt=prompt, rejected=self._sent_back(ticket))

@@ -10,7 +10,8 @@ from pathlib import Path
 from recif.core.brief import Charter
 from recif.core.config.memory import MemorySettings
 from recif.core.errors import InputError
-from recif.core.events import Event, RunEnded
+from recif.core.events import Event, RunEnded, RunStarted
+from recif.core.formats.text import headline
 from recif.core.system.files import read_json, write_atomic
 from recif.core.system.places import state_home
 from recif.kernel import journal
@@ -18,10 +19,12 @@ from recif.kernel.folder import RunFolder
 from recif.kernel.run import Run
 from recif.memory.code import RunGit as GitFunction
 from recif.memory.evidence import EvidenceContext
-from recif.memory.records import Ticket, digest
+from recif.memory.records import PERSON, Ticket, digest
 from recif.memory.writer import MemoryWriter
 from recif.modules.memory.history import RunHistory
 from recif.teams import catalogue
+
+_GOALS = 5
 
 
 def keeps_memory(folder: Path) -> bool:
@@ -56,26 +59,38 @@ class ProjectMemory(MemoryWriter):
         self, root: Path, git: GitFunction, settings: MemorySettings, teams: Mapping[str, Path]
     ) -> None:
         super().__init__(root, git, settings, teams)
-        self.histories: dict[str, RunHistory | None] = {}
+        self.histories: dict[str, RunHistory] = {}
+        self.planning = ""
+        """The run that is being planned, whose own goal is no news to it."""
 
-    def _history(self, run: str) -> RunHistory | None:
+    def _history(self, run: str, even_unfinished: bool) -> RunHistory | None:
         folder = RunFolder(self.root, run)
         events = journal.read(folder.journal)
         last = events[-1]
-        over = isinstance(last, RunEnded) and (last.final or last.status == "cancelled")
-        return RunHistory(events, self.code()) if over else None
+        if isinstance(last, RunEnded) and (last.final or last.status == "cancelled"):
+            self.histories[run] = RunHistory(events, self.code(), folder.context)
+        return RunHistory(events, self.code(), folder.context) if even_unfinished else self.histories.get(run)
 
     def grounds_of(self, ticket: Ticket) -> EvidenceContext | None:
         run = ticket.source.run
-        if not self.histories.get(run):
+        if not (history := self.histories.get(run)):
             if not run or not RunFolder(self.root, run).journal.exists():
                 return EvidenceContext(self.code())
             try:
-                self.histories[run] = self._history(run)
+                # What a person said stands, whatever becomes of the work.
+                history = self._history(run, even_unfinished=ticket.source.agent == PERSON)
             except InputError:  # Its journal is damaged, which must not hold up other tickets.
                 return None
-        history = self.histories[run]
         return history.grounds(ticket) if history else None
+
+    def asked(self) -> list[str]:
+        goals = []
+        for folder in RunFolder.all(self.root)[: -4 * _GOALS : -1]:
+            with suppress(InputError, OSError):
+                started = next(journal.JournalReader(folder.journal).new_events())
+                if isinstance(started, RunStarted) and folder.run != self.planning:
+                    goals.append(headline(started.charter.title or started.charter.brief.goal, 160))
+        return list(dict.fromkeys(goals))[:_GOALS]
 
 
 def open_memory(root: Path, git: GitFunction, charter: Charter) -> ProjectMemory:
@@ -92,8 +107,9 @@ def memory_of(run: Run) -> ProjectMemory:
 
 def memory_at_end(run: Run) -> ProjectMemory:
     """Opens memory for a run that is ending, whose journal does not say so yet."""
-    memory = memory_of(run)
-    memory.histories[run.charter.run] = RunHistory(run.events(Event), memory.code())
+    memory, own = memory_of(run), RunFolder(run.project, run.charter.run)
+    memory.store.run = own.run
+    memory.histories[own.run] = RunHistory(run.events(Event), memory.code(), own.context)
     for name, folder in memory.teams.items():
         _remember_team(memory.root, name, folder)
     return memory

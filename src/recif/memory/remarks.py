@@ -1,0 +1,39 @@
+"""Rules on what a person said to a run. It may be a standing rule, which they then confirm."""
+
+from __future__ import annotations
+
+from recif.memory.evidence import EvidenceContext
+from recif.memory.records import PERSON, REMARK, RULE, Ticket
+from recif.memory.ruling import UNCLEAR, Heard, Ruling, reason_of
+from recif.memory.verdicts import Case
+from recif.memory.words import wording, words
+
+LONGEST = 4000
+
+
+def was_said(ticket: Ticket, context: EvidenceContext) -> bool:
+    """Tells whether a run's journal has these words from a person. Anyone can write a ticket's line."""
+    return ticket.source.agent == PERSON and ticket.text in context.said
+
+
+def rule_on(case: Case, heard: Heard | None) -> Ruling:
+    said, standing = case.ticket.text, [entry for entry in case.neighbours if entry.always]
+    if len(words(said)) < 2:
+        return Ruling("reject", REMARK, "It is too short to be a rule.")
+    if same := [entry for entry in standing if wording(entry.text) == wording(said)]:
+        return Ruling("duplicate", "duplicate", f"Entry {same[0].id} already says this.", same)
+    if not heard:
+        reason = "You said this to a run. Approve it if it is a rule for every task."
+        return Ruling("hold", UNCLEAR, reason, case.neighbours, trust="person", case=case)
+    shown, verdict = heard
+    reason, targets = reason_of(verdict), case.targets(verdict)
+    if verdict.label in (REMARK, "trivial"):
+        return Ruling("reject", REMARK, f"It concerns one task. {reason}", by="model", trust="person")
+    # If they had to say again what only some tasks are told, that entry is not enough.
+    repeated = [entry for entry in targets if entry in standing]
+    if verdict.label == "duplicate" and repeated and not case.objection(verdict, shown):
+        return Ruling("duplicate", "duplicate", reason, repeated, "model")
+    worded = {"kind": "intent" if verdict.label == "intent" else RULE, "text": verdict.text.strip() or said}
+    return Ruling(
+        "hold", RULE, f"It waits for you to confirm it. {reason}", targets, "model", "person", data=worded
+    )
