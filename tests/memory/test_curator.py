@@ -55,7 +55,10 @@ def test_a_claim_is_cited_until_a_curator_has_read_its_lines(memory):
 )
 def test_only_what_is_true_and_worth_it_is_verified(memory, wait, verdict, trust):
     tickets = [memory.propose(claim, IN_A_RUN) for claim in (PORT, TIMEOUT)]
-    given = [verdict | {"ticket": tickets[0].id}, {"ticket": tickets[1].id, "supported": True, "label": "new"}]
+    given = [
+        verdict | {"ticket": tickets[0].id},
+        {"ticket": tickets[1].id, "supported": True, "label": "new"},
+    ]
     memory.hear(memory.settle(wait=wait), Verdicts(verdicts=given).verdicts)
     assert [entry.trust for entry in memory.entries()] == [*trust, "verified"]
 
@@ -66,7 +69,9 @@ def test_a_claim_found_false_does_not_slip_in_when_no_one_judges(memory):
 
 
 def test_a_false_claim_does_not_hold_up_the_true_one_of_its_batch(memory):
-    false, true = (memory.propose(PORT | {"text": text}, IN_A_RUN) for text in ("The API shuns port 8080.", PORT["text"]))
+    false, true = (
+        memory.propose(PORT | {"text": text}, IN_A_RUN) for text in ("The API shuns port 8080.", PORT["text"])
+    )
     first, second = cases = memory.settle(wait=True)
     assert (first.neighbours, second.neighbours) == ([], [first.draft])
     against = Verdict(ticket=true.id, supported=True, label="conflict", entries=[first.draft.id])

@@ -2,7 +2,6 @@ import json
 import re
 import sys
 from pathlib import Path
-from random import Random
 
 import pytest
 from memory.claims import PORT, learn
