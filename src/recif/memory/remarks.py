@@ -12,8 +12,11 @@ LONGEST = 4000
 
 
 def was_said(ticket: Ticket, context: EvidenceContext) -> bool:
-    """Tells whether a run's journal has these words from a person. Anyone can write a ticket's line."""
-    return ticket.source.agent == PERSON and ticket.text in context.said
+    """Tells whether a run's journal, or a decision made on it, shows that these are a person's words.
+
+    The ticket's own line shows nothing, since anyone can write one.
+    """
+    return ticket.source.agent == PERSON and (ticket.trust == PERSON or ticket.text in context.said)
 
 
 def rule_on(case: Case, heard: Heard | None) -> Ruling:

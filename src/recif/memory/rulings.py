@@ -29,6 +29,9 @@ from recif.memory.search import EntrySearch
 from recif.memory.store import Audience, Store
 from recif.memory.verdicts import Case
 
+UNSIGNED = "unsigned"
+"""The source of what was filed in a person's name, with nothing to show that it is theirs."""
+
 
 def _candidate(ticket: Ticket) -> Ruling:
     if not slug(ticket.subject):
@@ -100,11 +103,9 @@ class Judge:
         return neighbours(draft, self._named(ticket), self._store, self._search(), context.code)
 
     def on_proposal(self, ticket: Ticket, context: EvidenceContext, heard: Heard | None = None) -> Ruling:
-        if ticket.source.agent == PERSON and not remarks.was_said(ticket, context):
-            return Ruling(
-                "hold", "unsigned", "It is filed in a person's name, and nothing shows that they said it."
-            )
-        if ticket.source.agent == PERSON:
+        if ticket.kind in (REMARK, RULE) and not remarks.was_said(ticket, context):
+            return Ruling("reject", UNSIGNED, "Nothing shows that a person said it.")
+        if remarks.was_said(ticket, context):
             draft = draft_of(ticket, support := weigh(ticket, EvidenceContext(context.code)), context)
             return remarks.rule_on(Case(ticket, draft, support, self.near(draft, ticket, context)), heard)
         if ruling := _without_evidence(ticket, context):
@@ -112,6 +113,8 @@ class Judge:
         read = [cited for cited in (heard[1].evidence[:4] if heard else ()) if cited not in ticket.evidence]
         support = weigh(ticket.model_copy(update={"evidence": [*ticket.evidence, *read]}), context)
         draft = draft_of(ticket, support, context)
+        if ticket.source.agent == PERSON:
+            draft = draft.model_copy(update={"source": UNSIGNED})
         if ticket.kind == DEPRECATION:
             doubted = self._named(ticket) or self._store.about(ticket.subject)
             return Ruling("hold", DEPRECATION, "It asks that something be forgotten.", doubted)
@@ -197,8 +200,7 @@ class Judge:
             return Ruling("note", DEPRECATION, "A person agreed to forget it.", replaces, PERSON, "approved")
         if ticket.kind in CHANGES:
             return replace(_candidate(ticket), by=PERSON)
-        # What they said to a run is theirs too. The curator has labelled it so, or the journal shows it.
-        said = ticket.trust == PERSON or remarks.was_said(ticket, context)
+        said = remarks.was_said(ticket, context)
         trust: Trust = "person" if own or said else "approved"
         always = ticket.kind in (RULE, REMARK) or bool(ticket.data.get("always"))
         draft = draft_of(ticket, weigh(ticket, context), context)
