@@ -93,7 +93,7 @@ def test_three_levels_with_an_escalation_and_a_successor_deliver_though_killed_w
     assert (
         len([subject for subject in subjects if not subject.startswith("[root] Run")])
         == len(project.sessions())
-        == 8
+        == 9
     )
     assert "Start from the draft" in project.show(audit, "graveyard/root/api/auth/HANDOVER.md")
     boxes = "".join(project.show(audit, f"agents/root/api/{box}.md") for box in ("INBOX", "OUTBOX"))

@@ -26,7 +26,7 @@ STEPS = {
     "judge": Step("storming"),
     "vote": Step(),
     "answer": Step(status=""),
-    "curate": Step("adjourning"),
+    "curate": Step("adjourning", ""),
     "refresh": Step("adjourning"),
 }
 

@@ -91,8 +91,8 @@ def test_the_whole_loop_with_a_crash_around_each_write(hosted, project):
         "POST", f"/pulls/{first}/reviews", "bob", event="REQUEST_CHANGES", body="No.", comments=[line]
     )
     assert through_crashes(hosted, "follow", run, "--once").rounds == 1
-    assert "tea.txt:1" in project.sessions()[-1].feedback
-    assert "Spoil it" not in project.sessions()[-1].prompt
+    assert "tea.txt:1" in project.sessions(step="work")[-1].feedback
+    assert "Spoil it" not in project.sessions(step="work")[-1].prompt
     [reply] = hosted.replies(first)
     assert ("Added milk" in reply, "@bob" in reply, "fixes #2" in reply) == (True, False, False)
 

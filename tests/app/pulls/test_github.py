@@ -62,7 +62,7 @@ def test_a_review_and_a_failed_job_make_one_round(hub, project):
     for _ in range(2):
         assert recif.follow(once=True, project_dir=project.root).rounds == 1
 
-    feedback = project.sessions()[-1].feedback
+    feedback = project.sessions(step="work")[-1].feedback
     assert all(said in feedback for said in ("Too cold", "README.md:1", "Note 2", "\nE   assert 1 == 2"))
     assert "Not sent yet" not in feedback
     assert (len(hub.comments), hub.git("rev-parse", f"{done.branch}^")) == (1, head)
