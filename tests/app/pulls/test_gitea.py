@@ -111,7 +111,8 @@ def test_the_whole_loop_with_a_crash_around_each_write(hosted, project):
     assert project.files(tip) >= {"milk.txt", "warm.txt", "sugar.txt"}
     assert project.show(tip, "tea.txt") == "tea, resolved"
     assert {theirs, moved, old} <= set(project.git("rev-list", tip).split())
-    assert (len(hosted.replies(first)), project.steps[sessions:]) == (3, ["root work"] * 2 + ["root resolve"])
+    assert len(hosted.replies(first)) == 3
+    assert project.steps[sessions:] == ["root work", "root curate", "root work", "root resolve"]
 
     hosted.merge(first)
     hosted.call("PATCH", f"/pulls/{second}", state="closed")

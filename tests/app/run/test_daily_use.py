@@ -135,7 +135,8 @@ def test_a_detached_run_outlives_its_terminal_and_can_be_told(project):
 
     assert json.loads(eventually(lambda: summary.exists() and summary.read_text()))["status"] == "delivered"
     heard = {
-        each.agent: ("Use tabs" in each.prompt, "Be brief" in each.prompt) for each in project.sessions()
+        each.agent: ("Use tabs" in each.prompt, "Be brief" in each.prompt)
+        for each in project.sessions(step="work")
     }
     assert heard == {"root/a": (False, False), "root/b": (True, False), "root/c": (True, True)}
     assert "--from" in project.recif("tell", "Too late").err

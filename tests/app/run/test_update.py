@@ -159,8 +159,8 @@ def test_comments_become_one_repair_on_the_same_branch(project, done):
         rounds.prepare(place, place.run(done.run), run="20990101-000000-aaaa", remarks=[remark])
         assert project.resume().branch == done.branch
 
-    assert project.steps == ["root work", "root review"] * 2
-    assert all("on a:3" in each.prompt and remark.text in each.prompt for each in project.sessions()[2:])
+    assert project.steps == ["root work", "root review"] * 2 + ["root curate"]
+    assert all("on a:3" in each.prompt and remark.text in each.prompt for each in project.sessions()[2:4])
     assert project.show(done.branch, "root.txt") == "hi"
 
 
