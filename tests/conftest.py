@@ -65,3 +65,19 @@ def pytest_runtest_makereport():
     if IN_CI and report.skipped:
         report.outcome, report.longrepr = "failed", f"A skip is a failure in CI. {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture
+def hub(project, monkeypatch):
+    """A stand-in for GitHub, as the project's remote."""
+    from support import github
+
+    if not github.DESCRIPTION.exists():
+        pytest.skip("GitHub's description of its API is missing: make setup")
+    project.git("clone", "--quiet", "--bare", ".", str(bare := project.desk / "tea.git"))
+    with github.serving(bare, project.git) as hub:
+        project.git("remote", "add", "origin", f"{hub.url}/alice/tea.git")
+        project.git("config", f"url.{bare}.insteadOf", f"{hub.url}/alice/tea.git")
+        monkeypatch.setenv("GH_ENTERPRISE_TOKEN", github.TOKEN)
+        yield hub
+    assert hub.faults == []

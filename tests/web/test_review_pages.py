@@ -1,5 +1,7 @@
 """Work is started, reviewed, sent back and taken, in a real Chromium."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 from support.browser import button
@@ -74,3 +76,29 @@ def test_a_run_is_started_after_its_limits_are_shown(project, dashboard, page):
 
     expect(page.locator(".heading .pill")).to_have_text("delivered")
     assert dashboard.get("/runs/latest")["limits"]["budget_usd"] == 2.5
+
+
+def test_a_backlog_is_started_and_a_ticket_gets_its_pull_request(hub, project, dashboard, page):
+    project.configure(quality="standard", max_agents=1)
+    project.script('spend(0.5); write(goal[:4]); say("Done\\n\\n## Caveats\\n- Only commas.")')
+    project.write({"TODO.md": "- [ ] Export\n- [x] Rename\n"})
+    page.goto(f"{dashboard.link}#/start/backlog")
+    page.get_by_label("File or folder").fill("TODO.txt")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("TODO.txt")
+    page.get_by_label("File or folder").fill("TODO.md")
+    page.get_by_label("Minutes in all").fill("90")
+    button(page, "Show the limits").click()
+    expect(page.locator("dl")).to_contain_text(re.compile("1 h 30 min.*TicketsExport$"))
+    button(page, "Start within these limits").click()
+
+    expect(page.locator(".work")).to_contain_text(re.compile(r"Export.*delivered.*\$0.50.*Only commas"))
+    page.get_by_role("link", name="Export").click()
+    page.get_by_text("Open a pull request").click()
+    button(page, "Push").click()
+    expect(page.get_by_role("status")).to_contain_text("Opened pull request")
+    page.get_by_role("link", name="Inbox").click()
+
+    [pull] = hub.pulls.values()
+    expect(page.locator(".backlog .work a[target]")).to_have_text(f"Pull request {pull['number']}")
+    assert (pull["draft"], "Only commas." in pull["body"]) == (False, True)

@@ -19,6 +19,9 @@ from recif.web.dashboard import Dashboard
 from recif.web.documents import cost_of
 from recif.web.encoding import Json
 
+Position = tuple[str | None, str]
+"""The commit and the branch that the user is on."""
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -121,10 +124,10 @@ class Branches:
             self._fits[charter.run] = (mine, tip), found
         return found
 
-    def position(self) -> tuple[str | None, str]:
+    def position(self) -> Position:
         return self._project.repository.resolve("HEAD"), self._project.repository.current_branch()
 
-    def of(self, run: str, position: tuple[str | None, str] | None = None) -> Branch:
+    def of(self, run: str, position: Position | None = None) -> Branch:
         first = self._summary(run)
         while first.charter.is_round:
             first = self._summary(first.charter.follows)

@@ -11,8 +11,9 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import cast
 
+from recif.app.backlog import commands as backlogs
+from recif.app.backlog.store import BacklogFolder
 from recif.app.modules import registry
 from recif.app.monitor.follow import RunFollower
 from recif.app.monitor.history import History
@@ -22,16 +23,15 @@ from recif.app.run import control, runs
 from recif.app.run.drafts import DRAFT, draft_of, edited_plan
 from recif.app.run.driver import RunObserver
 from recif.core.brief import ROOT, parent_of
-from recif.core.config.schema import Limits
 from recif.core.errors import BusyError, InputError, RecifError
 from recif.core.events import Asked
-from recif.core.formats.documents import validate
-from recif.core.formats.text import counted, dollars, duration
+from recif.core.formats.text import counted
 from recif.core.plan import Plan
 from recif.kernel.folder import RunFolder
+from recif.reports.backlog import BacklogResult
 from recif.web.decisions import Answer, Instruction, NewLimits, Outcome, Seen
 from recif.web.encoding import Json
-from recif.web.questions import is_called_off, plan_to_edit, questions, run_seen
+from recif.web.questions import backlog_of, is_called_off, plan_to_edit, questions, run_seen
 
 _WATCHES_KEPT = 128
 
@@ -70,21 +70,6 @@ def _reader_of_comment(asked: Asked, answer: Answer) -> str:
     return parent_of(asked.agent) or ROOT
 
 
-def _refuse_used_up(watch: RunFollower, limits: dict[str, float]) -> None:
-    state = watch.state
-    usage, ran_out = state.cost.usage, state.ended and state.ended.limit
-    amounts = {
-        "budget_usd": (usage.cost_usd or 0, dollars(usage.cost_usd or 0)),
-        "max_tokens": (usage.tokens, counted(usage.tokens, "token")),
-        "max_time": (state.seconds, duration(state.seconds)),
-        "max_agents": (len(state.agents) - 1, counted(len(state.agents), "agent")),
-    }
-    for name, limit in limits.items():
-        used, words = amounts[name]
-        if limit <= used and (name == ran_out or limit != getattr(state.limits, name)):
-            raise InputError(f"This run has already used {words}.", "Give a limit above that.")
-
-
 class Dashboard:
     """Its methods are called from several threads."""
 
@@ -111,6 +96,14 @@ class Dashboard:
                     found += questions(watch)
         return found
 
+    def unapproved(self) -> list[str]:
+        """Lists the backlogs that wait for a person to approve their limits."""
+        found = []
+        for folder in BacklogFolder.every(self.project.root):
+            with suppress(RecifError, OSError):  # The home page names it.
+                found += [] if folder.read().approved or folder.cancel.exists() else [folder.run]
+        return found
+
     def answer(self, run: str, answer: Answer) -> Outcome:
         with self.watching(run) as watch:
             asked, approved, text = _open_question(watch, answer), answer.approved, answer.text.strip()
@@ -129,27 +122,32 @@ class Dashboard:
                 said.append("The run has reached a limit, and cannot pass it until you raise it.")
             watch.folder.post(control.reply_to(asked, approved, text, plan))
             try:
-                self._go_on(watch.folder)
+                self._go_on(watch.folder, backlog_of(watch))
             except RecifError as error:
                 raise RecifError(" ".join([*said, "But the run could not be resumed."]), str(error)) from None
             return Outcome(" ".join(said), exhausted)
 
-    def _go_on(self, folder: RunFolder) -> None:
-        if folder.live:
-            threading.Thread(target=self._see_through, args=[folder], daemon=True).start()
+    def _go_on(self, folder: RunFolder, backlog: BacklogFolder | None) -> None:
+        """A ticket goes on through its backlog, which holds the budget and the tickets that wait for it."""
+        if folder.live or (backlog and backlog.live):
+            threading.Thread(target=self._see_through, args=[folder, backlog], daemon=True).start()
         else:
             with suppress(BusyError):
-                self.drive(folder.run, {})
+                self.drive_backlog(backlog, {}) if backlog else self.drive(folder.run, {})
 
-    def _see_through(self, folder: RunFolder) -> None:
+    def _see_through(self, folder: RunFolder, backlog: BacklogFolder | None) -> None:
         """A coordinator that was just leaving may have missed the answer."""
-        while folder.live:
+        while folder.live or (backlog and backlog.live):
             time.sleep(0.2)
         with suppress(RecifError, OSError), self.watching(folder.run) as watch:
             ended, unread = watch.state.ended, any(folder.inbox.iterdir())
             for_a_person = ended and ended.status == "waiting" and not ended.reset_at
             if for_a_person and not is_called_off(watch) and (unread or not watch.state.questions):
-                self.drive(folder.run, {})
+                self.drive_backlog(backlog, {}) if backlog else self.drive(folder.run, {})
+
+    def drive_backlog(self, folder: BacklogFolder, limits: LimitOptions) -> BacklogResult:
+        observer = backlogs.BacklogObserver(detach=True)
+        return asyncio.run(backlogs.resume(self.project, folder, limits, observer, registry()))
 
     def drive(self, run: str, limits: LimitOptions) -> None:
         """Starts or resumes it in a process of its own, which outlives the dashboard."""
@@ -161,15 +159,15 @@ class Dashboard:
             )
 
     def resume(self, run: str, wanted: NewLimits) -> Outcome:
-        limits = wanted.model_dump(exclude={"seen"}, exclude_none=True)
-        validate(Limits, limits, "The limits")
         with self.watching(run) as watch:
+            given = wanted.given()
             wanted.refuse_unless(run_seen(watch), "The run has been resumed or cancelled")
             if (ended := watch.state.ended) and ended.final:
                 return Outcome(f"The run is over ({ended.status}), so there was nothing to resume.", True)
-            _refuse_used_up(watch, limits)
-            self.drive(watch.folder.run, cast(LimitOptions, limits))
-        return Outcome("Resumed with the new limits." if limits else "Resumed.")
+            state, ran_out = watch.state, ended.limit if ended else ""
+            wanted.refuse_used_up(state.limits, ran_out, state.cost.usage, state.seconds, len(state.agents))
+            self.drive(watch.folder.run, given)
+        return Outcome("Resumed with the new limits." if given else "Resumed.")
 
     def cancel(self, run: str, decision: Seen) -> Outcome:
         with self.watching(run) as watch:

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 from pydantic import NonNegativeInt, PositiveInt
 
+from recif.app.options import LimitOptions
+from recif.core.config.schema import Limits
 from recif.core.errors import InputError
+from recif.core.formats.documents import validate
+from recif.core.formats.text import counted, dollars, duration
 from recif.core.model import Document
+from recif.core.session import Usage
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,24 @@ class NewLimits(Seen):
     max_time: float | None = None
     max_agents: int | None = None
 
+    def given(self) -> LimitOptions:
+        limits = self.model_dump(include=set(Limits.model_fields), exclude_none=True)
+        validate(Limits, limits, "The limits")
+        return cast(LimitOptions, limits)
+
+    def refuse_used_up(self, old: Limits, ran_out: str, usage: Usage, time: float, agents: int = 0) -> None:
+        """Refuses a limit that leaves nothing, if it is a new one or the one that `ran_out`."""
+        amounts = {
+            "budget_usd": (usage.cost_usd or 0, dollars(usage.cost_usd or 0)),
+            "max_tokens": (usage.tokens, counted(usage.tokens, "token")),
+            "max_time": (time, duration(time)),
+            "max_agents": (agents - 1, counted(agents, "agent")),
+        }
+        for name, (used, words) in amounts.items():
+            limit = getattr(self, name)
+            if limit is not None and limit <= used and (name == ran_out or limit != getattr(old, name)):
+                raise InputError(f"It has already used {words}.", "Give a limit above that.")
+
 
 class Instruction(Document):
     agent: str
@@ -99,10 +122,18 @@ class FollowUp(Seen):
 class NewWork(NewLimits):
     """What to start. A field that is left out has the project's own setting."""
 
-    goal: str = ""
     checks: str = ""
     """One command a line."""
     team: str | None = None
     oversight: str | None = None
     require_proof: bool | None = None
     pr: bool = False
+
+
+class NewRun(NewWork):
+    goal: str = ""
+
+
+class NewBacklog(NewWork):
+    file: str = ""
+    label: str = ""

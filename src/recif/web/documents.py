@@ -19,7 +19,7 @@ from recif.reports.state import Cost, SessionState
 from recif.runtimes.folder import SessionFolder
 from recif.web import markup
 from recif.web.encoding import Json
-from recif.web.questions import questions, run_seen
+from recif.web.questions import backlog_of, questions, run_seen
 from recif.workspace.repository import Repository
 
 
@@ -77,6 +77,7 @@ def run(watch: RunFollower) -> Json:
         "seconds": seconds,
         "at_work": sorted(at_work),
         "follows": state.charter.follows,
+        "backlog": (backlog := backlog_of(watch)) and backlog.run,
         "remarks": state.charter.remarks,
         "seen": run_seen(watch),
         "limit": state.ended.limit if state.ended else "",

@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from recif.app.backlog.store import BacklogFolder
 from recif.core.errors import RecifError
 from recif.kernel.folder import RunFolder
+from recif.web.backlogs import Backlogs
 from recif.web.branches import Branch, Branches
 from recif.web.dashboard import Dashboard
 from recif.web.encoding import Json
 
 _NEWEST = 30
+
+
+@contextmanager
+def _noting(damaged: list[str]) -> Iterator[None]:
+    """One thing that cannot be read must not hide the rest."""
+    try:
+        yield
+    except (RecifError, OSError) as error:
+        damaged.append(" ".join(str(error).splitlines()))
 
 
 def _is_dealt_with(branch: Branch, heads: dict[str, str]) -> bool:
@@ -21,19 +36,33 @@ def _is_dealt_with(branch: Branch, heads: dict[str, str]) -> bool:
     return applied or deleted or result.status == "cancelled" or branch.pull.state != "open"
 
 
-def home(dashboard: Dashboard, branches: Branches) -> Json:
-    folders, position = RunFolder.all(dashboard.project.root), branches.position()
-    heads = dashboard.project.repository.refs("refs/heads")
-    rows, damaged = [], []
-    covered: set[str] = set()
+def _current(root: Path, newest: list[RunFolder], damaged: list[str]) -> list[BacklogFolder]:
+    """Picks the latest backlog of each source, newest first, unless all its runs are long past."""
+    latest: dict[str, BacklogFolder] = {}
+    for folder in reversed(BacklogFolder.every(root)):
+        with _noting(damaged):
+            latest.setdefault(folder.read().source, folder)
+    since = newest[0].run if len(newest) == _NEWEST else ""
+    return [each for each in latest.values() if each.live or not each.runs or each.runs[-1].run >= since]
+
+
+def home(dashboard: Dashboard, branches: Branches, backlogs: Backlogs) -> Json:
+    root, position = dashboard.project.root, branches.position()
+    folders, heads = RunFolder.all(root), dashboard.project.repository.refs("refs/heads")
+    shown, rows, damaged, covered = [], [], list[str](), set[str]()
+    for each in _current(root, folders[-_NEWEST:], damaged):
+        with _noting(damaged):
+            backlog, found = backlogs.read(each, position)
+            goes_on = backlog["status"] == "running" or (backlog["resumable"] and not each.cancel.exists())
+            if goes_on or any(each.result.over and not _is_dealt_with(each, heads) for each in found):
+                shown.append(backlog)
+            covered |= {run.folder.run for branch in found for run in branch.runs}
     for folder in reversed(folders[-_NEWEST:]):
-        try:
+        with _noting(damaged):
             branch = branches.of(folder.run, position)
-        except (RecifError, OSError) as error:
-            damaged.append(" ".join(str(error).splitlines()))
-            continue
-        names, first = {each.folder.run for each in branch.runs}, branch.runs[0].charter
-        if not (names & covered or _is_dealt_with(branch, heads)):
-            rows.append(branch.row)
-        covered |= {*names, first.follows}  # A run that goes on from another holds its work.
-    return {"runs": rows, "older": max(0, len(folders) - _NEWEST), "damaged": damaged}
+            names, first = {each.folder.run for each in branch.runs}, branch.runs[0].charter
+            if not (names & covered or _is_dealt_with(branch, heads)):
+                rows.append(branch.row)
+            covered |= {*names, first.follows}  # A run that goes on from another holds its work.
+    older = sum(folder.run not in covered for folder in folders[:-_NEWEST])
+    return {"backlogs": shown, "runs": rows, "older": older, "damaged": [*dict.fromkeys(damaged)]}

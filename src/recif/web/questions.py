@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from recif.app.backlog.store import BacklogFolder
 from recif.app.monitor.follow import RunFollower
 from recif.app.run.drafts import draft_of, plan_text
 from recif.core import events as e
@@ -20,9 +21,17 @@ def plan_to_edit(watch: RunFollower, asked: e.Asked) -> Json | None:
     return {"text": text, "edited": lines != proposed.splitlines()}
 
 
+def backlog_of(watch: RunFollower) -> BacklogFolder | None:
+    """The backlog that the run is a ticket of, if that is still kept."""
+    folder = BacklogFolder(watch.folder.project, name := watch.state.charter.backlog)
+    return folder if name and folder.path.exists() else None
+
+
 def is_called_off(watch: RunFollower) -> bool:
-    """Whether the run is over, cancelled or being cancelled, so that no answer may set it going."""
-    ended = watch.state.ended
+    """Whether the run is over, or it or its backlog is cancelled, so that no answer may set it going."""
+    ended, backlog = watch.state.ended, backlog_of(watch)
+    if backlog and backlog.cancel.exists() and not watch.live:
+        return True
     return watch.folder.cancel.exists() or bool(ended and (ended.final or ended.status == "cancelled"))
 
 

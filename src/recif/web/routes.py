@@ -16,6 +16,7 @@ from recif.core.model import Document
 from recif.core.translation import in_language
 from recif.web import agents, documents
 from recif.web import decisions as d
+from recif.web.backlogs import Backlogs
 from recif.web.dashboard import Dashboard
 from recif.web.encoding import encode
 from recif.web.entries import Entries
@@ -59,7 +60,7 @@ def _route(
 def routes(dashboard: Dashboard) -> list[Route]:
     repository, learning = dashboard.project.repository, Learning(dashboard.project.root)
     review, starter = Review(dashboard), Starter(dashboard)
-    entries = Entries(dashboard.project.root)
+    entries, backlogs = Entries(dashboard.project.root), Backlogs(dashboard, review.branches)
 
     def of_run(describe: Callable[..., object], *given: object) -> Callable[..., object]:
         def handler(run: str, *more: str) -> object:
@@ -72,16 +73,23 @@ def routes(dashboard: Dashboard) -> list[Route]:
         return {
             "project": dashboard.project.root.name,
             "questions": dashboard.questions(),
+            "unapproved": dashboard.unapproved(),
             **learning.waiting(),
         }
 
     return [
         _route("/inbox", inbox),
-        _route("/home", lambda: home(dashboard, review.branches) | learning.evidence()),
+        _route("/home", lambda: home(dashboard, review.branches, backlogs) | learning.evidence()),
         _route("/history", lambda: dashboard.history().listing()),
         _route("/metrics", lambda: dashboard.history().metrics),
-        _route("/start/run/preview", starter.preview_run, d.NewWork),
-        _route("/start/run", starter.start_run, d.NewWork),
+        _route("/start/run/preview", starter.preview_run, d.NewRun),
+        _route("/start/run", starter.start_run, d.NewRun),
+        _route("/start/backlog/preview", starter.preview_backlog, d.NewBacklog),
+        _route("/start/backlog", starter.start_backlog, d.NewBacklog),
+        _route("/backlogs/{name}", backlogs.show),
+        _route("/backlogs/{name}/answer", backlogs.answer, d.Choice),
+        _route("/backlogs/{name}/resume", backlogs.resume, d.NewLimits),
+        _route("/backlogs/{name}/cancel", backlogs.cancel, d.Seen),
         _route("/runs/{run}", of_run(documents.run)),
         _route("/runs/{run}/graveyard", of_run(documents.graveyard)),
         _route("/runs/{run}/report", of_run(documents.report, repository)),

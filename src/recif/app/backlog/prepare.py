@@ -111,6 +111,8 @@ def prepare(file: StrPath | None, label: str | None, options: Options) -> Prepar
         notices=notices,
         approved=charter.config.oversight == "autonomous",
     )
+    if earlier and not project:  # A dry run shows the limits and the base that the real one would have.
+        backlog = _continued(Project.find(start), earlier, backlog, options)
     return Prepared(_store(project, backlog, options) if project else backlog, charter, project)
 
 

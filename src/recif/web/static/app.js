@@ -4,6 +4,7 @@ import { get, snapshot, Unreachable } from "./api.js";
 import { h, morph, redraw } from "./dom.js";
 import { empty, notice, runLink } from "./parts.js";
 import { agentPage } from "./pages/agent.js";
+import { backlogPage } from "./pages/backlog.js";
 import { historyPage } from "./pages/history.js";
 import { inboxPage, waitingIn } from "./pages/inbox.js";
 import { memoryPage } from "./pages/memory.js";
@@ -17,6 +18,7 @@ const ROUTES = [
   [/^\/runs\/([^/]+)\/agent\/([\w-]+)\/(.+)$/, "Run", agentPage],
   [/^\/runs\/([^/]+)(?:\/(\w+))?$/, "Run", runPage],
   [/^\/inbox$/, "Inbox", inboxPage],
+  [/^\/backlogs\/([^/]+)$/, "Inbox", backlogPage],
   [/^\/start(?:\/(\w+))?$/, "Start", startPage],
   [/^\/history$/, "History", historyPage],
   [/^\/metrics(?:\/(\w+))?$/, "Metrics", metricsPage],

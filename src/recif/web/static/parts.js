@@ -18,6 +18,7 @@ export const tone = (status) => toneOf.get(status) ?? "quiet";
 export const pill = (status, text = status) => h(`span.pill.${tone(status)}`, text);
 export const tag = (text) => text && h("span.tag", text);
 export const runLink = (run, tab = "") => `#/runs/${run}${tab && `/${tab}`}`;
+export const backlogLink = (backlog) => `#/backlogs/${backlog}`;
 export const agentLink = (run, path, tab = "brief") => `#/runs/${run}/agent/${tab}/${path}`;
 export const text = (content) => content && h("pre", { tabindex: 0 }, content);
 export const empty = (title, hint) => h(".empty", h("strong", title), hint && h("p", hint));

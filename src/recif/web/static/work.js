@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { number } from "./format.js";
 import * as ui from "./parts.js";
-import { inline } from "./text.js";
+import { inline, verbatim } from "./text.js";
 
 const ORIGINS = { user: "you", detected: "detected", model: "a model" };
 
@@ -67,6 +67,9 @@ export function workRow(work) {
       ),
     ),
     work.status !== "delivered" && work.reason && h("p.muted", inline(work.reason)),
+    work.needs?.length > 0 && work.status !== "blocked" && h("p.muted", `Builds on: ${work.needs.join("; ")}`),
+    work.pr_error && !work.pull && h("p.warn.toned", "No pull request: ", inline(work.pr_error)),
+    work.goal?.trim().includes("\n") && h("details", h("summary", "The ticket"), verbatim(work.goal)),
     caveats.length > 0 &&
       h(
         "ul.caveats",

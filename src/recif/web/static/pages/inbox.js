@@ -7,12 +7,13 @@ import { counted } from "../format.js";
 import * as ui from "../parts.js";
 import { patch } from "../text.js";
 import { workRow } from "../work.js";
+import { backlogSection } from "./backlog.js";
 import { entryLink, evidence, proposer } from "./entry.js";
 
 const HINT = "Why you reject it (optional)";
 
-export const waitingIn = ({ questions, tickets, skills }) =>
-  questions.length + tickets.length + skills.length;
+export const waitingIn = ({ questions, unapproved, tickets, skills }) =>
+  questions.length + unapproved.length + tickets.length + skills.length;
 
 /** An entry that the ticket may contradict. Unless it is known to, the person must say which it is. */
 function clash(ticket, entry) {
@@ -84,12 +85,12 @@ const section = (title, items, draw) =>
     ui.capped(title, items, (shown) => shown.map(draw), 30),
   );
 
-const runs = ({ runs, older }) =>
+const runs = ({ runs, older, backlogs }) =>
   runs.length > 0 &&
   h(
     "section.stack",
     { "data-key": "runs" },
-    h("h2.divider", "Work to review"),
+    h("h2.divider", backlogs.length ? "Other work" : "Work to review"),
     h(
       ".card",
       runs.map(workRow),
@@ -110,9 +111,12 @@ function unsettled(counts) {
 export async function inboxPage() {
   const [inbox, home] = await Promise.all([get("/inbox"), get("/home")]);
   const waiting = waitingIn(inbox);
+  const ready = [...home.backlogs.flatMap((each) => each.tickets), ...home.runs].filter(
+    (work) => work.status === "delivered" && !work.fit?.applied && (work.pull?.state ?? "open") === "open",
+  );
   const about = ui.byline(
     waiting > 0 && `${counted(waiting, "decision")} to make`,
-    home.runs.length > 0 && `${counted(home.runs.length, "run")} to review`,
+    ready.length > 0 && `${counted(ready.length, "change")} to review`,
   );
   return {
     title: "Inbox",
@@ -120,12 +124,14 @@ export async function inboxPage() {
       ui.heading("Inbox", about, h("a.button", { href: "#/start" }, "Start work")),
       ui.damage([...inbox.damaged, ...home.damaged]),
       section("Questions from runs", inbox.questions, (asked) => question(asked, true)),
+      home.backlogs.map(backlogSection),
       runs(home),
       section("Memory tickets", inbox.tickets, (each) => ticket(each, home.cited[each.id])),
       unsettled(home.unsettled),
       section("Candidate skills and roles", inbox.skills, skill),
       !waiting &&
         !home.runs.length &&
+        !home.backlogs.length &&
         ui.empty(
           "Nothing needs you.",
           "Questions, finished work, memory tickets and candidate skills come here.",

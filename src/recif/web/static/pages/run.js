@@ -4,6 +4,7 @@ import { confirmed, form, question } from "../actions.js";
 import { get, snapshot } from "../api.js";
 import { h } from "../dom.js";
 import { counted, firstLine, moment } from "../format.js";
+import { largerLimits } from "../limits.js";
 import * as ui from "../parts.js";
 import { inline, verbatim } from "../text.js";
 import { changeTab } from "./change.js";
@@ -11,30 +12,17 @@ import { overviewTab } from "./overview.js";
 
 const to = (run, action) => ({ path: `/runs/${run.run}/${action}`, known: { seen: run.seen } });
 
+const ticketOf = (run) => !snapshot && run.backlog;
+
+/** A ticket is resumed with its backlog, which holds the budget. */
 function controls(run) {
-  const idle = run.resumable && run.status !== "exhausted" && !run.questions.length;
+  const idle = run.resumable && !run.backlog && run.status !== "exhausted" && !run.questions.length;
   const cancellable = run.live || (run.resumable && run.status !== "cancelled");
   const warning = "Every agent stops. The work so far is saved, and the run can be resumed.";
   return [
     idle && form("resume", to(run, "resume"), h("button.primary", "Resume")),
     cancellable && confirmed("Cancel run", warning, to(run, "cancel"), h("button.danger", "Stop the agents")),
   ];
-}
-
-function largerBudget(run) {
-  const field = (name, label, step = 1) => {
-    const value = run.limits[name] * (run.limit === name ? 2 : 1);
-    return h("label", label, h("input", { name, value, type: "number", min: 0, step, required: true }));
-  };
-  return form(
-    "budget",
-    to(run, "resume"),
-    field("budget_usd", "Dollars in all", "any"),
-    field("max_tokens", "Tokens in all"),
-    field("max_time", "Seconds in all", "any"),
-    field("max_agents", "Agents in all"),
-    h("button.primary", "Resume"),
-  );
 }
 
 function outcome(run) {
@@ -52,7 +40,8 @@ function outcome(run) {
     h("strong", inline(run.outcome), " ", inline(run.proof_line)),
     !run.resumable &&
       h("a", { href: ui.runLink(run.run, "change") }, snapshot ? "See the change" : "Review the change"),
-    run.status === "exhausted" && largerBudget(run),
+    run.resumable && ticketOf(run) && h("a", { href: ui.backlogLink(run.backlog) }, "Go on from its backlog"),
+    run.status === "exhausted" && !run.backlog && largerLimits(to(run, "resume"), run),
   );
 }
 
@@ -120,6 +109,7 @@ export async function runPage(id, tab = "") {
     run.topology,
     counted(run.sessions.length, "session"),
     moment(run.began),
+    ticketOf(run) && h("a", { href: ui.backlogLink(run.backlog) }, "its backlog"),
     run.follows && !snapshot && h("a", { href: ui.runLink(run.follows) }, `after ${run.follows}`),
   ];
   return {

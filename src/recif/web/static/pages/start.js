@@ -2,6 +2,7 @@
 
 import { form, option, words } from "../actions.js";
 import { h, redraw } from "../dom.js";
+import { inSeconds, limitField } from "../limits.js";
 import * as ui from "../parts.js";
 import { inline } from "../text.js";
 
@@ -18,7 +19,7 @@ addEventListener("hashchange", () => (preview = null));
 
 const field = (label, name, more) =>
   h("label", label, h("input", { name, placeholder: "As configured", ...more }));
-const limit = (label, name, step = 1) => field(label, name, { type: "number", min: 0, step });
+const limit = (name) => limitField(name, { placeholder: "As configured" });
 
 const KINDS = {
   run: () =>
@@ -26,6 +27,12 @@ const KINDS = {
       "label.whole",
       "Goal",
       words("What you want, in your own words", { name: "goal", required: true, "aria-label": null }),
+    ),
+  backlog: () =>
+    h(
+      ".fields.whole",
+      field("File or folder of tickets", "file", { placeholder: "Such as TODO.md" }),
+      field("Or the issues with this label", "label", { placeholder: null }),
     ),
 };
 
@@ -43,6 +50,7 @@ export async function startPage(wanted) {
   const target = {
     path: `/start/${kind}${preview ? "" : "/preview"}`,
     known: { seen: preview?.seen },
+    shape: inSeconds,
     oninput: () => preview && ((preview = null), redraw()),
     done: (answer) => (preview = answer.terms ? answer : null),
     refused: () => (preview = null),
@@ -52,6 +60,10 @@ export async function startPage(wanted) {
     title: "Start",
     body: [
       ui.heading("Start", ui.byline("Nothing is spent until you have seen the limits")),
+      ui.tabs(`#/start/${kind}`, [
+        ["#/start/run", "One goal"],
+        ["#/start/backlog", "A backlog"],
+      ]),
       h(
         ".card.item.starting",
         form(
@@ -66,8 +78,8 @@ export async function startPage(wanted) {
               "aria-label": null,
             }),
           ),
-          limit("Dollars in all", "budget_usd", "any"),
-          limit("Seconds in all", "max_time", "any"),
+          limit("budget_usd"),
+          limit("max_time"),
           field("Team", "team"),
           h("label", "Oversight", h("select", { name: "oversight" }, choices)),
           h(".row.whole", option("require_proof", "Require proof"), option("pr", "Open a pull request")),
