@@ -1,7 +1,9 @@
-"""Measures how long it takes to open a run of 1,000 agents and a history of 1,000 runs.
+"""Measures how long it takes to open a run of 1,000 agents, a history of 1,000 runs, a change of 5,000 files
+and a backlog of 50 tickets.
 
-Run it with `.venv/bin/python benchmarks/views.py`. The journals are generated, with the records that a
-reviewed run leaves. Each figure is the best of several tries, and a command's includes starting Python.
+Run it with `.venv/bin/python benchmarks/views.py`. The first two are generated journals, with the records
+that a reviewed run leaves. The others are real runs of an instant agent.
+Each figure is the best of several tries, and a command's includes starting Python.
 It exits 1 if a view misses the target.
 """
 
@@ -15,11 +17,13 @@ from tempfile import TemporaryDirectory
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from rig import rig
 from support.journals import crowd
 
 RECIF = str(Path(sys.executable).with_name("recif"))
 SIZE, TRIES, TARGET = 1000, 5, 1.0
-DRAWN = "() => document.querySelector('tbody a')?.offsetWidth"
+FILES, TICKETS = 5000, 50
+DRAWN = "selector => document.querySelector(selector)?.offsetWidth"
 PARSE = """
 import glob, json
 [json.loads(line) for file in glob.glob(".recif/runs/*/journal.jsonl") for line in open(file)]
@@ -45,8 +49,8 @@ def command(root, *argv, tries=TRIES):
     return min(timed(run) for _ in range(tries))
 
 
-def in_browser(root, address):
-    """From asking for the page to its table, with a new server each time so that it has read nothing."""
+def in_browser(root, address, selector="tbody a"):
+    """From asking for the page to its list, with a new server each time so that it has read nothing."""
     from playwright.sync_api import sync_playwright
 
     def once(browser):
@@ -55,7 +59,8 @@ def in_browser(root, address):
                 link = server.stdout.readline().split()[-1].decode()
                 page = browser.new_page()
                 page.goto(f"{link.partition('?')[0]}static/icon.svg")
-                seconds = timed(lambda: (page.goto(f"{link}#{address}"), page.wait_for_function(DRAWN)))
+                url = f"{link}#{address}"
+                seconds = timed(lambda: (page.goto(url), page.wait_for_function(DRAWN, arg=selector)))
                 page.close()
                 return seconds
             finally:
@@ -80,6 +85,27 @@ def measure(title, root, views, address, first=()):
     return max(figures.values())[0]
 
 
+def real_runs():
+    """Times the pages that read git as well as journals, and gives the slowest."""
+    with rig() as large, rig() as night:
+        script = f"mkdir new; for n in $(seq {FILES}); do seq $n $((n + 20)) > new/$n.txt; done"
+        (large.folder / "agent").write_text(f"#!/bin/sh\n{script}\n")
+        large.recif([{"name": "all", "goal": "Write them"}])
+        print(f"A change of {FILES:,} files")
+        stat = ["git", "diff", "--numstat", "main", "--branches=recif/*"]
+        show("baseline: git diff --numstat", *command(large.repository, *stat))
+        change = in_browser(large.repository, "/runs/latest/change", ".file")
+        show("the dashboard's page, in Chromium", *change, target=TARGET)
+
+        (todo := night.folder / "TODO.md").write_text("".join(f"- [ ] Task {n}\n" for n in range(TICKETS)))
+        flags = "--config", str(night.folder / "config.toml"), "--quality", "standard", "--max-agents", "1"
+        night.time([RECIF, "backlog", str(todo), "--yes", *flags])
+        print(f"A backlog of {TICKETS} delivered tickets")
+        home = in_browser(night.repository, "/inbox", ".work")
+        show("the dashboard's home page, in Chromium", *home, target=TARGET)
+    return max(change, home)[0]
+
+
 def main():
     with TemporaryDirectory() as folder:
         wide, long = Path(folder, "wide"), Path(folder, "long")
@@ -96,7 +122,8 @@ def main():
         )
         views = ["monitor history", "monitor history --json", "monitor metrics"]
         history = measure(f"{SIZE:,} runs of 4 agents", long, views, "/history", ("monitor", "history"))
-    return max(slowest, history) > TARGET
+        others = real_runs() if shutil.which("chromium") else 0
+    return max(slowest, history, others) > TARGET
 
 
 if __name__ == "__main__":

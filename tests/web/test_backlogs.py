@@ -40,7 +40,8 @@ def test_the_home_page_lists_tickets_by_need_until_they_are_dealt_with(project, 
     assert "which has spent $1.50" in dict(shown["terms"])["Note"]
 
     project.recif("apply", backlog["tickets"][-1]["run"])
-    project.git("update-ref", "-d", f"refs/heads/recif/{backlog['tickets'][0]['run']}")
+    assert len(dashboard.get("/home")["backlogs"]) == 1
+    dashboard.post(f"/runs/{backlog['tickets'][0]['run']}/set-aside")
     assert dashboard.get("/home")["backlogs"] == []
     (project.root / ".recif/runs" / backlog["backlog"] / "backlog.json").write_text("{")
     home = dashboard.get("/home")

@@ -78,6 +78,8 @@ def test_the_change_is_what_apply_would_bring(project, dashboard):
     assert project.files("main") == {"README.md", "a.txt", "b.txt"}
     assert dashboard.get("/runs/latest/change")["fit"]["applied"]
     assert dashboard.get("/home")["runs"] == []
+    for page in ("", "/report"):
+        assert "recif apply" not in json.dumps(dashboard.get(f"/runs/latest{page}"))
 
 
 def test_each_attempt_has_its_own_diff(project, dashboard):

@@ -27,15 +27,15 @@ def test_a_line_is_commented_on_by_keyboard_and_the_follow_up_is_applied(
     page.locator(".lines").wait_for()
     for key in ("Tab", "ArrowDown", "ArrowDown", "Enter"):
         page.keyboard.press(key)
-    expect(page.get_by_label("Your comment on line 2")).to_be_focused()
-    page.keyboard.type("Say why in notes.txt")
+    page.keyboard.type("Say why in notes.txt")  # At once, as a person does.
+    expect(page.get_by_label("Your comment on line 2")).to_have_value("Say why in notes.txt")
     page.reload()
     button(page, "Send with 1 comment").press("Enter")
     expect(page.locator("main")).to_contain_text("is running. Its work is not here")
     expect(page.locator(".side form")).to_have_count(0)
     project.mark("go")
     expect(page.locator(".files h2")).to_contain_text("3 files")
-    assert "calc.py:2" in (prompt := project.sessions()[-1].prompt)
+    assert "calc.py:2" in (prompt := project.sessions(step="work")[-1].prompt)
     assert "Say why in notes.txt" in prompt
 
     button(page, "Apply to main").press("Enter")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from recif.app.monitor.follow import RunFollower
 from recif.app.pulls.record import PullRecord, PullState
@@ -10,17 +11,24 @@ from recif.app.run import rounds
 from recif.app.run.results import Fit, fit
 from recif.core.brief import Charter
 from recif.core.errors import GitError
-from recif.core.formats.text import headline
+from recif.core.formats.text import headline, one_line
 from recif.kernel.folder import RunFolder
 from recif.memory.records import digest
 from recif.reports.proof import Caveat, caveats, proof_line, proof_of
+from recif.reports.result import warnings
 from recif.reports.state import SessionState
 from recif.web.dashboard import Dashboard
 from recif.web.documents import cost_of
 from recif.web.encoding import Json
 
-Position = tuple[str | None, str]
-"""The commit and the branch that the user is on."""
+
+@dataclass(frozen=True)
+class Position:
+    """The repository as it is now, read once for all the branches on a page."""
+
+    commit: str | None
+    branch: str
+    heads: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,8 @@ class Summary:
     proof: str | None
     proof_line: str
     caveats: list[Caveat]
+    warnings: list[str]
+    """Those that are not among the caveats."""
     sessions: list[SessionState]
 
     @classmethod
@@ -48,11 +58,12 @@ class Summary:
             charter=state.charter,
             status=status,
             over=bool(ended and (ended.final or status == "cancelled")),
-            reason=headline(ended.reason, 300) if ended else "",
+            reason=headline(one_line(ended.reason.partition("\n```")[0]), 300) if ended else "",
             head=state.head,
             proof=proof_of(state).level if status == "delivered" else None,
             proof_line=proof_line(state),
-            caveats=caveats(state),
+            caveats=(said := caveats(state)),
+            warnings=[text for text in warnings(state) if all(text != each.text for each in said)],
             sessions=state.sessions,
         )
 
@@ -70,6 +81,7 @@ class Branch:
     fit: Fit | None
     """None where there is no work, no checkout or no way to tell."""
     pull: PullState
+    deleted: bool
 
     @property
     def unfinished(self) -> Summary | None:
@@ -84,6 +96,18 @@ class Branch:
         return digest(*self.span, self.my_branch, self.runs[-1].folder.run, self.result.status)
 
     @property
+    def aside_mark(self) -> Path:
+        """The file that says that a person has set it aside. A later round brings it back."""
+        return self.runs[-1].folder.path / "set-aside"
+
+    @property
+    def is_dealt_with(self) -> bool:
+        """Whether the person has taken the work, or has shown that they do not want it."""
+        unwanted = self.deleted or self.result.status == "cancelled" or self.aside_mark.exists()
+        taken = bool(self.fit and self.fit.applied) or self.pull.state != "open"
+        return not self.unfinished and (unwanted or taken)
+
+    @property
     def row(self) -> Json:
         result, last, link = self.result, self.runs[-1], self.pull.link
         return {
@@ -94,6 +118,10 @@ class Branch:
             "proof": result.proof,
             "proof_line": result.proof_line,
             "caveats": result.caveats,
+            "warnings": result.warnings,
+            "unchecked_commits": self.tip != result.head and not self.unfinished,
+            "set_aside": self.aside_mark.exists(),
+            "dealt_with": self.is_dealt_with,
             "cost": cost_of([session for each in self.runs for session in each.sessions]),
             "fit": self.fit,
             "round": None if last is result else {"run": last.folder.run, "status": last.status},
@@ -105,10 +133,17 @@ class Branches:
     def __init__(self, dashboard: Dashboard) -> None:
         self._dashboard, self._project = dashboard, dashboard.project
         self._fits: dict[str, tuple[tuple[str, str], Fit | None]] = {}
+        self._tips: dict[tuple[str, str, str | None], str] = {}
 
     def _summary(self, run: str) -> Summary:
         with self._dashboard.watching(run) as watch:
             return Summary.of(watch)
+
+    def _tip(self, charter: Charter, work: str, head: str | None) -> str:
+        """Keeps the answer, since it may be a merge that would get another id each time."""
+        if (key := (charter.run, work, head)) not in self._tips:
+            self._tips[key] = self._project.branch(charter).result(work)
+        return self._tips[key]
 
     def _fit(self, charter: Charter, mine: str | None, tip: str) -> Fit | None:
         if tip == charter.origin or not self._project.has_checkout:
@@ -125,7 +160,10 @@ class Branches:
         return found
 
     def position(self) -> Position:
-        return self._project.repository.resolve("HEAD"), self._project.repository.current_branch()
+        repository = self._project.repository
+        return Position(
+            repository.resolve("HEAD"), repository.current_branch(), repository.refs("refs/heads")
+        )
 
     def of(self, run: str, position: Position | None = None) -> Branch:
         first = self._summary(run)
@@ -133,7 +171,9 @@ class Branches:
             first = self._summary(first.charter.follows)
         runs = [first, *map(self._summary, sorted(each.run for each in rounds.every(first.folder)[1:]))]
         result = next((each for each in reversed(runs) if each.status == "delivered"), first)
-        tip = self._project.branch(result.charter).result(result.head)
-        mine, name = position or self.position()
+        now = position or self.position()
+        head = now.heads.get(f"refs/heads/{result.charter.branch}")
+        tip = head if head == result.head else self._tip(result.charter, result.head, head)
         pull = PullRecord(first.folder).now if first.folder.pull.exists() else PullState()
-        return Branch(runs, result, tip, mine, name, self._fit(result.charter, mine, tip), pull)
+        fit = self._fit(result.charter, now.commit, tip)
+        return Branch(runs, result, tip, now.commit, now.branch, fit, pull, deleted=not head)

@@ -97,6 +97,10 @@ class Application(Seen):
     partial: bool = False
 
 
+class SettingAside(Seen):
+    aside: bool = True
+
+
 class Publication(Seen):
     draft: bool | None = None
 

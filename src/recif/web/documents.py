@@ -76,6 +76,7 @@ def run(watch: RunFollower) -> Json:
         "agents": [*map(row, overview.agents)],
         "seconds": seconds,
         "at_work": sorted(at_work),
+        "title": state.charter.title,
         "follows": state.charter.follows,
         "backlog": (backlog := backlog_of(watch)) and backlog.run,
         "remarks": state.charter.remarks,
@@ -99,8 +100,11 @@ def report_text(watch: RunFollower, repository: Repository) -> str:
     return report_of(repository, watch.state, watch.live or bool(still_at_work(watch)))
 
 
-def report(watch: RunFollower, repository: Repository) -> Json:
-    return {"text": markup.tree(report_text(watch, repository))}
+def report(watch: RunFollower, repository: Repository, applied: bool = False) -> Json:
+    """Once the work is applied, the report's last section, which says how to apply it, is left out."""
+    nodes = markup.tree(report_text(watch, repository))
+    is_moot = applied and "recif apply" in str(nodes[-1])
+    return {"text": nodes[:-2] if is_moot else nodes}
 
 
 def graveyard(watch: RunFollower) -> Json:

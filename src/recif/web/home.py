@@ -10,7 +10,7 @@ from recif.app.backlog.store import BacklogFolder
 from recif.core.errors import RecifError
 from recif.kernel.folder import RunFolder
 from recif.web.backlogs import Backlogs
-from recif.web.branches import Branch, Branches
+from recif.web.branches import Branches
 from recif.web.dashboard import Dashboard
 from recif.web.encoding import Json
 
@@ -26,16 +26,6 @@ def _noting(damaged: list[str]) -> Iterator[None]:
         damaged.append(" ".join(str(error).splitlines()))
 
 
-def _is_dealt_with(branch: Branch, heads: dict[str, str]) -> bool:
-    """Whether the person has taken the work, or has shown that they do not want it."""
-    result = branch.result
-    if branch.unfinished:
-        return False
-    deleted = f"refs/heads/{result.charter.branch}" not in heads
-    applied = bool(branch.fit and branch.fit.applied)
-    return applied or deleted or result.status == "cancelled" or branch.pull.state != "open"
-
-
 def _current(root: Path, newest: list[RunFolder], damaged: list[str]) -> list[BacklogFolder]:
     """Picks the latest backlog of each source, newest first, unless all its runs are long past."""
     latest: dict[str, BacklogFolder] = {}
@@ -48,20 +38,20 @@ def _current(root: Path, newest: list[RunFolder], damaged: list[str]) -> list[Ba
 
 def home(dashboard: Dashboard, branches: Branches, backlogs: Backlogs) -> Json:
     root, position = dashboard.project.root, branches.position()
-    folders, heads = RunFolder.all(root), dashboard.project.repository.refs("refs/heads")
+    folders = RunFolder.all(root)
     shown, rows, damaged, covered = [], [], list[str](), set[str]()
     for each in _current(root, folders[-_NEWEST:], damaged):
         with _noting(damaged):
             backlog, found = backlogs.read(each, position)
             goes_on = backlog["status"] == "running" or (backlog["resumable"] and not each.cancel.exists())
-            if goes_on or any(each.result.over and not _is_dealt_with(each, heads) for each in found):
+            if goes_on or any(each.result.over and not each.is_dealt_with for each in found):
                 shown.append(backlog)
             covered |= {run.folder.run for branch in found for run in branch.runs}
     for folder in reversed(folders[-_NEWEST:]):
         with _noting(damaged):
             branch = branches.of(folder.run, position)
             names, first = {each.folder.run for each in branch.runs}, branch.runs[0].charter
-            if not (names & covered or _is_dealt_with(branch, heads)):
+            if not (names & covered or branch.is_dealt_with):
                 rows.append(branch.row)
             covered |= {*names, first.follows}  # A run that goes on from another holds its work.
     older = sum(folder.run not in covered for folder in folders[:-_NEWEST])

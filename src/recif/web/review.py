@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from recif.app.modules import registry
 from recif.app.pulls.commands import open_pull
@@ -13,14 +13,14 @@ from recif.app.run import results, rounds
 from recif.app.run.driver import RunObserver
 from recif.app.run.update import round_for
 from recif.core.brief import Remark
-from recif.core.errors import InputError
+from recif.core.errors import InputError, RecifError
 from recif.core.events import PERSON
 from recif.core.formats.text import counted
 from recif.reports.proof import proof_of
-from recif.reports.result import check_results, warnings
+from recif.reports.result import check_results
 from recif.web.branches import Branch, Branches
 from recif.web.dashboard import Dashboard
-from recif.web.decisions import Application, Comment, FollowUp, Outcome, Publication, Seen
+from recif.web.decisions import Application, Comment, FollowUp, Outcome, Publication, Seen, SettingAside
 from recif.web.diffs import Diffs
 from recif.web.encoding import Json
 
@@ -36,11 +36,10 @@ class Review:
         result, (old, new) = branch.result, branch.span
         with self._dashboard.watching(result.folder.run) as watch:
             state = watch.state
-            evidence = {"checks": check_results(state), "warnings": warnings(state)}
-            shown_by = proof_of(state).shown_by
+            checks, shown_by = check_results(state), proof_of(state).shown_by
         return {
             **branch.row,
-            **evidence,
+            "checks": checks,
             "shown_by": shown_by,
             "old": old,
             "new": new,
@@ -49,7 +48,6 @@ class Review:
             "branch": result.charter.branch,
             "my_branch": branch.my_branch,
             "has_earlier_part": old != result.charter.origin,
-            "unchecked_commits": new != result.head and not branch.unfinished,
             "has_remote": self._project.has_checkout and bool(self._project.repository.git("remote")),
             "out": result.charter.out,
             "limits": str(result.charter.config.limits),
@@ -82,6 +80,19 @@ class Review:
                 return Outcome(f"It already has all of {onto}, so nothing was started.", True)
             self._dashboard.drive(begun.run, {})
         return Outcome(f"Run {begun.run} has started to merge {onto} in, and will check the result.")
+
+    def set_aside(self, run: str, wanted: SettingAside) -> Outcome:
+        with self._deciding(run, wanted) as branch:
+            if not wanted.aside:
+                branch.aside_mark.unlink(missing_ok=True)
+                return Outcome("It is back in the inbox.")
+            branch.aside_mark.touch()
+        return Outcome("Set aside. Its branch is kept, and History still lists it.")
+
+    def is_applied(self, run: str) -> bool:
+        with suppress(RecifError):  # The change's own page says what is wrong.
+            return bool((fit := self.branches.of(run).fit) and fit.applied)
+        return False
 
     def _remark(self, comment: Comment, tip: str) -> Remark:
         """Takes the file's name from git, since the page shows names and lines masked or spelled out."""

@@ -69,6 +69,17 @@ def routes(dashboard: Dashboard) -> list[Route]:
 
         return handler
 
+    def run_page(run: str) -> object:
+        with dashboard.watching(run) as watch:
+            shown = documents.run(watch)
+        applied = not (shown["live"] or shown["resumable"]) and review.is_applied(shown["run"])
+        return shown | {"applied": applied, "next": [] if applied else shown["next"]}
+
+    def report(run: str) -> object:
+        applied = review.is_applied(run)
+        with dashboard.watching(run) as watch:
+            return documents.report(watch, repository, applied)
+
     def inbox() -> object:
         return {
             "project": dashboard.project.root.name,
@@ -90,9 +101,9 @@ def routes(dashboard: Dashboard) -> list[Route]:
         _route("/backlogs/{name}/answer", backlogs.answer, d.Choice),
         _route("/backlogs/{name}/resume", backlogs.resume, d.NewLimits),
         _route("/backlogs/{name}/cancel", backlogs.cancel, d.Seen),
-        _route("/runs/{run}", of_run(documents.run)),
+        _route("/runs/{run}", run_page),
         _route("/runs/{run}/graveyard", of_run(documents.graveyard)),
-        _route("/runs/{run}/report", of_run(documents.report, repository)),
+        _route("/runs/{run}/report", report),
         _route("/runs/{run}/agents/{path:path}", of_run(agents.with_patch, repository)),
         _route("/runs/{run}/agent/{path:path}", of_run(agents.agent)),
         _route("/runs/{run}/change", review.change),
@@ -105,6 +116,7 @@ def routes(dashboard: Dashboard) -> list[Route]:
         _route("/runs/{run}/follow-up", review.follow_up, d.FollowUp),
         _route("/runs/{run}/update", review.update, d.Seen),
         _route("/runs/{run}/apply", review.apply, d.Application),
+        _route("/runs/{run}/set-aside", review.set_aside, d.SettingAside),
         _route("/runs/{run}/pull", review.publish, d.Publication),
         _route("/memory/soul", entries.soul),
         _route("/memory/search/{query:path}", entries.search),

@@ -20,8 +20,18 @@ async function request(path, options) {
   return body;
 }
 
+const recent = new Map();
+let reusing = false;
+addEventListener("hashchange", () => recent.clear());
+
+/** Lets `get` give its last answers again, for as long as a page is drawn that only the reader changed. */
+export const reuse = (wanted) => (reusing = wanted);
+
 export async function get(path) {
-  if (!snapshot) return request(path);
+  if (!snapshot) {
+    if (!(reusing && recent.has(path))) recent.set(path, await request(path));
+    return recent.get(path);
+  }
   const answer = snapshot.answers[path] ?? { error: "That is not part of this report." };
   if (answer.error) throw new Error(answer.error);
   return answer;

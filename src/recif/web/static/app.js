@@ -1,6 +1,6 @@
 // Finds the page for the address, and keeps it fresh.
 
-import { get, snapshot, Unreachable } from "./api.js";
+import { get, reuse, snapshot, Unreachable } from "./api.js";
 import { h, morph, redraw } from "./dom.js";
 import { empty, notice, runLink } from "./parts.js";
 import { agentPage } from "./pages/agent.js";
@@ -102,19 +102,21 @@ async function open(address) {
   }
 }
 
-async function refresh() {
+async function refresh(isLocal = false) {
   const turn = ++latest;
   clearTimeout(timer);
+  reuse(isLocal);
   const home = snapshot ? runLink(snapshot.run) : "#/inbox";
   const { hash } = location;
   const found = await open((hash.length > 2 ? hash : home).slice(1)).catch((error) => error);
   if (turn !== latest || hash !== location.hash) return;
-  outage = found instanceof Error ? found.message : null;
-  if (!outage) page = found;
+  reuse(false);
+  if (found instanceof Error) outage = found.message;
+  else [page, outage] = [found, isLocal ? outage : null];
   if (!outage && !snapshot && page.address) history.replaceState(null, "", `#${page.address}`);
   paint();
   for (const drawn of afterPaint.splice(0)) drawn?.();
-  if (!snapshot && !document.hidden) timer = setTimeout(refresh, page.live ? SOON : LATER);
+  if (!snapshot && !document.hidden) timer = setTimeout(refresh, page.live || isLocal ? SOON : LATER);
 }
 
 async function countInbox() {
@@ -136,6 +138,7 @@ addEventListener("hashchange", async () => {
   document.querySelector("main").focus({ preventScroll: true });
 });
 addEventListener("redraw", ({ detail: drawn }) => (afterPaint.push(drawn), refresh()));
+addEventListener("repaint", ({ detail: drawn }) => (afterPaint.push(drawn), refresh(true)));
 addEventListener("changed", countInbox);
 document.addEventListener("visibilitychange", redraw);
 if (!snapshot && localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;

@@ -1,6 +1,6 @@
 // Comments on lines that have not been sent yet. They outlast a reload of the tab.
 
-import { h, redraw } from "./dom.js";
+import { h, repaint } from "./dom.js";
 
 const keyOf = ({ old, new: now, file, line, removed }) => `comment ${old} ${now} ${file} ${line} ${removed}`;
 
@@ -13,7 +13,7 @@ export function commentsOn({ branch, old, new: now }) {
 
   function editor(key, label) {
     const oninput = (event) => save(key, { ...all[key], text: event.target.value });
-    const onclick = () => (save(key, undefined), redraw());
+    const onclick = () => (save(key, undefined), repaint());
     return h(
       ".comment",
       { "data-key": key },
@@ -27,7 +27,7 @@ export function commentsOn({ branch, old, new: now }) {
       const comment = { old, new: now, ...place, text: "" };
       const key = keyOf(comment);
       if (!read()[key]) save(key, comment);
-      await redraw();
+      await repaint();
       document.querySelector(`[data-key="${key}"] textarea`)?.focus();
     },
     under(place) {
@@ -37,7 +37,7 @@ export function commentsOn({ branch, old, new: now }) {
     listed: Object.entries(all).map(([key, comment]) => ({
       ...comment,
       outdated: comment.old !== old || comment.new !== now,
-      remove: () => (save(key, undefined), redraw()),
+      remove: () => (save(key, undefined), repaint()),
     })),
     /** As they are at this moment, for the server. */
     written: () => Object.values(read()).map(({ path, ...comment }) => comment),

@@ -1,7 +1,7 @@
 // The files that differ between two commits. Each is fetched when it is opened, a page at a time.
 
 import { getOnce } from "./api.js";
-import { h, redraw } from "./dom.js";
+import { h, repaint } from "./dom.js";
 import { counted, number } from "./format.js";
 import * as ui from "./parts.js";
 
@@ -47,7 +47,7 @@ function lines(file, all, notes) {
 }
 
 function fileRow(file, pages, view, notes) {
-  const show = (count) => () => (view.pages.set(file.place, count), redraw());
+  const show = (count) => () => (view.pages.set(file.place, count), repaint());
   const remaining = pages.at(-1)?.remaining;
   return h(
     ".file",
@@ -81,9 +81,9 @@ function tools(files, total, view) {
   const anyOpen = [...view.pages.values()].some(Boolean);
   const toggle = () => {
     view.pages = new Map(anyOpen ? [] : files.map((file) => [file.place, 1]));
-    redraw();
+    repaint();
   };
-  const oninput = (event) => ((view.filter = event.target.value), redraw());
+  const oninput = (event) => ((view.filter = event.target.value), repaint());
   const label = "Filter the files";
   return h(
     ".row",

@@ -67,3 +67,6 @@ function copyAttributes(shown, wanted) {
 
 /** Fetches and draws the page again, and says when that is done. */
 export const redraw = () => new Promise((detail) => dispatchEvent(new CustomEvent("redraw", { detail })));
+
+/** Draws it again from what was last fetched, so that the next key finds a field that has just been added. */
+export const repaint = () => new Promise((detail) => dispatchEvent(new CustomEvent("repaint", { detail })));

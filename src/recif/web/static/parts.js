@@ -1,7 +1,7 @@
 // The pieces that pages are made of.
 
 import { Unreachable } from "./api.js";
-import { h, redraw } from "./dom.js";
+import { h, repaint } from "./dom.js";
 import { number } from "./format.js";
 
 const TONES = {
@@ -130,7 +130,7 @@ const unfolded = new Set();
 /** Draws the start of a long list, and the rest on request. */
 export function capped(name, items, draw, most = 50) {
   if (items.length <= most || unfolded.has(name)) return draw(items);
-  const onclick = () => (unfolded.add(name), redraw());
+  const onclick = () => (unfolded.add(name), repaint());
   return [draw(items.slice(0, most)), h("button.more", { onclick }, `Show all ${number(items.length)}`)];
 }
 

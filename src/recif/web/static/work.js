@@ -8,7 +8,11 @@ import { inline, verbatim } from "./text.js";
 const ORIGINS = { user: "you", detected: "detected", model: "a model" };
 
 export const caveat = ({ from, agent, text }) =>
-  h("li", h("span.written", inline(text)), " ", h("span.muted", `${from}, ${agent}`));
+  h("li", h("span.written", inline(text)), " ", h("span.muted", `(${agent === "root" ? from : `${from}, ${agent}`})`));
+
+export const warning = (text) => h("li", inline(text));
+
+const provenAs = (work) => (work.unchecked_commits ? "changed since its checks" : work.proof);
 
 export function pullLink(pull) {
   if (!pull) return null;
@@ -45,35 +49,35 @@ export const origin = (check) => ORIGINS[check.origin];
 
 /** One branch in a list. A ticket that has not started has no run. */
 export function workRow(work) {
-  const title = work.run
-    ? h("a.plain", { href: ui.runLink(work.run, work.fit ? "change" : "") }, work.title)
-    : work.title;
-  const { round, caveats = [] } = work;
+  const { round, caveats = [], warnings = [] } = work;
+  const title = inline(work.title);
+  const remarks = [...caveats.map(caveat), ...warnings.map(warning)];
   return h(
     ".work",
     { "data-key": work.key ?? work.run },
-    h("h3", title),
+    h("h3", work.run ? h("a", { href: ui.runLink(work.run, work.fit ? "change" : "") }, title) : title),
     h(
       ".row",
       ui.pill(work.status),
-      work.proof && h("span", { title: work.proof_line }, ui.pill(work.proof)),
+      work.proof && ui.pill(work.unchecked_commits ? "stale" : work.proof, provenAs(work)),
       fitPill(work.fit),
+      work.set_aside && ui.tag("set aside"),
       ui.byline(
-        round &&
-          round.status !== "delivered" &&
-          h("a", { href: ui.runLink(round.run) }, `follow-up ${round.status}`),
+        round && h("a", { href: ui.runLink(round.run) }, `follow-up ${round.status}`),
         pullLink(work.pull),
-        work.cost && (work.cost === "unknown" ? "cost unknown" : work.cost),
+        work.cost === "unknown" ? "cost unknown" : work.cost,
       ),
     ),
     work.status !== "delivered" && work.reason && h("p.muted", inline(work.reason)),
-    work.needs?.length > 0 && work.status !== "blocked" && h("p.muted", `Builds on: ${work.needs.join("; ")}`),
+    work.needs?.length > 0 &&
+      work.status !== "blocked" &&
+      h("p.muted", "Builds on: ", inline(work.needs.join("; "))),
     work.pr_error && !work.pull && h("p.warn.toned", "No pull request: ", inline(work.pr_error)),
     work.goal?.trim().includes("\n") && h("details", h("summary", "The ticket"), verbatim(work.goal)),
-    caveats.length > 0 &&
+    remarks.length > 0 &&
       h(
         "ul.caveats",
-        ui.capped(`${work.run} caveats`, caveats, (shown) => shown.map(caveat), 3),
+        ui.capped(`${work.run} caveats`, remarks, (shown) => shown, 3),
       ),
   );
 }

@@ -8,20 +8,45 @@ import { h, redraw } from "../dom.js";
 import { counted } from "../format.js";
 import * as ui from "../parts.js";
 import { inline } from "../text.js";
-import { caveat, outcomeAfter, outcomeOf, pullLink } from "../work.js";
+import { caveat, outcomeAfter, outcomeOf, pullLink, warning } from "../work.js";
 
 /** The finished change that is being read. It stays, even if its branch moves on. */
 let held = null;
 const letGo = () => (held = null);
 addEventListener("hashchange", letGo);
 
-const panel = (title, ...content) => h("section.card.item", { "data-key": title }, h("h2", title), content);
+const SHOWN = {
+  proven: "fail without the change and pass with it.",
+  weak: "pass, but cannot be imported or compiled without the change.",
+};
+
+function panel(heading, ...content) {
+  const [title, mark] = [heading].flat();
+  return h("section.card.item", { "data-key": title }, h("header", h("h2", title), mark), content);
+}
+
 const code = (text) => h("code", text);
 const list = (name, items, draw, most) => ui.capped(name, items, (shown) => h("ul", shown.map(draw)), most);
 
+function proof({ run, proof: level, proof_line: line, shown_by: shownBy }) {
+  if (!level) return panel("Proof", h("p", "None: it has not delivered."));
+  const many = counted(shownBy.length, "test");
+  const isLong = shownBy.length > 1 && level in SHOWN;
+  return panel(
+    ["Proof", ui.pill(level)],
+    isLong
+      ? h(
+          "details",
+          h("summary", `${many} ${SHOWN[level]}`),
+          list(`${run} proof`, shownBy, (test) => h("li", code(test)), 20),
+        )
+      : h("p", inline(line)),
+  );
+}
+
 function evidence(change) {
-  const { run, proof, shown_by: shownBy, caveats } = change;
-  const warnings = change.warnings.filter((text) => !caveats.some((each) => each.text === text));
+  const { run, caveats, warnings } = change;
+  const remarks = [...caveats.map(caveat), ...warnings.map(warning)];
   const check = (each) => [
     code(each.command),
     ui.facts({
@@ -30,13 +55,7 @@ function evidence(change) {
     }),
   ];
   return [
-    panel(
-      "Proof",
-      proof
-        ? [h(".row", ui.pill(proof)), h("p", inline(change.proof_line))]
-        : h("p", "None: it has not delivered."),
-      shownBy.length > 3 && list(`${run} proof`, shownBy, (test) => h("li", code(test)), 6),
-    ),
+    proof(change),
     panel(
       "Tests",
       change.checks.length
@@ -45,9 +64,7 @@ function evidence(change) {
     ),
     panel(
       "Caveats",
-      caveats.length > 0 && list(`${run} all caveats`, caveats, caveat, 10),
-      warnings.length > 0 && list(`${run} warnings`, warnings, (text) => h("li", inline(text)), 10),
-      !caveats.length && !warnings.length && h("p.muted", "None was given."),
+      remarks.length ? list(`${run} all caveats`, remarks, (each) => each, 10) : h("p.muted", "None was given."),
     ),
   ];
 }
@@ -90,7 +107,14 @@ function taking(change, to) {
         ["This pushes ", code(change.branch), ", where others can read it."],
         to("pull"),
         h("button.primary", "Push"),
-        !pull && option("draft", "as a draft"),
+        !pull && whole && option("draft", "as a draft"),
+      ),
+    change.set_aside && h("p.muted", "It is set aside. Its branch is kept."),
+    (change.set_aside || !change.dealt_with) &&
+      form(
+        "set-aside",
+        to("set-aside", { aside: !change.set_aside }),
+        h("button.link", change.set_aside ? "Put it back in the inbox" : "Set it aside"),
       ),
   );
 }
@@ -112,7 +136,8 @@ function followUp(change, to, comments) {
     form(
       "follow-up",
       { ...target, done: () => (comments.clear(), letGo()) },
-      count ? h("ul", comments.listed.map(listed)) : h("p.muted", "To comment on a line, press its number."),
+      count > 0 && h("ul", comments.listed.map(listed)),
+      !count && change.old !== change.new && h("p.muted", "To comment on a line, press its number."),
       words("What should change?"),
       h("button", count ? `Send with ${counted(count, "comment")}` : "Send as a follow-up"),
       h("small.muted", `It adds to this branch, within ${change.limits}.`),
@@ -140,7 +165,9 @@ function notices(change, run) {
       change.status !== "delivered" &&
       say(
         "warn",
-        "It did not deliver. This is the part that was accepted; the rest is in the ",
+        change.old === change.new
+          ? "It did not deliver. Its attempts are in the "
+          : "It did not deliver. This is the part that was accepted; the rest is in the ",
         h("a", { href: ui.runLink(change.run, "graveyard") }, "graveyard"),
         ".",
       ),

@@ -2,13 +2,14 @@
 
 import { get } from "../api.js";
 import { columns, legend } from "../charts.js";
-import { h, redraw } from "../dom.js";
+import { h, repaint } from "../dom.js";
 import { counted, day, dollars, duration, moment, number } from "../format.js";
 import * as ui from "../parts.js";
+import { inline } from "../text.js";
 
 const CHARTED = 40;
 const COLUMNS = [
-  ["Goal", (run) => h("a", { href: ui.runLink(run.run), title: run.run }, run.goal), "wide"],
+  ["Goal", (run) => h("a", { href: ui.runLink(run.run), title: run.run }, inline(run.goal)), "wide"],
   ["Status", (run) => ui.pill(run.status)],
   ["Team", (run) => h("span.muted", run.team)],
   ["Topology", (run) => h("span.muted", run.topology)],
@@ -21,7 +22,7 @@ const COLUMNS = [
 const filters = { words: "", from: "", to: "" };
 
 function filter(name, type, label) {
-  const oninput = (event) => ((filters[name] = event.target.value), redraw());
+  const oninput = (event) => ((filters[name] = event.target.value), repaint());
   return h("input", {
     type,
     "data-key": name,

@@ -112,8 +112,9 @@ export async function inboxPage() {
   const [inbox, home] = await Promise.all([get("/inbox"), get("/home")]);
   const waiting = waitingIn(inbox);
   const ready = [...home.backlogs.flatMap((each) => each.tickets), ...home.runs].filter(
-    (work) => work.status === "delivered" && !work.fit?.applied && (work.pull?.state ?? "open") === "open",
+    (work) => work.status === "delivered" && !work.dealt_with,
   );
+  const damaged = [...inbox.damaged, ...home.damaged];
   const about = ui.byline(
     waiting > 0 && `${counted(waiting, "decision")} to make`,
     ready.length > 0 && `${counted(ready.length, "change")} to review`,
@@ -122,7 +123,7 @@ export async function inboxPage() {
     title: "Inbox",
     body: [
       ui.heading("Inbox", about, h("a.button", { href: "#/start" }, "Start work")),
-      ui.damage([...inbox.damaged, ...home.damaged]),
+      ui.damage(damaged),
       section("Questions from runs", inbox.questions, (asked) => question(asked, true)),
       home.backlogs.map(backlogSection),
       runs(home),
@@ -132,6 +133,7 @@ export async function inboxPage() {
       !waiting &&
         !home.runs.length &&
         !home.backlogs.length &&
+        !damaged.length &&
         ui.empty(
           "Nothing needs you.",
           "Questions, finished work, memory tickets and candidate skills come here.",

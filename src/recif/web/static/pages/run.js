@@ -25,6 +25,12 @@ function controls(run) {
   ];
 }
 
+function nextStep({ applied, status }) {
+  if (snapshot) return "See the change";
+  if (applied) return "Applied: see the change";
+  return status === "failed" ? "Ask for another try" : "Review the change";
+}
+
 function outcome(run) {
   if (run.at_work.length) {
     const agents = counted(run.at_work.length, "agent is", "agents are");
@@ -39,7 +45,7 @@ function outcome(run) {
     `${ui.tone(run.status)}.outcome`,
     h("strong", inline(run.outcome), " ", inline(run.proof_line)),
     !run.resumable &&
-      h("a", { href: ui.runLink(run.run, "change") }, snapshot ? "See the change" : "Review the change"),
+      h("a", { href: ui.runLink(run.run, "change") }, nextStep(run)),
     run.resumable && ticketOf(run) && h("a", { href: ui.backlogLink(run.backlog) }, "Go on from its backlog"),
     run.status === "exhausted" && !run.backlog && largerLimits(to(run, "resume"), run),
   );
@@ -103,6 +109,7 @@ const TABS = {
 
 export async function runPage(id, tab = "") {
   const run = await get(`/runs/${id}`);
+  const title = run.title || firstLine(run.goal);
   const about = [
     h("code", run.run),
     run.team,
@@ -115,11 +122,11 @@ export async function runPage(id, tab = "") {
   return {
     key: run.run,
     address: ui.runLink(run.run, tab).slice(1),
-    title: firstLine(run.goal),
+    title,
     live: run.live || run.at_work.length > 0,
     body: [
       ui.heading(
-        firstLine(run.goal),
+        inline(title),
         h(".row", ui.pill(run.status, run.at_work.length ? "unattended" : run.status), ui.byline(...about)),
         controls(run),
       ),

@@ -1,7 +1,7 @@
 // Starts work, after showing what it would start with.
 
 import { form, option, words } from "../actions.js";
-import { h, redraw } from "../dom.js";
+import { h, repaint } from "../dom.js";
 import { inSeconds, limitField } from "../limits.js";
 import * as ui from "../parts.js";
 import { inline } from "../text.js";
@@ -51,7 +51,7 @@ export async function startPage(wanted) {
     path: `/start/${kind}${preview ? "" : "/preview"}`,
     known: { seen: preview?.seen },
     shape: inSeconds,
-    oninput: () => preview && ((preview = null), redraw()),
+    oninput: () => preview && ((preview = null), repaint()),
     done: (answer) => (preview = answer.terms ? answer : null),
     refused: () => (preview = null),
   };
