@@ -21,12 +21,15 @@ from recif.core.steps import STEPS, Phase
 from recif.core.translation.catalogue import STORED, TERM
 from recif.core.translation.languages import LOCALES
 from recif.kernel.verification import UNJUDGED
+from recif.memory import records
 
 PACKAGE = LOCALES.parent
 _FORMS = {"tr": 1, "tr_count": 2, "stored": 1, "stored_count": 2}
 _STORED_VALUES = [
     *get_args(events.RunStatus | events.AgentStatus | events.MessageKind | events.ProofLevel),
     *get_args(Phase | Ending | get_args(Topology)[0] | get_args(Complexity)[0]),
+    *get_args(records.TicketStatus | records.EntryStatus | records.Action),
+    *get_args(get_args(records.Trust)[0] | get_args(records.Scope)[0]),
 ]
 _OTHER_VALUES = (
     "pending blocked starting leading checking deliberating running scope conflict solo graph author reviewer"
@@ -68,6 +71,7 @@ def template() -> Catalog:
     found = Catalog()
     terms = {value for literal in _STORED_VALUES for value in get_args(literal)}
     terms |= {*STEPS, *(step.status for step in STEPS.values()), UNJUDGED, *_OTHER_VALUES.split()}
+    terms |= {*records.TYPE_OF_KIND, *records.CHANGES, records.REMARK, "rules", "model", "policy"}
     for file, name, literals in _calls():
         if name in ("term", "verdict"):
             terms |= set(literals[:1])

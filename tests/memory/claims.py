@@ -7,11 +7,25 @@ from recif.memory.verdicts import Verdict
 
 PORT = {"text": "The API listens on port 8080.", "subject": "api port", "evidence": ["app/config.py:3"]}
 TIMEOUT = {"text": "Requests have a timeout of 30 seconds.", "evidence": ["app/config.py:4"]}
+RULE = "Amounts are always whole cents."
+SAID = "No floats: amounts are always whole cents. And rename x."
+ALONE = ("--quality", "standard", "--max-agents", "1")
 IN_A_RUN = Source(agent="root", run="elsewhere", role="worker")
 
 
 def block(*items):
     return f"Did the work.\n\n## Memory Events\n\n```json\n{json.dumps(items)}\n```\n"
+
+
+def saying(*items, also=""):
+    return f"if step == 'work':\n    write(name + '.txt'); {also or 'pass'}; say({block(*items)!r})\n"
+
+
+def told_later(project):
+    """Whether each session of a run on something else is told the rule."""
+    project.script("")
+    run = project.run("Translate the README", "--max-agents", "1").run
+    return {each.step: RULE in each.prompt for each in project.sessions(run=run)}
 
 
 def learn(memory, claim, source=IN_A_RUN, **changes):

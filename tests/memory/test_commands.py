@@ -104,3 +104,20 @@ def test_an_imported_line_replaces_what_has_its_subject(command, shop, memory):
 def test_an_export_that_cannot_be_written_says_what_to_do(command):
     with pytest.raises(InputError, match="Give --out"):
         command("export", "--out", "missing/memory.md")
+
+
+def test_a_standing_rule_is_added_or_made_of_an_entry(command, memory):
+    assert "Every agent will be told" in command("add", "semantic", "Dates are in UTC.", "--always")
+    learn(memory, PORT), learn(memory, TIMEOUT)
+    command("confirm", memory.entries()[1].id, "--always")
+    assert [each["text"] for each in json.loads(command("show", "rules", "--json"))] == [
+        "Dates are in UTC.",
+        PORT["text"],
+    ]
+
+
+def test_a_ticket_is_shown_with_its_lines_and_in_french(command, memory, monkeypatch):
+    learn(memory, PORT | {"text": "The API listens on port 9090."})
+    monkeypatch.setenv("LANGUAGE", "fr")
+    shown = command("review")
+    assert all(each in shown for each in ("à décider", "peut-être sans rapport", "| PORT = 8080"))

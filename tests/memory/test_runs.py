@@ -3,17 +3,12 @@
 import json
 
 import pytest
-from memory.claims import PORT, TIMEOUT, block, learn, statuses, told
+from memory.claims import ALONE, PORT, TIMEOUT, block, learn, saying, statuses, told
 from support.project import task
 
 from recif.app.memory.facade import Memory, learned_routes
 
 pytestmark = [pytest.mark.slow, pytest.mark.in_memory]
-ALONE = ("--quality", "standard", "--max-agents", "1")
-
-
-def saying(*items, also=""):
-    return f"if step == 'work':\n    write(name + '.txt'); {also or 'pass'}; say({block(*items)!r})\n"
 
 
 def last_prompt(project, step="work"):
@@ -35,7 +30,7 @@ def test_run_two_gets_what_run_one_learned_until_the_code_changes(shop, memory):
     first = shop.run("Add the CSV export", *ALONE)
     assert shop.steps == ["root work", "root curate"]
     assert [ticket.status for ticket in memory.tickets()] == ["accepted"] * 2 + ["rejected"] * 3
-    assert "Kept the fact" in first.report_text.partition("What was learned")[2]
+    assert "which no one checked" in first.report_text.partition("What was learned")[2]
     assert statuses(memory) == ["waiting", "active"]
 
     assert shop.recif("apply", "--squash").code == 0

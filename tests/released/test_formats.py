@@ -86,6 +86,15 @@ def test_the_memory_is_recalled(stored):
     assert listed(stored, "memory", "tickets")
 
 
+def test_an_entry_that_no_curator_judged_is_only_cited(stored):
+    files = [file.read_text() for file in stored.root.glob(".recif/memory/*/*.md")]
+    (entry,) = (each for each in listed(stored, "memory", "show") if "8080" in each["text"])
+
+    assert (any('trust: "verified"' in file for file in files), entry["trust"]) == (True, "cited")
+    assert (len(listed(stored, "memory", "show", "--all")), bool(entry["lines"])) == (len(files), True)
+    assert listed(stored, "memory", "why", entry["id"])["ticket"]["trust"] == "cited"
+
+
 def test_the_configuration_and_the_team_are_read(stored):
     config = listed(stored, "run", "Goal", "--team", "crew", "--dry-run")["charter"]["config"]
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from recif.core.events import Noted, SessionEnded, SessionStarted, Told
 from recif.core.prompts import render
 from recif.core.session import Runtime, SessionResult, SessionSpec
+from recif.core.steps import step
 from recif.core.system.commands import Stopped
 from recif.core.system.locks import is_locked
 from recif.core.translation import stored
@@ -200,9 +201,8 @@ class Sessions:
         engine, config, role = self._engine, self._engine.config, agent.role(request.role)
         permissions = config.permissions(role.model_copy(update={"writes": role.writes and request.writes}))
         permissions = replace(permissions, scratch=request.step == "review" and not permissions.writes)
-        told = [
-            word.text for word in engine.journal.all(Told) if f"{agent.path}/".startswith(f"{word.agent}/")
-        ]
+        words = engine.journal.all(Told) if step(request.step).phase != "adjourning" else []
+        told = [word.text for word in words if f"{agent.path}/".startswith(f"{word.agent}/")]
         spec = SessionSpec(
             engine.charter.run,
             agent.path,

@@ -9,6 +9,7 @@ from posixpath import basename
 from typing import Protocol
 from urllib.parse import unquote
 
+from recif.core.translation import stored
 from recif.memory.decay import best_lines
 from recif.memory.symbols import Span, find_section, find_symbol
 from recif.memory.words import terms
@@ -23,8 +24,10 @@ _LINK = re.compile(r"\[(.*?)\]\(<?([^)>]+)>?\)?")
 _SYMBOL = re.compile(r"[\w$]+(?:(?:\.|::|#)[\w$]+)*")
 _FILLER = re.compile(
     r"(?i)(?<![\w.])(?:in|of|see|the|file|section|heading|function|method|class|def"
-    r"|dans|voir|fichier|fonction|méthode|classe)(?![\w.])|[§`\"'«»“”()\[\]<>,]"
+    r"|sheet|dans|voir|fichier|fonction|méthode|classe|feuille|onglet)(?![\w.])|[§`\"'«»“”()\[\]<>,]"
 )
+_PAGE = re.compile(r"(?i)\b(?:pp?\.?|pages?|slides?|diapos?\.?|diapositives?)[ =]?(?:n° ?)?(\d{1,5})\b")
+_PAGE_HEADING = re.compile(r"## (Page|Slide|Sheet):? (.+)")
 _LONGEST_STRETCH, _WINDOW, _MOST_CANDIDATES = 200, 12, 20
 
 
@@ -91,6 +94,12 @@ def _named(cited: str, files: Files) -> list[tuple[str, str]]:
 
 def _part(lines: list[str], path: str, rest: str) -> Span | None:
     """Finds the symbol or the section that is named beside a file. None stands for the whole file."""
+    if (page := _PAGE.search(rest)) and (
+        heading := next(filter(None, map(_PAGE_HEADING.fullmatch, lines)), None)
+    ):
+        if not (found := find_section(lines, f"{heading[1]} {page[1]}")):
+            raise NotThere(stored("{path} has no {part}", path=path, part=page[0]))
+        return found
     said = _FILLER.sub(" ", rest).strip(" :#.-")
     symbols = (find_symbol(lines, name) for name in _SYMBOL.findall(said)[:3] if len(said.split()) < 4)
     is_prose = path.lower().endswith((".md", ".rst", ".txt", ".markdown"))
@@ -100,7 +109,7 @@ def _part(lines: list[str], path: str, rest: str) -> Span | None:
     name = re.split(r"[.:#]", said)[-1]
     if at := next((number for number, line in enumerate(lines, 1) if name in line), None):
         return at, at
-    raise NotThere(f"{path} has no {said}")
+    raise NotThere(stored("{path} has no {part}", path=path, part=said))
 
 
 def _place(claim: str, path: str, rest: str, lines: list[str]) -> Place:
@@ -111,7 +120,7 @@ def _place(claim: str, path: str, rest: str, lines: list[str]) -> Place:
         part = _part(lines, path, rest)
     within = part or (1, len(lines))
     if not "".join(lines[within[0] - 1 : within[1]]).strip():
-        raise NotThere("those lines are empty or do not exist")
+        raise NotThere(stored("those lines are empty or do not exist"))
     span = within
     if not part or within[1] - within[0] >= _LONGEST_STRETCH:
         span = best_lines(lines, claim, _WINDOW if part else 1, within)
@@ -148,6 +157,13 @@ def find(claim: str, cited: str, files: Files, defining: Sequence[str] = ()) -> 
     for problem in found:
         raise NotThere(str(problem))
     return None
+
+
+def by_page(place: Place, files: Files) -> str:
+    """Cites a document's page, slide or sheet, where a line number would mean nothing to its reader."""
+    above = reversed((files.lines(place.path) or [])[: place.span[0]])
+    heading = next(filter(None, map(_PAGE_HEADING.fullmatch, above)), None)
+    return f"{place.path}#{heading[1].lower()}={heading[2]}" if heading else ""
 
 
 def symbol_in(cited: str) -> list[str]:

@@ -40,7 +40,7 @@ class Code:
 
     def lines(self, path: str) -> list[str] | None:
         if path not in self._files:
-            text = decode(data) if (data := self._bytes(path)) is not None else None
+            text = decode(data) if (data := self.content(path)) is not None else None
             self._files[path] = None if text is None else text.removesuffix("\n").split("\n")
         return self._files[path]
 
@@ -54,7 +54,7 @@ class Code:
         found = (self.ask(*listing) or "").split("\0")[:-1]
         return [path for path in found if not path.startswith(f"{OWN_FOLDER}/")]
 
-    def _bytes(self, path: str) -> bytes | None:
+    def content(self, path: str) -> bytes | None:
         parts = PurePosixPath(path).parts
         if not parts or parts[0] in ("/", ".git", OWN_FOLDER) or ".." in parts or "\0" in path:
             return None

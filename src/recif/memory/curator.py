@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from recif.core.formats.text import strip_controls
 from recif.core.secrets.masking import Masker
+from recif.core.translation import stored
 from recif.memory import rechecks, remarks
 from recif.memory.evidence import EvidenceContext
 from recif.memory.neighbours import are_near
@@ -99,15 +100,20 @@ class Curator:
             if refusal := made_safe(ticket, self._masker)[1]:  # Its line may have been appended by hand.
                 return Ruling("reject", refusal.rule, refusal.reason)
             if refused.get(said) == PERSON and not is_theirs:
-                return Ruling("reject", "refused-before", "A person has already refused these words.")
+                return Ruling("reject", "refused-before", stored("A person has already refused these words."))
             ruling = self._judge.on_proposal(ticket, context, heard)
             if ruling.entry and not ruling.entry.judged and refused.get(said) == "model":
-                ruling = Ruling("hold", UNCLEAR, "A curator once refused these words.", case=ruling.case)
+                ruling = Ruling(
+                    "hold", UNCLEAR, stored("A curator once refused these words."), case=ruling.case
+                )
             waits = ruling.action == "hold" or ruling.rule == "candidate"
             first = held.setdefault((is_theirs, said), ticket.id) if waits else ""
             if waits and first != ticket.id and not heard:
                 return Ruling(
-                    "duplicate", "duplicate", f"Ticket {first} already asks for this.", data={"of": first}
+                    "duplicate",
+                    "duplicate",
+                    stored("Ticket {id} already asks for this.", id=first),
+                    data={"of": first},
                 )
             return ruling
 
@@ -183,7 +189,7 @@ class Curator:
             self._record(((each, rule(each)) for each in tickets[start : start + _AT_ONCE]), in_bulk=True)
 
     def reject(self, ticket: Ticket, reason: str) -> None:
-        said = made_safe(Proposal(text=reason or "A person refused it."), self._masker)[0].text
+        said = made_safe(Proposal(text=reason or stored("A person refused it.")), self._masker)[0].text
         self._record([(ticket, Ruling("reject", PERSON, said, by=PERSON))])
 
     def forget(self, entries: Sequence[Entry], reason: str, by: str = PERSON) -> None:

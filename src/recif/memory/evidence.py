@@ -7,7 +7,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
+from recif.core.plan import composed
 from recif.core.prompts import clip
+from recif.core.translation import stored
 from recif.memory import citations
 from recif.memory.citations import ADDRESS, LINE_NUMBERS, Files, NotThere, Place
 from recif.memory.code import Code
@@ -27,7 +29,7 @@ class Documents:
     """Files that never become part of the code: a run's sources, and a document that it delivered."""
 
     def __init__(self, readers: Mapping[str, Callable[[], str | None]] | None = None) -> None:
-        self._readers = {path: cache(read) for path, read in (readers or {}).items()}
+        self._readers = {composed(path): cache(read) for path, read in (readers or {}).items()}
 
     def paths(self) -> list[str]:
         return list(self._readers)
@@ -102,8 +104,12 @@ class Support:
 
     @property
     def problems(self) -> str:
-        found = [f"{finding.cited}: {finding.problem}." for finding in self.findings if finding.problem]
-        return " ".join(found) or "It cites no evidence."
+        found = [
+            stored("It cites {cited}, but {problem}.", cited=each.cited, problem=each.problem)
+            for each in self.findings
+            if each.problem
+        ]
+        return " ".join(found) or stored("It cites no evidence.")
 
 
 def _shares(claim: str, shown: str, name: str = "") -> bool:
@@ -131,9 +137,10 @@ def _at(claim: str, place: Place, files: Files) -> EvidenceCheck:
 def _in_files(claim: str, cited: str, context: EvidenceContext) -> EvidenceCheck:
     code = context.code
     try:
-        place = citations.find(claim, cited, context.documents)
+        place = citations.find(claim, composed(cited), context.documents)
         if place and code.lines(cited.partition(":")[0]) in (None, context.documents.lines(place.path)):
-            return _at(claim, place, context.documents)
+            found = _at(claim, place, context.documents)
+            return replace(found, cited=citations.by_page(place, context.documents) or found.cited)
         place = citations.find(claim, cited, code) or citations.find(
             claim, cited, code, code.files_with(*citations.symbol_in(cited))
         )
@@ -142,8 +149,8 @@ def _in_files(claim: str, cited: str, context: EvidenceContext) -> EvidenceCheck
     if place:
         return replace(_at(claim, place, code), lines=pin(code, place.path, *place.span, context.base))
     if ADDRESS.search(cited):
-        return EvidenceCheck(cited, "Récif opens no address")
-    return EvidenceCheck(cited, "there is no such file, commit or check in the accepted work")
+        return EvidenceCheck(cited, stored("Récif opens no address"))
+    return EvidenceCheck(cited, stored("there is no such file, commit or check in the accepted work"))
 
 
 def command_of(cited: str) -> tuple[str, bool]:
@@ -154,9 +161,9 @@ def command_of(cited: str) -> tuple[str, bool]:
 
 def _journal(proposal: Proposal, context: EvidenceContext) -> EvidenceCheck:
     if proposal.kind not in JOURNAL_KINDS:
-        return EvidenceCheck(JOURNAL, f"a {proposal.kind} needs code, a commit or a check")
+        return EvidenceCheck(JOURNAL, stored("this kind of claim needs a file, a commit or a check"))
     if not context.journal:
-        return EvidenceCheck(JOURNAL, "it comes from no run")
+        return EvidenceCheck(JOURNAL, stored("it comes from no run"))
     shared = terms(proposal.text) & terms(context.journal)
     return EvidenceCheck(JOURNAL, shown=context.journal, bears=len(shared) > 1)
 
@@ -174,7 +181,7 @@ def _find(proposal: Proposal, cited: str, context: EvidenceContext) -> EvidenceC
     if command in context.failures:  # That may be the very claim, which only a curator can tell.
         return EvidenceCheck(f"check: {command}", shown=f"$ {command}\n(failed)\n{context.failures[command]}")
     if is_marked:
-        return EvidenceCheck(cited, "that command was not run")
+        return EvidenceCheck(cited, stored("that command was not run"))
     if context.code.has_commit(commit := re.sub(r"(?i)^commit[: ] ?", "", bare).lower()):
         shown = (context.code.git("show", "--format=%B", "-U0", "--no-ext-diff", commit) or "")[:20_000]
         return EvidenceCheck(f"commit {commit[:12]}", shown=shown, bears=_shares(claim, shown))

@@ -16,7 +16,7 @@ from recif.memory.code import Code, RunGit
 from recif.memory.embeddings import embedder
 from recif.memory.neighbours import neighbours
 from recif.memory.recall import Recalled
-from recif.memory.records import TRACK_RECORD, TYPES, Decision, Entry, Ticket
+from recif.memory.records import PERSON, TRACK_RECORD, TYPES, Decision, Entry, Ticket
 from recif.memory.relevance import Need, relevant
 from recif.memory.rules import made_safe
 from recif.memory.search import EntrySearch
@@ -133,6 +133,11 @@ class MemoryReader:
     def queue(self) -> list[Ticket]:
         """What waits for a person (`pending`), or for the curator (`open`), the weightiest first."""
         return queue.ranked(self.tickets(), self.store.rulings())
+
+    def unconfirmed(self, run: str | None = None) -> list[Ticket]:
+        """What a person said to one run, or to any, that waits for them to make it a rule."""
+        theirs = (each for each in self.queue() if (each.trust, each.status) == (PERSON, "pending"))
+        return [ticket for ticket in theirs if run in (None, ticket.source.run)]
 
     def why(self, prefix: str) -> Trace:
         """Traces an entry or a ticket, given by id, through every decision on it."""

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
+from recif.core.translation import stored, stored_count
 from recif.memory.decay import as_it_is_now
 from recif.memory.evidence import EvidenceContext, Support, weigh
-from recif.memory.records import VOUCHED, Entry, Source, Ticket, digest
-from recif.memory.ruling import Ruling, draft_of, reason_of
+from recif.memory.records import VOUCHED, Decision, Entry, Source, Ticket, digest
+from recif.memory.ruling import Ruling, draft_of, reason_of, sentences
 from recif.memory.verdicts import Case, Verdict
 
 RECHECK = "recheck"
@@ -46,12 +48,29 @@ def rule_on(case: Case, verdict: Verdict | None) -> Ruling:
     assert entry
     data = {"shown": case.draft.id, "answered": verdict is not None}
     if not verdict:
-        return Ruling("review", RECHECK, "The curator gave no verdict.", [entry], data=data)
+        return Ruling("review", RECHECK, stored("The curator gave no verdict."), [entry], data=data)
     reason, repeats = reason_of(verdict), verdict.label == "duplicate" and not case.objection(verdict, case)
     worthless = entry.trust not in VOUCHED and (repeats or verdict.label in ("trivial", "remark"))
     if worthless or (verdict.supported is False and entry.status == "active"):
-        return Ruling("forget", RECHECK, f"It was not kept. {reason}", [entry], "model", data=data)
+        return Ruling(
+            "forget", RECHECK, sentences(stored("It was not kept."), reason), [entry], "model", data=data
+        )
     if verdict.supported and verdict.label != "conflict":
-        reason = f"It holds on {', '.join(case.draft.evidence)}. {reason}"
+        reason = sentences(stored("It holds on {cited}.", cited=", ".join(case.draft.evidence)), reason)
         return Ruling("update", RECHECK, reason, [entry], "model", case.draft.trust, case.draft, data=data)
-    return Ruling("review", RECHECK, f"It was not shown to hold. {reason}", [entry], "model", data=data)
+    return Ruling(
+        "review", RECHECK, sentences(stored("It was not shown to hold."), reason), [entry], "model", data=data
+    )
+
+
+def summary(decisions: Iterable[Decision]) -> str:
+    """Says what came of the entries that a curator read again. Nothing, if there were none."""
+    actions = Counter(each.action for each in decisions if (each.rule, each.by) == (RECHECK, "model"))
+    line = stored_count(
+        "The curator read {n} older entry again: {renewed} renewed, {dropped} dropped.",
+        "The curator read {n} older entries again: {renewed} renewed, {dropped} dropped.",
+        actions.total(),
+        renewed=actions["update"],
+        dropped=actions["forget"],
+    )
+    return line if actions else ""

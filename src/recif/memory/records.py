@@ -12,6 +12,8 @@ from recif.core.model import AnyCase, Record, Texts
 
 FORMAT = 1
 PERSON = "person"
+REVIEW = "review"
+"""In place of a session, for what a person said in a review."""
 ADJOURNING = "adjourning"
 """In place of a session, for what Récif itself files when a run ends."""
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from recif.core.secrets.leaks import find_leaks, without_leaks
 from recif.core.secrets.masking import MASK, Masker
 from recif.core.system.places import OWN_FOLDER
+from recif.core.translation import stored
 from recif.memory.records import CHANGES, MALFORMED, Proposal
 from recif.memory.words import keywords, wording
 
@@ -54,8 +55,8 @@ def _leak(proposal: Proposal, masker: Masker) -> Refusal | None:
     text = "\n".join(map(str, parts))
     kinds = {leak.kind for leak in find_leaks(text)}
     if "secret" in kinds or MASK in text or masker.variables_in(text) or "sensitivity" in proposal.data:
-        return Refusal("secret", "It held a secret, so its text was not kept.")
-    return Refusal("machine-path", "It names a path on one machine.") if kinds else None
+        return Refusal("secret", stored("It held a secret, so its text was not kept."))
+    return Refusal("machine-path", stored("It names a path on one machine.")) if kinds else None
 
 
 def made_safe(proposal: Proposal, masker: Masker) -> tuple[Proposal, Refusal | None]:
@@ -68,7 +69,9 @@ def made_safe(proposal: Proposal, masker: Masker) -> tuple[Proposal, Refusal | N
             kind=proposal.kind, text=text[:_LONGEST], scope=proposal.scope, evidence=evidence
         ), refusal
     if proposal.kind == MALFORMED:
-        refusal = Refusal(MALFORMED, f"The block could not be read: {proposal.data.get('problem')}.")
+        refusal = Refusal(
+            MALFORMED, stored("The block could not be read: {problem}.", problem=proposal.data.get("problem"))
+        )
         return proposal.model_copy(update={"text": proposal.text[:_LONGEST]}), refusal
     return proposal, None
 
@@ -81,15 +84,15 @@ def _echoes(said: str, prompt: str) -> bool:
 def junk(proposal: Proposal, prompt: str) -> Refusal | None:
     said = wording(proposal.text)
     if len(said) > (_LONGEST_DOCUMENT if proposal.kind in (*CHANGES, "procedure") else _LONGEST):
-        return Refusal("too-long", "It is too long to be one thing learned.")
+        return Refusal("too-long", stored("It is too long to be one thing learned."))
     if proposal.kind in CHANGES:
         return None
     if len(keywords(said)) < 2 or (_CHATTER.match(said) and not _EXPLAINS.search(said)):
-        return Refusal("chatter", "It reports on the work, and teaches nothing.")
+        return Refusal("chatter", stored("It reports on the work, and teaches nothing."))
     if _echoes(said, wording(prompt)):
-        return Refusal("echo", "It repeats the prompt.")
+        return Refusal("echo", stored("It repeats the prompt."))
     if proposal.evidence and all(
         re.match(rf"(?i)memory\b(?![./])|\{OWN_FOLDER}/(?!context/)", cited) for cited in proposal.evidence
     ):
-        return Refusal("echo", "Its only evidence is memory itself.")
+        return Refusal("echo", stored("Its only evidence is memory itself."))
     return None

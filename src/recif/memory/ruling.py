@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from recif.core.formats.text import headline
+from recif.core.translation import stored
 from recif.memory.evidence import EvidenceContext, Support
 from recif.memory.records import (
     REMARK,
@@ -63,8 +64,12 @@ def awaits_verdict(decision: Decision) -> bool:
     return decision.action == "hold" and (unjudged or decision.trust == "cited")
 
 
+def sentences(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
 def reason_of(verdict: Verdict) -> str:
-    return headline(verdict.reason, 300) or "No reason was given."
+    return headline(verdict.reason, 300) or stored("No reason was given.")
 
 
 def draft_of(ticket: Ticket, support: Support, context: EvidenceContext) -> Entry:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from recif.core.config.memory import MemorySettings
 from recif.core.formats.text import slug
+from recif.core.translation import stored
 from recif.memory import remarks
 from recif.memory.evidence import EvidenceContext, weigh
 from recif.memory.neighbours import neighbours
@@ -24,7 +25,7 @@ from recif.memory.records import (
     Trust,
 )
 from recif.memory.rules import junk
-from recif.memory.ruling import UNCLEAR, UNSUPPORTED, Heard, Ruling, draft_of, reason_of
+from recif.memory.ruling import UNCLEAR, UNSUPPORTED, Heard, Ruling, draft_of, reason_of, sentences
 from recif.memory.search import EntrySearch
 from recif.memory.store import Audience, Store
 from recif.memory.verdicts import Case
@@ -35,31 +36,35 @@ UNSIGNED = "unsigned"
 
 def _candidate(ticket: Ticket) -> Ruling:
     if not slug(ticket.subject):
-        return Ruling("reject", "unnamed", "It has no `subject` to be named by.")
-    return Ruling("note", "candidate", "It is a candidate until a trial shows a gain.")
+        return Ruling("reject", "unnamed", stored("It has no `subject` to be named by."))
+    return Ruling("note", "candidate", stored("It is a candidate until a trial shows a gain."))
 
 
 def _without_evidence(ticket: Ticket, context: EvidenceContext) -> Ruling | None:
     if ticket.kind == TRACK_RECORD and ticket.source.session != ADJOURNING:
-        return Ruling("reject", TRACK_RECORD, "Only a run's own checks make a track record.")
+        return Ruling("reject", TRACK_RECORD, stored("Only a run's own checks make a track record."))
     if ticket.kind == TRACK_RECORD:
-        return Ruling("note", TRACK_RECORD, "It counts toward who knows what.", trust="verified")
+        return Ruling("note", TRACK_RECORD, stored("It counts toward who knows what."), trust="verified")
     if refusal := junk(ticket, context.prompt):
         return Ruling("reject", refusal.rule, refusal.reason)
     if context.rejected:
-        return Ruling("reject", "rejected-work", "It comes from work that was not accepted.")
+        return Ruling("reject", "rejected-work", stored("It comes from work that was not accepted."))
     if ticket.kind in CHANGES:
         return _candidate(ticket)
     if ticket.scope == "session":
-        return Ruling("note", "session", "It is for its session only, and stays in its ticket.")
+        return Ruling("note", "session", stored("It is for its session only, and stays in its ticket."))
     return None
 
 
 def _needs_a_person(case: Case) -> str:
     """Says why no verdict could let a ticket in, if none could."""
     if case.ticket.kind == "intent":
-        return "Only a person says what the project is for."
-    return "" if case.support.found else f"{case.support.problems} Only a person can vouch for it."
+        return stored("Only a person says what the project is for.")
+    return (
+        ""
+        if case.support.found
+        else sentences(case.support.problems, stored("Only a person can vouch for it."))
+    )
 
 
 class Judge:
@@ -96,7 +101,9 @@ class Judge:
             # Renewing what a person stands behind would take their label off it.
             renews = twin.id in ticket.replaces and twin.trust not in VOUCHED
             if not renews and self._store.status(twin, context.code) == "active":
-                return Ruling("duplicate", "duplicate", f"Entry {twin.id} already says this.", [twin])
+                return Ruling(
+                    "duplicate", "duplicate", stored("Entry {id} already says this.", id=twin.id), [twin]
+                )
         return None
 
     def near(self, draft: Entry, ticket: Ticket, context: EvidenceContext) -> list[Entry]:
@@ -104,7 +111,7 @@ class Judge:
 
     def on_proposal(self, ticket: Ticket, context: EvidenceContext, heard: Heard | None = None) -> Ruling:
         if ticket.kind in (REMARK, RULE) and not remarks.was_said(ticket, context):
-            return Ruling("reject", UNSIGNED, "Nothing shows that a person said it.")
+            return Ruling("reject", UNSIGNED, stored("Nothing shows that a person said it."))
         if remarks.was_said(ticket, context):
             draft = draft_of(ticket, support := weigh(ticket, EvidenceContext(context.code)), context)
             return remarks.rule_on(Case(ticket, draft, support, self.near(draft, ticket, context)), heard)
@@ -117,15 +124,17 @@ class Judge:
             draft = draft.model_copy(update={"source": UNSIGNED})
         if ticket.kind == DEPRECATION:
             doubted = self._named(ticket) or self._store.about(ticket.subject)
-            return Ruling("hold", DEPRECATION, "It asks that something be forgotten.", doubted)
+            return Ruling("hold", DEPRECATION, stored("It asks that something be forgotten."), doubted)
         twins = self._twins(draft)
         if ruling := self._repeats(twins, ticket, context):
             return ruling
         if any(twin.status == "forgotten" for twin in twins):
-            return Ruling("hold", "forgotten", "The same words were once removed from memory.")
+            return Ruling("hold", "forgotten", stored("The same words were once removed from memory."))
         outdated = self._outdated(draft, twins, ticket, context)
         if ticket.source.session == ADJOURNING and ticket.kind == "open-loop" and support.found:
-            return self._gate(Ruling("accept", "observed", "Récif saw it happen.", outdated, entry=draft))
+            return self._gate(
+                Ruling("accept", "observed", stored("Récif saw it happen."), outdated, entry=draft)
+            )
         near = [entry for entry in self.near(draft, ticket, context) if entry not in outdated]
         case = Case(ticket, draft, support, near)
         if heard:
@@ -137,21 +146,35 @@ class Judge:
         if reason := _needs_a_person(case):
             return Ruling("hold", UNSUPPORTED, reason, case.neighbours)
         if case.neighbours:
-            return Ruling("hold", UNCLEAR, f"It is close to what is already known.{note}", case.neighbours)
+            return Ruling(
+                "hold",
+                UNCLEAR,
+                sentences(stored("It is close to what is already known."), note),
+                case.neighbours,
+            )
         if not case.support.clear:
-            return Ruling("hold", UNCLEAR, f"Its evidence may not bear on it.{note}")
-        reason = f"It cites {', '.join(case.draft.evidence)}, and no one checked that it is true.{note}"
-        return self._gate(Ruling("accept", "evidence", reason, outdated, entry=case.draft))
+            return Ruling("hold", UNCLEAR, sentences(stored("Its evidence may not bear on it."), note))
+        reason = stored(
+            "It cites {cited}, and no one checked that it is true.", cited=", ".join(case.draft.evidence)
+        )
+        return self._gate(Ruling("accept", "evidence", sentences(reason, note), outdated, entry=case.draft))
 
     def _on_verdict(self, case: Case, outdated: list[Entry], heard: Heard) -> Ruling:
         shown, verdict = heard
         said, targets = reason_of(verdict), case.targets(verdict)
         if verdict.label in ("trivial", REMARK):
-            return Ruling("reject", "trivial", f"It is not worth remembering. {said}", by="model")
+            return Ruling(
+                "reject", "trivial", sentences(stored("It is not worth remembering."), said), by="model"
+            )
         if verdict.supported is False and case.support.found and (case.ticket.evidence or verdict.evidence):
-            return Ruling("reject", UNSUPPORTED, f"Its evidence does not bear it out. {said}", by="model")
+            return Ruling(
+                "reject",
+                UNSUPPORTED,
+                sentences(stored("Its evidence does not bear it out."), said),
+                by="model",
+            )
         if objection := case.objection(verdict, shown):
-            return self._unjudged(case, outdated, f" The verdict was not used: {objection}.")
+            return self._unjudged(case, outdated, objection)
         if verdict.label == "duplicate" and targets:
             return Ruling("duplicate", "duplicate", said, targets, "model")
         if reason := _needs_a_person(case):
@@ -159,10 +182,14 @@ class Judge:
                 "hold", "conflict" if targets else UNSUPPORTED, f"{reason} {said}", targets, "model"
             )
         if verdict.supported is None and case.support.clear and not case.neighbours:
-            return self._unjudged(case, outdated, f" The curator could not tell. {said}")
+            return self._unjudged(case, outdated, sentences(stored("The curator could not tell."), said))
         if not verdict.supported:
             return Ruling(
-                "hold", UNCLEAR, f"Its evidence does not settle it. {said}", case.neighbours, "model"
+                "hold",
+                UNCLEAR,
+                sentences(stored("Its evidence does not settle it."), said),
+                case.neighbours,
+                "model",
             )
         trust = "reported" if case.draft.trust == "reported" else "verified"
         entry = case.draft.model_copy(update={"trust": trust, "judged": True})
@@ -175,7 +202,10 @@ class Judge:
 
     def _on_conflict(self, ruling: Ruling, vouched: bool) -> Ruling:
         """No policy overrules what a person wrote or approved."""
-        policy, reason = self._settings.on_conflict, f"It contradicts what is known. {ruling.reason}"
+        policy, reason = (
+            self._settings.on_conflict,
+            sentences(stored("It contradicts what is known."), ruling.reason),
+        )
         if policy == "keep":
             return replace(ruling, action="reject", reason=reason, by="policy", entry=None)
         if policy == "verified" and ruling.entry and ruling.entry.trust == "verified" and not vouched:
@@ -189,7 +219,7 @@ class Judge:
             return replace(ruling, trust=entry.trust)
         if self._settings.approve_team == "verified" and entry.trust == "verified":
             return replace(ruling, trust=entry.trust, by="policy")
-        reason = "Team-wide memory needs approval."
+        reason = stored("Team-wide memory needs approval.")
         return Ruling("hold", "team-scope", reason, ruling.others, "policy", entry.trust)
 
     def on_approval(
@@ -197,7 +227,9 @@ class Judge:
     ) -> Ruling:
         """Rules on a ticket that a person wrote, if it is their `own`, or vouches for."""
         if ticket.kind == DEPRECATION:
-            return Ruling("note", DEPRECATION, "A person agreed to forget it.", replaces, PERSON, "approved")
+            return Ruling(
+                "note", DEPRECATION, stored("A person agreed to forget it."), replaces, PERSON, "approved"
+            )
         if ticket.kind in CHANGES:
             return replace(_candidate(ticket), by=PERSON)
         said = remarks.was_said(ticket, context)
@@ -209,7 +241,7 @@ class Judge:
         as_good = [twin for twin in twins if twin.always >= always]
         if not replaces and (ruling := self._repeats(as_good, ticket, context)):
             return ruling
-        reason = "A person wrote it." if own else "A person approved it."
+        reason = stored("A person wrote it.") if own else stored("A person approved it.")
         others = [*replaces, *self._outdated(draft, twins, ticket, context)]
         worded = {"kind": draft.kind, "text": draft.text} if said and not own else {}
         return Ruling("accept", trust, reason, others, PERSON, trust, draft, data=worded)

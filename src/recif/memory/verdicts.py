@@ -13,6 +13,7 @@ from pydantic import Field, ValidationError, field_validator
 from recif.core.model import AnyCase, Document, Texts
 from recif.core.prompts import render
 from recif.core.secrets.masking import Masker
+from recif.core.translation import stored
 from recif.memory.evidence import Support
 from recif.memory.records import REMARK, Entry, Ticket
 from recif.memory.words import figures_differ
@@ -74,14 +75,15 @@ class Case:
         """Why the verdict, given on the case as it was `shown`, cannot be acted on now."""
         known, targets = {entry.id for entry in shown.neighbours}, self.targets(verdict)
         if {entry.id for entry in self.neighbours} - known:
-            return "memory changed while it was being judged"
+            return stored("The verdict was not used: memory changed while it was being judged.")
         # A neighbour that was shown may have been a ticket of the same batch, since refused.
-        if verdict.label in ("duplicate", "update", "conflict") and not (targets or shown.targets(verdict)):
-            return "it names no neighbour"
+        compares = verdict.label in ("duplicate", "conflict") or (verdict.label == "update" and known)
+        if compares and not (targets or shown.targets(verdict)):
+            return stored("The verdict was not used: it names no neighbour.")
         if verdict.label == "duplicate" and any(
             figures_differ(self.ticket.text, each.text) for each in targets
         ):
-            return "it calls texts with different figures duplicates"
+            return stored("The verdict was not used: it calls texts with different figures duplicates.")
         return ""
 
 

@@ -10,6 +10,8 @@ from typing import Any
 from recif.core.errors import InputError, suggestion
 from recif.core.prompts import clip
 from recif.core.secrets.leaks import without_leaks
+from recif.core.secrets.masking import Masker
+from recif.core.translation import stored
 from recif.memory import rechecks, routing
 from recif.memory.curator import Curator
 from recif.memory.evidence import EvidenceContext, weigh
@@ -28,6 +30,7 @@ from recif.memory.records import (
     Ticket,
     now,
 )
+from recif.memory.rules import made_safe
 from recif.memory.rulings import Judge
 from recif.memory.store import Audience
 from recif.memory.verdicts import BATCH, Case, Verdict, Verdicts, question
@@ -48,7 +51,7 @@ def _proposal(item: Mapping[str, Any]) -> Proposal:
     try:
         return proposal_of(item)
     except ValueError:
-        raise InputError("The text is empty.", "Say what to remember.") from None
+        raise InputError(stored("The text is empty."), stored("Say what to remember.")) from None
 
 
 def checked(item: Mapping[str, Any]) -> Proposal:
@@ -175,7 +178,8 @@ class MemoryWriter(MemoryReader):
         for proposal in proposals:
             if proposal.evidence and not (support := weigh(proposal, context)).kept:
                 raise InputError(
-                    support.problems, "Cite a file and its lines, such as app/config.py:12, or nothing."
+                    support.problems,
+                    stored("Cite a file and its lines, such as app/config.py:12, or nothing."),
                 )
         named = [[*map(self.entry, proposal.replaces)] for proposal in proposals]
 
@@ -210,7 +214,9 @@ class MemoryWriter(MemoryReader):
         fields["text"] = _proposal({"text": text}).text
         replaces = [each.id for each in (entry, *self.store.rivals(entry, code))]
         fields["data"] = {"always": True} if always or entry.always else {}
-        cited = evidence or [str(lines) for lines in entry.lines if code.lines(lines.path)]
+        # A rule must outlast the lines that suggested it, and those of a run not yet applied are not here.
+        own = [] if always or entry.status == "waiting" else entry.lines
+        cited = evidence or [str(lines) for lines in own if code.lines(lines.path)]
         return self.add_all(
             [Proposal(**fields, evidence=list(cited), replaces=replaces)], entry.team, entry.role
         )[0]
@@ -219,7 +225,8 @@ class MemoryWriter(MemoryReader):
         self.require_person()
         if (ticket := self.ticket(ticket_id)).status not in allowed:
             raise InputError(
-                f"Ticket {ticket.id} is already {ticket.status}.", f"See: recif memory why {ticket.id}"
+                stored("Ticket {id} is already {status}.", id=ticket.id, status=ticket.status),
+                stored("See: recif memory why {id}", id=ticket.id),
             )
         return ticket
 
@@ -248,11 +255,11 @@ class MemoryWriter(MemoryReader):
         ]
 
     def approve(
-        self, ticket_id: str, replaces: Sequence[str] | None = None, *, always: bool = False
+        self, ticket_id: str, replaces: Sequence[str] | None = None, *, always: bool = False, text: str = ""
     ) -> Ticket:
         """Lets a ticket in. `replaces` names what it supersedes, in place of what `replaced_by` gives.
 
-        `always` makes it a standing rule, as what a person said to a run is in any case.
+        `always` makes it a standing rule, as what a person said to a run is in any case. `text` rewords it.
         """
         ticket = self._undecided(ticket_id, ("open", "pending", "rejected"))
         if ticket.status == "open":
@@ -266,6 +273,11 @@ class MemoryWriter(MemoryReader):
             )
         if ticket.status in ("accepted", "duplicate"):
             return ticket
+        if text:
+            worded = _proposal({"text": text})
+            if refusal := made_safe(worded, Masker())[1]:
+                raise InputError(refusal.reason, stored("Correct that, and add it again."))
+            ticket = ticket.model_copy(update={"text": worded.text})
         replaced = self.replaced_by(ticket) if replaces is None else [self.entry(each) for each in replaces]
         ticket = ticket.model_copy(update={"data": ticket.data | {"always": always}})
         with self.curating() as curator:
@@ -283,7 +295,7 @@ class MemoryWriter(MemoryReader):
         self.require_person()
         entry = self.entry(entry_id)
         with self.curating() as curator:
-            curator.forget([entry], "A person removed it.")
+            curator.forget([entry], stored("A person removed it."))
         return entry
 
     def clear(self, type: str | None = None) -> list[Entry]:

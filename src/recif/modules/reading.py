@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from recif.core.formats.manifests import LOCK_FILES
 from recif.core.formats.text import listing
 from recif.core.prompts import clip, fenced
+from recif.core.system.places import MEMORY
 from recif.core.system.threads import in_thread
 from recif.core.translation import stored
 from recif.documents.diff import content, shown, text_patch
@@ -66,7 +67,8 @@ def describe_change(agent: Agent, work: Work) -> str:
             for path, text in _fitted(_texts(repository, work), _SHOWN_OF_DOCUMENTS).items()
         ]
         return "\n\n".join([summary, *files])
-    patch = text_patch(repository.git, work.base, work.commit, [f"**/{name}" for name in LOCK_FILES])
+    generated = [f"{MEMORY}/**", *(f"**/{name}" for name in LOCK_FILES)]
+    patch = text_patch(repository.git, work.base, work.commit, generated)
     return f"{summary}\n\n{fenced(clip(patch, _SHOWN), 'diff')}"
 
 

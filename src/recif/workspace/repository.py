@@ -226,12 +226,16 @@ class Repository:
             git.feed(entries, "update-index", "--replace", "--index-info")
             return self.commit(git("write-tree"), [commit], message)
 
-    def with_texts(self, commit: str, texts: Mapping[str, str], message: str) -> str:
+    def with_texts(self, commit: str, texts: Mapping[str, str | None], message: str) -> str:
+        """Makes a commit on top of `commit` with these files. None removes one."""
         with self._spare_index() as (git, _):
             git("read-tree", commit)
+            if gone := [path for path, text in texts.items() if text is None]:
+                git.feed(gone, "update-index", "--force-remove", "--stdin")
             for path, text in texts.items():
-                blob = git("hash-object", "-w", "--stdin", stdin=text)
-                git("update-index", "--add", "--cacheinfo", "100644", blob, path)
+                if text is not None:
+                    blob = git("hash-object", "-w", "--stdin", stdin=text)
+                    git("update-index", "--add", "--cacheinfo", "100644", blob, path)
             return self.commit(git("write-tree"), [commit], message)
 
     def export(self, commit: str, paths: Sequence[str], folder: Path) -> None:

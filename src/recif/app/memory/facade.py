@@ -48,6 +48,7 @@ class Memory:
     tickets = _offered(ProjectMemory.tickets)
     ticket = _offered(ProjectMemory.ticket)
     queue = _offered(ProjectMemory.queue)
+    unconfirmed = _offered(ProjectMemory.unconfirmed)
     similar_to = _offered(ProjectMemory.similar_to)
     replaced_by = _offered(ProjectMemory.replaced_by)
     clashes = _offered(ProjectMemory.clashes)

@@ -12,6 +12,7 @@ from recif.app.pulls.remote import Remote
 from recif.app.pulls.secrets import refuse_secrets
 from recif.app.run import rounds, runs
 from recif.app.run.driver import RunObserver
+from recif.app.run.learned import same_work, with_learned
 from recif.core.errors import BusyError, InputError, RecifError
 from recif.core.formats.text import counted
 from recif.core.secrets.masking import Masker
@@ -125,17 +126,21 @@ class Publisher:
                 raise InputError(f"Run {state.charter.run} changed no file.", "There is nothing to propose.")
             # A forge wants a commit, and rejected work is never pushed.
             commit = repository.commit(repository.tree(commit), [commit], "No work is accepted yet")
-        if tip and not repository.is_ancestor(tip, commit):
-            if repository.is_ancestor(commit, tip):
+        if tip and tip != commit and repository.is_ancestor(commit, tip):
+            if not same_work(repository, commit, tip):
                 return True, tip
+            commit = tip
+        elif tip and not repository.is_ancestor(tip, commit):
             merged = repository.merge(commit, self.theirs(tip))
-            if merged.conflicts or merged.tree != repository.tree(commit):
+            if merged.conflicts or not same_work(repository, merged.tree, commit):
                 return not is_delivered, tip
             commit = repository.commit(merged.tree, [tip, commit], f"Merge into {branch}")
+        if is_checked := same_work(repository, commit, state.head):
+            commit = with_learned(self._project, state.charter.run, commit)
         if commit == tip:
             self._pushed(commit)
             return True, tip
-        if repository.tree(commit) != repository.tree(state.head):
+        if not is_checked:
             return False, tip
         refuse_secrets(repository, commit, [*filter(None, [tip, base])], remote.settings.allow_secrets)
         self.record.save(pushed=commit)

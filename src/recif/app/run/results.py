@@ -9,6 +9,7 @@ from itertools import compress
 from recif.app.options import StrPath
 from recif.app.project import Project, refuse_agents, state_of, state_with_secrets
 from recif.app.run.control import agent_named
+from recif.app.run.learned import same_work, with_learned
 from recif.app.run.rounds import latest, superseding
 from recif.app.run.unfinished import attempt_of, attempts, combine
 from recif.core.brief import Charter
@@ -52,6 +53,8 @@ class Applied:
     changed: bool
     rechecked: int = 0
     """How many checks were run again because the user's branch had moved."""
+    remembered: bool = False
+    """Whether it also brought what runs had learned into the tracked memory."""
 
 
 @dataclass(frozen=True)
@@ -126,9 +129,13 @@ def fit(repository: Repository, charter: Charter, head: str, tip: str) -> Fit:
     return Fit(moved=not repository.is_ancestor(head, tip), conflicts=tuple(merged.conflicts), since=since)
 
 
+def _message(charter: Charter) -> str:
+    return f"{headline(charter.brief.goal)}\n\nFrom {charter.branch}."
+
+
 def _combine(repository: Repository, charter: Charter, head: str | None, tip: str, squash: bool) -> str:
     """The commit that the user's branch should move to."""
-    message = f"{headline(charter.brief.goal)}\n\nFrom {charter.branch}."
+    message = _message(charter)
     if head is None:
         return repository.commit(repository.tree(tip), [], message) if squash else tip
     base = _merge_base(repository, charter, head)
@@ -220,12 +227,17 @@ async def apply(
     head = started_on[1]
     if charter.snapshot and head:  # What would look like a conflict may only need committing.
         _refuse_dirty(repository, folder.run, charter.origin, tip)
-    if (commit := _combine(repository, charter, head, tip, squash)) == head:
+    work = _combine(repository, charter, head, tip, squash)
+    commit = with_learned(project, folder.run, work) if head else work
+    remembered = commit != work
+    if remembered and squash and head and work != head:
+        commit = repository.commit(repository.tree(commit), [head], _message(charter))
+    if commit == head:
         return Applied(folder.run, commit, changed=False)
     first = charter.snapshot and not head and not repository.git("ls-files")
     if not first:
         _refuse_dirty(repository, folder.run, head, commit)
-    already_checked = repository.tree(commit) == repository.tree(state.head)
+    already_checked = work == head or same_work(repository, commit, state.head)
     rechecked = 0 if already_checked else await _recheck(project, folder, state, commit)
     if _position(repository) != started_on:
         problem = f"You switched branch or committed while the result was being checked. {_UNCHANGED}"
@@ -241,4 +253,4 @@ async def apply(
         problem = f"Your branch could not be moved. {_UNCHANGED}\n{error.problem}"
         raise ApplyError(problem, f"{error.fix} Then: recif apply {folder.run}") from None
     project.branch(charter).catch_up()
-    return Applied(folder.run, commit, True, rechecked)
+    return Applied(folder.run, commit, True, rechecked, remembered)

@@ -93,6 +93,7 @@ def follow(
     from recif.app.project import Project
     from recif.app.pulls.commands import Following
     from recif.cli.views.live import with_progress
+    from recif.cli.views.memory_review import offer_rules
 
     asked = Following(once, max_rounds, limits, config, say=lambda text: say(text, error=json))
     result = with_progress(lambda observer: follow(Project.find(), run, asked, observer, registry()), json)
@@ -100,4 +101,6 @@ def follow(
         say_json(result)
     for pull in [] if json else result.pulls:
         say(" ".join(filter(None, [pull.url, f"({pull.status})", pull.reason])))
+    if not json:
+        offer_rules()
     raise typer.Exit(result.exit_code)

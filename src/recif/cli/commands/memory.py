@@ -10,12 +10,13 @@ import typer
 
 from recif.cli import flags
 from recif.cli.commands import memory_queue, skills
-from recif.cli.commands.memory_queue import Id, Team, open_memory
+from recif.cli.commands.memory_queue import Always, Id, Team, open_memory
 from recif.cli.flags import flag
+from recif.cli.views.choices import confirm as agrees
 from recif.cli.views.memory_text import entry_lines, ticket_lines, trace_text
 from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.core.errors import InputError
-from recif.core.formats.text import counted
+from recif.core.translation import shown, stored, stored_count, tr, tr_count
 
 if TYPE_CHECKING:
     from recif.app.memory.facade import Entry, Memory, Ticket
@@ -42,7 +43,8 @@ def _list(entries: Sequence[Entry], everything: bool, json: bool, nothing: str) 
 @commands.command()
 def show(
     type: Annotated[
-        str | None, typer.Argument(metavar="[TYPE]", help="episodic, semantic, procedural, soul or routing.")
+        str | None,
+        typer.Argument(metavar="[TYPE]", help="episodic, semantic, procedural, rules, soul or routing."),
     ] = None,
     everything: Everything = False,
     team: Team = None,
@@ -57,13 +59,19 @@ def show(
         if type == "routing":
             routes = learned_routes(memory.root)
             rows = columns((domain, ", ".join(roles)) for domain, roles in routes.items())
-            return say_json(routes) if json else say(rows or "No role has a track record yet.")
-        entries = memory.entries(type, everything=True)
-        shown = [entry for entry in entries if everything or entry.status == "active"]
-        _list(shown, everything, json, "There is nothing that agents would be told.")
-        held = [entry for entry in entries if entry.status in ("stale", "waiting", "disputed")]
+            return say_json(routes) if json else say(rows or tr("No role has a track record yet."))
+        entries = memory.entries(None if type == "rules" else type, everything=True)
+        entries = [entry for entry in entries if entry.always or type != "rules"]
+        listed = [entry for entry in entries if everything or entry.status == "active"]
+        _list(listed, everything, json, tr("There is nothing that agents would be told."))
+        held = sum(entry.status in ("stale", "waiting", "disputed") for entry in entries)
         if held and not everything and not json:
-            say(f"Stale, disputed or waiting for their code: {len(held)}. See: recif memory show --all")
+            say(
+                tr(
+                    "Stale, disputed or waiting for their code: {count}. See: recif memory show --all",
+                    count=held,
+                )
+            )
     return None
 
 
@@ -78,22 +86,31 @@ def search(
     """Find entries, in English, in French or by identifier."""
     with open_memory(team=team) as memory:
         _list(
-            memory.search(" ".join(query), limit, everything=everything), everything, json, "Nothing matches."
+            memory.search(" ".join(query), limit, everything=everything),
+            everything,
+            json,
+            tr("Nothing matches."),
         )
 
 
 def _report(memory: Memory, ticket: Ticket, json: bool) -> None:
     entry = memory.why(ticket.id).entry
     if ticket.status == "rejected":
-        raise InputError(f"It was not added. {ticket.reason}", "Correct that, and add it again.")
+        raise InputError(
+            stored("It was not added.") + f" {ticket.reason}", stored("Correct that, and add it again.")
+        )
     if json:
         say_json(entry or ticket)
     elif entry:
-        say(f"Added {entry.id}." + "".join(f" It supersedes {old}." for old in entry.supersedes))
+        said = [tr("Added {id}.", id=entry.id), *[tr("Every agent will be told.")] * entry.always]
+        say(" ".join([*said, *(tr("It supersedes {id}.", id=old) for old in entry.supersedes)]))
         if near := memory.near(entry):
-            say(f"If it contradicts one of these, `recif memory forget` that one:\n{entry_lines(near)}")
+            say(
+                tr("If it contradicts one of these, `recif memory forget` that one:")
+                + f"\n{entry_lines(near)}"
+            )
     else:
-        say(ticket.reason)
+        say(shown(ticket.reason))
 
 
 @commands.command()
@@ -106,6 +123,7 @@ def add(
     evidence: Evidence = None,
     replaces: Annotated[list[str] | None, flag("--replaces", "An entry that it supersedes.", "ID")] = None,
     role: Annotated[str, flag("--role", "Tell only this role.", "NAME")] = "",
+    always: Always = False,
     team: Team = None,
     json: flags.Json = False,
 ) -> None:
@@ -113,7 +131,7 @@ def add(
     with open_memory(team=team) as memory:
         scope = "agent" if role else "team" if team else "project"
         fields = {"subject": subject, "evidence": evidence, "replaces": replaces, "scope": scope}
-        ticket = memory.add(type, text, team=memory.team if team else "", role=role, **fields)
+        ticket = memory.add(type, text, team=memory.team if team else "", role=role, always=always, **fields)
         _report(memory, ticket, json)
 
 
@@ -130,19 +148,21 @@ def import_(
         tickets = memory.add_all(proposals)
     for place, ticket in zip(places, tickets, strict=True):
         if ticket.status == "rejected":
-            say(f"{place}: refused. {ticket.reason}", error=True)
+            say(tr("{place}: refused. {reason}", place=place, reason=shown(ticket.reason)), error=True)
     added = len({ticket.id for ticket in tickets if ticket.status == "accepted"})
     refused = sum(ticket.status == "rejected" for ticket in tickets)
     counts = {"added": added, "already_known": len(tickets) - added - refused, "refused": refused}
-    summary = ", ".join(f"{number:,} {name.replace('_', ' ')}" for name, number in counts.items())
-    return say_json(counts) if json else say(f"{summary}.")
+    summary = tr("{added:,} added, {already_known:,} already known, {refused:,} refused.", **counts)
+    return say_json(counts) if json else say(summary)
 
 
 @commands.command()
-def confirm(id: Id, evidence: Evidence = None, team: Team = None, json: flags.Json = False) -> None:
-    """Say that a stale or disputed entry is true now."""
+def confirm(
+    id: Id, evidence: Evidence = None, always: Always = False, team: Team = None, json: flags.Json = False
+) -> None:
+    """Say that a stale, disputed or unchecked entry is true now."""
     with open_memory(team=team) as memory:
-        ticket = memory.confirm(id, evidence or ())
+        ticket = memory.confirm(id, evidence or (), always=always)
         _report(memory, ticket, json)
 
 
@@ -159,7 +179,7 @@ def tickets(
         raise InputError(f"No ticket can be '{status}'.", f"Choose from: {', '.join(known)}.")
     with open_memory() as memory:
         found = [ticket for ticket in memory.tickets() if status in (None, ticket.status)]
-        return say_json(found) if json else say(ticket_lines(found) or "There is no ticket.")
+        return say_json(found) if json else say(ticket_lines(found) or tr("There is no ticket."))
 
 
 @commands.command()
@@ -174,7 +194,7 @@ def why(id: Id, team: Team = None, json: flags.Json = False) -> None:
 def forget(id: Id, team: Team = None) -> None:
     """Stop recalling an entry. It stays in the history."""
     with open_memory(team=team) as memory:
-        say(f"Forgot {memory.forget(id).id}.")
+        say(tr("Forgot {id}.", id=memory.forget(id).id))
 
 
 @commands.command()
@@ -185,11 +205,12 @@ def clear(
     """Forget every entry of one type."""
     with open_memory() as memory:
         chosen = None if type == "all" else type
-        doomed = counted(len(found := memory.live(chosen)), "item")
+        found = len(memory.live(chosen))
         if found and not yes and not at_terminal():
-            raise InputError(f"This would forget {doomed}.", f"To go ahead: recif memory clear {type} --yes")
-        if not found or yes or typer.confirm(f"Forget {doomed}?", err=True):
-            say(f"Forgot {counted(len(memory.clear(chosen)), 'item')}.")
+            problem = stored_count("This would forget {n} item.", "This would forget {n} items.", found)
+            raise InputError(problem, stored("To go ahead: recif memory clear {type} --yes", type=type))
+        if not found or yes or agrees(tr_count("Forget {n} item?", "Forget {n} items?", found)):
+            say(tr_count("Forgot {n} item.", "Forgot {n} items.", len(memory.clear(chosen))))
 
 
 @commands.command()
@@ -209,4 +230,4 @@ def export(
         out.write_text(page, encoding="utf-8")
     except OSError as error:
         raise InputError(f"{out}: {error.strerror}.", "Give --out a file in a folder that exists.") from None
-    return say(f"Wrote {out}.")
+    return say(tr("Wrote {file}.", file=out))

@@ -10,10 +10,11 @@ import typer
 
 from recif.cli import flags
 from recif.cli.flags import flag
-from recif.cli.views.memory_text import ticket_card, ticket_lines
+from recif.cli.views.memory_review import admission, walk
+from recif.cli.views.memory_text import decision_card, ticket_lines
 from recif.cli.views.output import at_terminal, say, say_json
 from recif.core.errors import RecifError
-from recif.core.formats.text import counted
+from recif.core.translation import shown, tr, tr_count
 
 if TYPE_CHECKING:
     from recif.app.memory.facade import Memory, Ticket
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 Id = Annotated[str, typer.Argument(help="An id, or its start.")]
+Always = Annotated[bool, flag("--always", "Make it a standing rule, told to every agent whatever its goal.")]
 Team = Annotated[str | None, flag("--team", "Use this team's memory and settings too.", "TEAM")]
 
 
@@ -35,34 +37,7 @@ def open_memory(**options: Any) -> Iterator[Memory]:
         yield memory
     finally:
         for problem in memory.damage():
-            say(f"recif: {problem}", error=True)
-
-
-def _card(memory: Memory, ticket: Ticket) -> str:
-    replaced = memory.replaced_by(ticket)
-    near = [entry for entry in memory.similar_to(ticket) if entry not in replaced]
-    lines = [f"  Would replace {entry.id}: {entry.text}" for entry in replaced]
-    return "\n".join(
-        [ticket_card(ticket), *lines, *(f"  Close to {entry.id}: {entry.text}" for entry in near)]
-    )
-
-
-def _decide(memory: Memory, ticket: Ticket) -> bool:
-    """False once the person has had enough."""
-    say(f"\n{_card(memory, ticket)}")
-    choice = ""
-    while choice not in ("a", "r", "s", "q"):
-        choice = typer.prompt("[a]pprove, [r]eject, [s]kip or [q]uit").strip().lower()[:1]
-    if choice == "a":
-        usual = {entry.id for entry in memory.replaced_by(ticket)}
-        others = dict.fromkeys([*usual, *(entry.id for entry in memory.similar_to(ticket))])
-        replaces = [
-            each for each in others if typer.confirm(f"Does it replace {each}?", default=each in usual)
-        ]
-        say(memory.approve(ticket.id, replaces).reason)
-    elif choice == "r":
-        memory.reject(ticket.id, typer.prompt("Why", default="", show_default=False))
-    return choice != "q"
+            say(f"recif: {shown(problem)}", error=True)
 
 
 @commands.command()
@@ -73,16 +48,24 @@ def review(team: Team = None, json: flags.Json = False) -> None:
         memory.settle()
         queue = memory.queue()
         if json:
-            say_json(queue)
-        elif not queue:
-            say("No ticket waits for you.")
-        elif not at_terminal():
-            say("\n\n".join(_card(memory, ticket) for ticket in queue))
-            say("\nDecide with: recif memory approve ID, or recif memory reject ID")
+            return say_json(queue)
+        behind = sum(ticket.status in ("open", "pending") for ticket in memory.tickets()) - len(queue)
+        if not queue:
+            say(tr("No ticket waits for you."))
+        elif at_terminal():
+            walk(memory, queue)
         else:
-            for ticket in queue:
-                if not _decide(memory, ticket):
-                    break
+            say("\n\n".join(decision_card(memory, ticket) for ticket in queue))
+            say("\n" + tr("Decide with: recif memory approve ID, or recif memory reject ID"))
+        if behind:
+            say(
+                tr_count(
+                    "{n} weaker claim waits behind these: recif memory tickets --status pending",
+                    "{n} weaker claims wait behind these: recif memory tickets --status pending",
+                    behind,
+                )
+            )
+    return None
 
 
 @commands.command()
@@ -90,21 +73,21 @@ def approve(
     id: Id,
     replaces: Annotated[list[str] | None, flag("--replaces", "An entry that it supersedes.", "ID")] = None,
     keep_both: Annotated[bool, flag("--keep-both", "It supersedes nothing.")] = False,
+    always: Always = False,
+    text: Annotated[str, flag("--text", "Keep it in these words.", "TEXT")] = "",
     team: Team = None,
 ) -> None:
     """Let a ticket in. It supersedes what it contradicts or shares a subject with."""
     with open_memory(team=team) as memory:
-        ticket = memory.approve(id, [] if keep_both else replaces or None)
-        entry = memory.why(ticket.id).entry
-        replaced = "".join(f" It supersedes {old}." for old in entry.supersedes) if entry else ""
-        say(f"Approved as {entry.id}.{replaced}" if entry else ticket.reason)
+        ticket = memory.approve(id, [] if keep_both else replaces or None, always=always, text=text)
+        say(admission(memory, ticket))
 
 
 @commands.command()
 def reject(id: Id, reason: Annotated[str, flag("--reason", "For the record.", "TEXT")] = "") -> None:
     """Refuse a ticket. The same words will not be put to you again."""
     with open_memory() as memory:
-        say(f"Rejected {memory.reject(id, reason).id}.")
+        say(tr("Rejected {id}.", id=memory.reject(id, reason).id))
 
 
 def _outcomes(memory: Memory, before: Sequence[Ticket], json: bool, nothing: str) -> None:
@@ -114,7 +97,13 @@ def _outcomes(memory: Memory, before: Sequence[Ticket], json: bool, nothing: str
         return say_json(tickets)
     say(ticket_lines(tickets) or nothing)
     if waiting := sum(ticket.status == "pending" for ticket in tickets):
-        say(f"{counted(waiting, 'ticket')} for you to decide: recif memory review")
+        say(
+            tr_count(
+                "{n} ticket for you to decide: recif memory review",
+                "{n} tickets for you to decide: recif memory review",
+                waiting,
+            )
+        )
     return None
 
 
@@ -126,19 +115,23 @@ def curate(
     team: Team = None,
     json: flags.Json = False,
 ) -> None:
-    """Have the curator decide on open tickets. Only unclear ones cost a model call."""
+    """Have the curator judge the waiting tickets, and the stale or unchecked entries."""
     import asyncio
 
     from recif.app.memory import upkeep
+    from recif.memory import rechecks
 
     with open_memory(runtime=runtime, model=model, config=config, team=team) as memory:
         memory.require_person()
-        queue = memory.queue()
+        queue = [ticket for ticket in memory.tickets() if ticket.status in ("open", "pending")]
+        decided = len(memory.store.decisions())
         try:
             asyncio.run(upkeep.curate(memory.library, memory.options))
         except RecifError as error:
-            say(f"recif: the unclear tickets have no verdict. {error}", error=True)
-        _outcomes(memory, queue, json, "There is no ticket to curate.")
+            say(f"recif: {tr('The curator gave no verdict.')} {shown(error)}", error=True)
+        _outcomes(memory, queue, json, tr("There is no ticket to curate."))
+        if (again := rechecks.summary(memory.store.decisions()[decided:])) and not json:
+            say(shown(again))
 
 
 @commands.command()
@@ -161,9 +154,9 @@ def refresh(
             memory,
             done.tickets if done else [],
             json,
-            "Nothing is stale or dated, and no source is declared."
+            tr("Nothing is stale or dated, and no source is declared.")
             if done is None
-            else "It found nothing to propose.",
+            else tr("It found nothing to propose."),
         )
         if done:
             say(done.spent, error=True)

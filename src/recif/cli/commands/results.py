@@ -14,6 +14,7 @@ from recif.cli.flags import flag
 from recif.cli.views.choices import confirm
 from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.core.formats.text import strip_controls
+from recif.core.system.places import MEMORY
 from recif.core.translation import shown, tr, tr_count
 
 app = typer.Typer()
@@ -83,7 +84,8 @@ def apply(
         "Your branch had moved, and {n} checks passed again.",
         applied.rechecked,
     )
-    return say(f"{done} {rechecked}" if applied.rechecked else done)
+    remembered = tr("What was learned is now in {folder}.", folder=MEMORY)
+    return say(" ".join([done, *[rechecked] * bool(applied.rechecked), *[remembered] * applied.remembered]))
 
 
 @app.command()

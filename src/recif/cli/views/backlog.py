@@ -16,6 +16,7 @@ from recif.app.backlog.tickets import Ticket
 from recif.app.project import Project
 from recif.cli.views.choices import confirm
 from recif.cli.views.live import until_signalled
+from recif.cli.views.memory_review import offer_rules
 from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.cli.views.questions import interruptibly
 from recif.core.formats.text import dollars, duration, headline, strip_controls
@@ -64,6 +65,8 @@ def attend(
     result = until_signalled(action(BacklogObserver(progress, _ask if at_terminal() else None, wait, detach)))
     latest = result or result_of_backlog(project := Project.find(), BacklogFolder(project.root, backlog))
     say_json(latest) if json else say(f"\n{summary(latest)}")
+    if result and result.status != "dry-run" and not (json or detach):
+        offer_rules()
     raise typer.Exit(result.exit_code if result else EXIT_CODES["interrupted"])
 
 

@@ -75,6 +75,10 @@ def attend(action: ActionOf, json: bool, wait: bool = False, project_dir: Path |
         say_json(latest)
     else:
         _summarise(progress.state, latest)
+        if result and any(note.kind == "memory" for note in progress.state.notes):
+            from recif.cli.views.memory_review import offer_rules
+
+            offer_rules(latest.run, project_dir)
     raise typer.Exit(
         latest.exit_code if result or latest.status == "delivered" else EXIT_CODES["interrupted"]
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -10,16 +9,18 @@ from recif.core.brief import ROOT
 from recif.core.config.roles import REVIEWER
 from recif.core.errors import RecifError
 from recif.core.events import Noted, RunEnded
-from recif.core.formats.text import counted, headline
+from recif.core.formats.text import headline
 from recif.core.prompts import render
 from recif.core.system.threads import in_thread
+from recif.core.translation import stored, stored_count
 from recif.kernel.agent import Agent, structured_answer
 from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run
 from recif.kernel.signals import Failure, Pause
-from recif.memory.rechecks import RECHECK
+from recif.memory import rechecks
 from recif.memory.records import ADJOURNING, CHANGES, MALFORMED, PERSON, REMARK, RULE, Decision, Ticket
 from recif.memory.rules import WITHHELD
+from recif.memory.ruling import sentences
 from recif.memory.verdicts import BATCH, Case, Verdict, Verdicts, question
 from recif.memory.writer import MemoryWriter
 from recif.modules.memory import findings
@@ -45,7 +46,7 @@ def _close_loops(run: Run, memory: MemoryWriter, history: RunHistory) -> None:
     ]
     if closed:
         with memory.curating() as curator:
-            curator.forget(closed, f"Run {run.charter.run} delivered it.", by="rules")
+            curator.forget(closed, stored("Run {run} delivered it.", run=run.charter.run), by="rules")
 
 
 def _file(run: Run, memory: ProjectMemory, final: bool) -> None:
@@ -79,20 +80,43 @@ def _entries_to_judge(run: Run, memory: ProjectMemory, kind: str) -> list[Case]:
     return memory.rechecks(entries, memory.histories[run.charter.run].context) if entries else []
 
 
+def _kept(ticket: Ticket, ruling: Decision, text: str) -> str:
+    if ticket.kind in CHANGES:
+        return stored(
+            "Candidate {kind} {name}: recif skill show {id}",
+            kind=ticket.kind,
+            name=ticket.subject,
+            id=ticket.id,
+        )
+    if ruling.rule == RULE:
+        offer = f"recif memory confirm {ruling.entry} --always"
+        return stored('Kept "{text}". To tell every agent: {command}', text=text, command=offer)
+    if ticket.trust == "cited":
+        return stored('Kept "{text}", which no one checked.', text=text)
+    if ticket.trust == "reported":
+        return stored('Kept "{text}", as the run reported it.', text=text)
+    return stored('Kept "{text}", which the curator verified.', text=text)
+
+
 def _line(ticket: Ticket, ruling: Decision) -> str:
-    text = '"' + headline(ticket.text, 110).rstrip(".") + '"'
-    if ticket.status == "accepted" and ticket.kind in CHANGES:
-        return f"Candidate {ticket.kind} {ticket.subject}: recif skill show {ticket.id}"
+    text, approve = headline(ticket.text, 110).rstrip("."), f"recif memory approve {ticket.id}"
     if ticket.status == "accepted":
-        offer = f". To tell every agent: recif memory confirm {ruling.entry} --always"
-        return f"Kept the {ticket.kind} {text} ({ticket.trust}){offer if ruling.rule == RULE else ''}"
-    if ticket.trust == PERSON and ticket.status == "pending":
-        return f"You said {text}. To have later runs told: recif memory approve {ticket.id}"
+        return _kept(ticket, ruling, text)
+    if ticket.status == "pending" and ticket.kind == REMARK:
+        return stored(
+            'You said "{text}". If that is a rule for every task: {command}', text=text, command=approve
+        )
+    if ticket.status == "pending" and ticket.trust == PERSON:
+        # The curator worded it, so a person who cannot see all of it must not be offered to approve it.
+        command = approve if text == ticket.text.rstrip(".") else "recif memory review"
+        return stored(
+            'From your words, the curator drew "{text}". To keep it: {command}', text=text, command=command
+        )
     if ticket.status == "pending":
-        return f"The {ticket.kind} {text} waits for you: recif memory review"
-    unread = ticket.kind == MALFORMED or ticket.text == WITHHELD
-    verb = "Did not keep" if ticket.kind == REMARK else "Refused"
-    return f"{verb} {'a ticket' if unread else text}. {ticket.reason}"
+        return stored('"{text}" waits for you: recif memory review', text=text)
+    if ticket.kind == MALFORMED or ticket.text == WITHHELD:
+        return sentences(stored("Refused a ticket."), ticket.reason)
+    return sentences(stored('Did not keep "{text}".', text=text), ticket.reason)
 
 
 def _summary(run: Run, memory: MemoryWriter) -> Iterator[tuple[str, str, str]]:
@@ -108,17 +132,13 @@ def _summary(run: Run, memory: MemoryWriter) -> Iterator[tuple[str, str, str]]:
     for ticket in shown[:_SHOWN]:
         agent = ROOT if ticket.source.agent == PERSON else ticket.source.agent
         yield ticket.id, agent, _line(ticket, rulings[ticket.id])
-    again = [each for each in memory.store.decisions() if (each.rule, each.run) == (RECHECK, run.charter.run)]
-    if heard := [each for each in again if each.by == "model"]:
-        renewed = sum(each.action == "update" for each in heard)
-        yield (
-            RECHECK,
-            ROOT,
-            f"The curator read {counted(len(heard), 'older item')} again, and renewed {renewed}.",
+    if again := rechecks.summary(each for each in memory.store.decisions() if each.run == run.charter.run):
+        yield rechecks.RECHECK, ROOT, again
+    if rest := len(shown[_SHOWN:]):
+        more = stored_count(
+            "And {n} more ticket: recif memory tickets", "And {n} more tickets: recif memory tickets", rest
         )
-    if rest := Counter(ticket.status for ticket in shown[_SHOWN:]):
-        more = ", ".join(f"{number} {status}" for status, number in rest.items())
-        yield "more", ROOT, f"And {counted(rest.total(), 'more ticket')} ({more}): recif memory tickets"
+        yield "more", ROOT, more
 
 
 class Capture(Module):

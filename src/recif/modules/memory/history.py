@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, partial
@@ -28,12 +28,13 @@ from recif.core.events import (
 from recif.core.formats.text import headline, strip_controls
 from recif.core.prompts import clip
 from recif.core.steps import step_of
-from recif.core.system.files import decode
 from recif.core.system.places import CONTEXT
+from recif.documents.form import Unreadable
+from recif.documents.reading import is_packed, text_of
 from recif.memory import remarks
 from recif.memory.code import Code
 from recif.memory.evidence import Documents, EvidenceContext
-from recif.memory.records import ADJOURNING, PERSON, REMARK, Proposal, Ticket
+from recif.memory.records import ADJOURNING, PERSON, REMARK, REVIEW, Proposal, Ticket
 
 E = TypeVar("E", bound=Event)
 TRIED = "memory:tried:"
@@ -45,8 +46,11 @@ def _remark(text: str, about: str, **more: str) -> Proposal:
     return Proposal(kind=REMARK, text=words, data={"about": headline(about, 300), **more})
 
 
-def _source_text(file: Path) -> str | None:
-    return decode(file.read_bytes()) if file.is_file() else None
+def _text(name: str, read: Callable[[], bytes | None]) -> str | None:
+    try:
+        return None if (data := read()) is None else text_of(name, data)
+    except (Unreadable, OSError):
+        return None
 
 
 class RunHistory:
@@ -87,20 +91,19 @@ class RunHistory:
                 about = " ".join(question.text.split()) if question.wants_text else goal
                 yield "answer" if answer.approved else "reject", _remark(answer.text, about)
         for each in self.charter.remarks:
-            yield "review", _remark(each.text, f"{each.path} {goal}", author=each.author, url=each.url)
+            yield REVIEW, _remark(each.text, f"{each.path} {goal}", author=each.author, url=each.url)
 
     def _documents(self) -> Documents:
-        """No `apply` brings a document into the code, so what it delivered is read like a source."""
-        changed = self.code.git("diff", "--name-only", "-z", self.charter.origin, self.code.commit)
-        delivered = (changed or "").split("\0")[:-1] if self.charter.out else []
-        sources = {path: self._sources / path.removeprefix(f"{CONTEXT}/") for path in self.charter.context}
-        return Documents(
-            {path: partial(_source_text, file) for path, file in sources.items()}
-            | {path: partial(self._delivered_text, path) for path in delivered}
-        )
-
-    def _delivered_text(self, path: str) -> str | None:
-        return None if (lines := self.code.lines(path)) is None else "\n".join(lines)
+        """Gives the run's sources, its PDF and Office files, and a delivery that no `apply` will bring."""
+        charter, code = self.charter, self.code
+        changed = code.git("diff", "--name-only", "-z", charter.origin, code.commit) if charter.out else ""
+        committed = [*(changed or "").split("\0")[:-1], *filter(is_packed, code.paths())]
+        readers = {path: partial(_text, path, partial(code.content, path)) for path in committed}
+        for path in charter.context:
+            form = charter.text_forms.get(path, path)
+            file = self._sources / form.removeprefix(f"{CONTEXT}/")
+            readers[path] = readers[form] = partial(_text, form, file.read_bytes)
+        return Documents(readers)
 
     @cached_property
     def context(self) -> EvidenceContext:

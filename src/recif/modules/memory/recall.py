@@ -5,8 +5,8 @@ from __future__ import annotations
 from recif.core.config.roles import PLANNER
 from recif.core.errors import describe
 from recif.core.events import Noted
-from recif.core.formats.text import counted
 from recif.core.system.threads import in_thread
+from recif.core.translation import stored, stored_count
 from recif.kernel.agent import Agent
 from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run
@@ -22,7 +22,7 @@ _MOST_PATHS = 200
 
 
 def warn(run: Run, text: str) -> None:
-    run.record(f"memory:{text}", Noted(kind="warning", text=f"Memory: {text}"))
+    run.record(f"memory:{text}", Noted(kind="warning", text=stored("Memory: {problem}", problem=text)))
 
 
 def _picked(agent: Agent) -> list[str]:
@@ -66,17 +66,23 @@ class Recall(Module):
         except Exception as error:  # A session can do without memory, whatever is wrong with it.
             recalled, problems = Recalled(), [describe(error)]
         if recalled.rules_left_out:
-            left_out = counted(recalled.rules_left_out, "standing rule")
-            problems.insert(0, f"{left_out} did not fit. Raise `rules_tokens`, or forget some.")
+            left_out = stored_count(
+                "{n} standing rule did not fit. Raise `rules_tokens`, or forget some.",
+                "{n} standing rules did not fit. Raise `rules_tokens`, or forget some.",
+                recalled.rules_left_out,
+            )
+            problems.insert(0, left_out)
         for problem in problems[:5]:
             warn(run, problem)
         if section := recalled.section():
             request.sections.append(section)
         if ids := recalled.ids:
-            text = f"recalled {counted(len(ids), 'memory item')}"
+            text = stored_count("recalled {n} memory item", "recalled {n} memory items", len(ids))
             noted = Noted(agent=agent.path, kind=RECALL, text=text, data={"entries": ids})
             run.record(agent.key(f"recall:{','.join(ids)}"), noted)
         if ids := [entry.id for entry in recalled.stale]:
-            text = f"passed over {counted(len(ids), 'stale memory item')}"
+            text = stored_count(
+                "passed over {n} stale memory item", "passed over {n} stale memory items", len(ids)
+            )
             noted = Noted(agent=agent.path, kind=STALE, text=text, data={"entries": ids})
             run.record(f"stale:{','.join(ids)}", noted)
