@@ -46,6 +46,10 @@ def check(text):
         f"C'est « {VOL} »[^a].\n\n[^a]: etude.pdf, p. 2.",
         'It "doubled in five years" ([it](<.recif/context/mon étude (v2).txt>)).',
         "It is worth 2,4 milliards ([it](../.recif/context/mon étude (v2).txt)).",
+        f"It is ‘{VOL}’ ({P2}).",
+        f"Selon {P2} :\n\n« {VOL} ».",
+        "```text\nRevenu : 120 × 30 = 3 600 €\n```",
+        "CHF 1’200 + CHF 300 = CHF 1’500",
         f"En 2025, le marché pèse 4,2 M€ ({P2}).",
         "The market grew by 12.5% [the survey][s].\n\n[s]: .recif/context/etude.pdf#page=2",
         f"Le marché dépasse les quatre millions, à environ 4 200 000 € {P2}.",
@@ -107,6 +111,9 @@ def test_what_is_not_in_its_source_fails(text, fault):
         f"« {FALSE} » ([annexe](annexe.md))",
         f"Le marché croît {P2}. Notre slogan : « roulez sans aucune crainte ».",
         f"> **À retenir** : les clients ont surtout peur du vol {P2}.",
+        f"Il nous reste 5 440 € sur un marché de 4,2 M€ {P2}.\n\nSolde : 6 000 - 560 = 5 440 €",
+        "```\nRevenue: 120 * 30 = 4,600\n```",
+        "| Poste | Janvier | Février | Total |\n|-|-|-|-|\n| Loyer | −2 400 | −2 400 | −4 900 |",
         f"| Offre | Objectif | Source |\n|-|-|-|\n| Cargo | 777 | {P2} |",
     ],
 )
@@ -115,8 +122,19 @@ def test_what_code_cannot_decide_goes_to_the_reviewer(text):
 
 
 def test_code_and_names_are_not_claims():
-    text = (
-        f"L'offre « Cargo Plus » plaît {P2}.\n\n```\n1 + 1 = 3 [a](b.md)\n```\n\n`[a](b.md)` [haut](#titre)"
-    )
+    text = f"L'offre « Cargo Plus » plaît {P2}.\n\n```python\n1 + 1 = 3 [a](b.md)\n```\n\n`[a](b.md)` [haut](#titre)"
 
     assert check(text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"It is ‘{FALSE}’ ({P2}).",
+        f"Selon {P2} :\n\n« {FALSE} »",
+        "```\nRevenu : 120 × 30 = 4 600 €\n```",
+        "EUR 1,200 + EUR 300 = EUR 1,900",
+    ],
+)
+def test_a_fault_is_found_however_it_is_set_out(text):
+    assert [each.status for each in check(text)] == ["fails"]

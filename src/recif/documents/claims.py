@@ -15,7 +15,10 @@ from recif.documents.numbers import NUMBERS, Number, plain
 _FIRST_MARK = 0xF0000
 MARK = "[\U000f0000-\U000ffffd]"
 """In a claim's text, one character of a private range stands for each citation."""
-QUOTED = re.compile(r"«([^«»]{1,4000})»|“([^“”]{1,4000})”|(?<![\w\"])\"([^\"\s][^\"]{0,4000})\"")
+QUOTED = re.compile(
+    r"«([^«»]{1,4000})»|“([^“”]{1,4000})”|(?<![\w\"])\"([^\"\s][^\"]{0,4000})\""
+    r"|(?<!\w)\u2018([^\u2018]{1,4000}?)'(?!\w)"
+)
 _ASIDE = rf"(?:[\s(\[,;.\u2013\u2014-]*(?i:(?:sources?|cf\.?|voir|see) ?:? ?)?{MARK}[\s,;)\]]*)+\.?"
 _SENTENCE_END = re.compile(
     rf"(?:(?<!\b[A-Z])(?<!\b[cC]f)(?<!\bMme)(?<!\b[MD]r)[.!?](?: ?[»”\"])?|(?=\n))(?:{_ASIDE})?"
@@ -23,6 +26,7 @@ _SENTENCE_END = re.compile(
 )
 _ATTRIBUTION = re.compile(r"\s(?:[\u2013\u2014]|--|(?i:sources?) ?:)(?=[^\u2013\u2014]{0,150}$)")
 _NEAR = 30
+_NO_LANGUAGE = ("", "text", "txt", "plain", "plaintext")
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class Outline:
         self.citations: list[Citation] = []
         self.passages: list[str] = []
         """Its paragraphs, headings and cells."""
+        self.listings: list[str] = []
+        """The lines of its code blocks that name no programming language."""
         self.tables: list[list[list[str]]] = []
         self.claims: list[Claim] = []
         tree = parse(re.sub(MARK, "", composed(text)))
@@ -159,8 +165,11 @@ class Outline:
             elif node.type == "blockquote":
                 self._block_quote(node)
             elif node.type in ("paragraph", "heading"):
+                around = self._around(node) if QUOTED.fullmatch(plain(words_of(node)).rstrip(". ")) else []
                 self.passages.append(text := self._text(node))
-                self.claims += self._sentences(text)
+                self.claims += self._sentences(text, around)
+            elif node.type in ("fence", "code_block"):
+                self.listings += node.content.splitlines() if node.info.strip() in _NO_LANGUAGE else []
             else:
                 around, first = self._around(node) if node.type.endswith("_list") else [], len(self.passages)
                 self._read(node.children)

@@ -16,7 +16,7 @@ from recif.documents.claims import MARK, QUOTED, Claim, Outline
 from recif.documents.finding import Finding
 from recif.documents.numbers import NUMBERS, Number, coarse_step, rounds_to
 from recif.documents.source import Page, Source
-from recif.documents.sums import check_sums, check_totals
+from recif.documents.sums import check_listing, check_sums, check_totals
 
 _FEWEST_WORDS = 4
 """Fewer between quotation marks are as often a name or a turn of phrase."""
@@ -112,7 +112,12 @@ def _follows_from(figure: Number, others: Sequence[Number]) -> bool:
     )
 
 
-def _figures(claim: Claim, cited: Sequence[_Cited], firm: bool) -> Iterator[Finding]:
+def _amounts(figure: Number) -> set[float]:
+    return {reading.value * figure.scale for reading in figure.readings}
+
+
+def _figures(claim: Claim, cited: Sequence[_Cited], firm: bool, results: set[float]) -> Iterator[Finding]:
+    """Looks for each figure of a claim. `results` are what the document's own sums come to."""
     text = _NO_FIGURE.sub(" ", QUOTED.sub("«»", claim.text))
     last = max((found.end() for found in re.finditer(MARK, text)), default=0)
     text = text[:last] if re.search(r"\d|«»", text[:last]) else text  # What follows is the author's own.
@@ -134,6 +139,7 @@ def _figures(claim: Claim, cited: Sequence[_Cited], firm: bool) -> Iterator[Find
             any(_has(page, figure, rough=True, share=0.1 * hedged) for page in pages),
             any(page.has_piece(figure) for page in pages),
             _follows_from(figure, found),
+            results & _amounts(figure),
         )
         elsewhere = [
             [name for name, page in each.source.pages.items() if _has(page, figure)] for each in cited
@@ -160,13 +166,20 @@ def _links(citations: Sequence[Citation], library: Library) -> Iterator[Finding]
                 yield Finding("link", "fails", problem)
 
 
+def _sums(outline: Outline) -> Iterator[Finding]:
+    for passage in outline.passages:
+        yield from check_sums(re.sub(rf" ?\({MARK}+[ ,]*\)|{MARK}", "", passage))
+    for line in outline.listings:
+        yield from check_listing(line)
+    for rows in outline.tables:
+        yield from check_totals(rows)
+
+
 def check_document(path: str, text: str, library: Library) -> Iterator[Finding]:
     outline = Outline(path, text, library)
     yield from _links(outline.citations, library)
-    for passage in outline.passages:
-        yield from check_sums(re.sub(rf" ?\({MARK}+[ ,]*\)|{MARK}", "", passage))
-    for rows in outline.tables:
-        yield from check_totals(rows)
+    yield from (sums := list(_sums(outline)))
+    results = {amount for each in sums if each.result for amount in _amounts(each.result)}
     for claim in outline.claims:
         cited = [_Cited(each, source) for each in claim.citations if (source := library.source(each.path))]
         if cited:
@@ -175,7 +188,7 @@ def check_document(path: str, text: str, library: Library) -> Iterator[Finding]:
                 page.is_blank for each in cited for page in each.pages.values()
             )
             yield from _quotations(claim, cited, claim.firm and seen)
-            yield from _figures(claim, cited, claim.firm and seen)
+            yield from _figures(claim, cited, claim.firm and seen, results)
         elif not any(each.is_broken for each in claim.citations):
             yield from _beyond_reach(claim)
 

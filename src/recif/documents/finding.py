@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from recif.documents.numbers import Number
 
 Kind = Literal["sum", "quotation", "figure", "link"]
 Status = Literal["holds", "fails", "unclear"]
@@ -15,3 +18,5 @@ class Finding:
     status: Status
     text: str = ""
     """What is wrong with it, or why code cannot tell."""
+    result: Number | None = None
+    """What a sum is said to come to."""

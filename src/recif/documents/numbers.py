@@ -24,7 +24,7 @@ _CURRENCIES = {
 _SCALE, _CURRENCY = "|".join(_SCALES.values()), "|".join(_CURRENCIES.values())
 _DIGITS = r"[1-9]\d{0,2}(?:[ ']\d{3}(?!\d)){1,6}(?:[.,]\d{1,18})?|\d{1,18}(?:[.,]\d{1,18}){0,7}"
 NUMBER = (
-    rf"(?:(?P<before>[$€£]) ?|(?<![\w.,]))(?P<digits>{_DIGITS})(?![.,]?\d)"
+    rf"(?:(?P<before>[$€£]|\b(?:EUR|USD|CAD|GBP|CHF)) ?|(?<![\w.,]))(?P<digits>{_DIGITS})(?![.,]?\d)"
     rf"(?: ?(?P<percent>%|(?i:pour ?cent|per ?cent)\b)"
     rf"|(?: ?(?P<scale>{_SCALE}|(?(before)m|(?!)))(?![^\W\d]))?"
     rf"(?: ?(?:d'|de )?(?P<currency>{_CURRENCY})(?![^\W\d]))?)"

@@ -184,26 +184,36 @@ def _finding(sum_: Equation) -> Finding | None:
         )
     else:
         status = _judge(sum_)
-    return Finding("sum", status, "" if status == "holds" else _complaint(sum_))
+    return Finding("sum", status, "" if status == "holds" else _complaint(sum_), numbers_in(sum_.right)[0])
 
 
 def check_sums(text: str) -> Iterator[Finding]:
     yield from filter(None, map(_finding, equations(plain(text))))
 
 
-def check_totals(rows: Sequence[Sequence[str]]) -> Iterator[Finding]:
-    """Adds up the columns over a table's "Total". One that differs is only unclear: rows may be left out."""
+def check_listing(line: str) -> Iterator[Finding]:
+    """Checks a line of a code block. Unless it has a sign that no program uses, it may be code."""
+    may_be_code = not re.search("[\u00d7\u00f7\u2212≈€£]", line)
+    for found in check_sums(line):
+        yield replace(found, status="unclear") if may_be_code and found.status == "fails" else found
+
+
+def _totals(rows: Sequence[Sequence[str]]) -> Iterator[tuple[str, Finding]]:
+    """Adds up each column over a row called "Total", and yields its heading with what was found."""
     ends = [place for place, row in enumerate(rows) if re.match(r"(?i)\W*(sous-|sub-?)?total", row[0])]
     for start, end in zip([0, *ends], ends, strict=False):
         for heading, *cells in list(zip(rows[0], *rows[start + 1 : end + 1], strict=False))[1:]:
             texts = [plain(cell).strip() for cell in cells]
             if len(texts) > 2 and all(NUMBERS.fullmatch(text.lstrip("+- ")) for text in texts):
-                for found in check_sums(
-                    f"{' + '.join(text.lstrip('+') for text in texts[:-1])} = {texts[-1]}"
-                ):
-                    doubt = Finding(
-                        "sum",
-                        "unclear",
-                        stored('in the column "{heading}", {finding}', heading=heading, finding=found.text),
-                    )
-                    yield found if found.status == "holds" else doubt
+                terms = " + ".join(text.lstrip("+") for text in texts[:-1])
+                yield from ((heading, found) for found in check_sums(f"{terms} = {texts[-1]}"))
+
+
+def check_totals(rows: Sequence[Sequence[str]]) -> Iterator[Finding]:
+    """Checks a table's totals, down and across. One that differs is only unclear: cells may be left out."""
+    for heading, found in _totals(rows):
+        doubt = stored('in the column "{heading}", {finding}', heading=heading, finding=found.text)
+        yield found if found.status == "holds" else Finding("sum", "unclear", doubt)
+    for heading, found in _totals(list(zip(*rows, strict=False))):
+        doubt = stored('in the row "{heading}", {finding}', heading=heading, finding=found.text)
+        yield found if found.status == "holds" else Finding("sum", "unclear", doubt)
