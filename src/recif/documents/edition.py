@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 
 from recif.core.formats.text import plain_markdown
 from recif.core.system.places import CONTEXT
-from recif.core.translation import tr
+from recif.core.translation import tr, tr_count
 from recif.documents.citations import Citation, Library
 from recif.documents.claims import Outline
 from recif.documents.markdown import is_external, lists_sources, parse, relink, without_comments
@@ -75,17 +75,16 @@ class Edition:
         first = citations[0]
         name = posixpath.basename(first.path) if first.path else first.target
         labels = (_PAGES.sub("", each.label).strip() for each in citations)
-        title = next(
-            (label for label in labels if label and name not in label and not label[0].isdigit()), ""
-        )
+        titles = (label for label in labels if label and name not in label and not label[0].isdigit())
+        title = max(titles, key=len, default="")
         pages = list(dict.fromkeys(page for each in citations for page in each.pages))
         unit = unit_of(first.path) if first.path else None
         listed = plain_markdown(", ".join(pages if unit == "sheet" else sorted(pages, key=int)))
         where = (
             {
                 "page": tr("p. {pages}", pages=listed),
-                "slide": tr("slide {pages}", pages=listed),
-                "sheet": tr("sheet {pages}", pages=listed),
+                "slide": tr_count("slide {pages}", "slides {pages}", len(pages), pages=listed),
+                "sheet": tr_count("sheet {pages}", "sheets {pages}", len(pages), pages=listed),
             }[unit]
             if unit and pages
             else ""

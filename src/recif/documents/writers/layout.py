@@ -31,6 +31,9 @@ _UNSEEN = ("front_matter", "footnote_block", "footnote_anchor")
 _BOUND = re.compile(r"(?<=\d) (?=\d{3}\b|[%€$£]|[kM]d?€)|(?<=«) | (?=[»:;?!](?!\w))|(?<=\bp\.) (?=\d)")
 """The spaces that a line must not break at."""
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg")
+_LINE = 90
+"""The characters that fit across a page, in a table's type."""
+_BOXES = {"[ ] ": "☐ ", "[x] ": "☑ "}
 
 
 @dataclass
@@ -63,18 +66,31 @@ def _starts_a_line(softbreak: SyntaxTreeNode) -> bool:
     return bool(following and (following.type == "strong" or words_of(following).startswith("\u2014")))
 
 
+def _widths(columns: Sequence[Sequence[str]]) -> list[int]:
+    """Gives each column room for its longest word, then shares what is left of a line among long cells."""
+    least = [min(max(3, *map(len, " ".join(texts).split(" "))), 24) + 4 for texts in columns]
+    wishes = [
+        max(min(max(map(len, texts)), 36) + 4 - own, 0) for texts, own in zip(columns, least, strict=True)
+    ]
+    share = min(max(_LINE - sum(least), 0) / (sum(wishes) or 1), 1)
+    return [own + round(wish * share) for own, wish in zip(least, wishes, strict=True)]
+
+
 def _fit(table: Node) -> None:
     """Sets a column of numbers to the right, and gives each column a width that suits its words."""
-    for cells in zip(*(row.children for row in table.children), strict=True):
-        texts = [cell.words for cell in cells]
-        values = [plain(text).strip("+- ") for text in texts[1:] if text.strip(" -\u2013\u2014")]
-        if values and all(map(NUMBERS.fullmatch, values)):
-            for cell in cells:
-                cell.align = cell.align or "right"
-        longest_word = max((len(word) for text in texts for word in text.split(" ")), default=0)
-        table.widths.append(max(min(longest_word, 24), min(max(map(len, texts)), 36), 3) + 3)
+    columns = list(zip(*(row.children for row in table.children), strict=True))
+    table.widths = _widths([[cell.words for cell in cells] for cells in columns])
+    for cells in columns:
+        values = [plain(cell.words).strip("+- ") for cell in cells[1:] if cell.words.strip(" -\u2013\u2014")]
+        side = "right" if values and all(map(NUMBERS.fullmatch, values)) else "left"
         for cell in cells:
-            cell.align = cell.align or "left"
+            cell.align = cell.align or side
+
+
+def _tick(item: Node) -> None:
+    """Draws the box of a task list."""
+    first = next((node for node in item.walk() if node.text), item)
+    first.text = _BOXES.get(first.text[:4].lower(), first.text[:4]) + first.text[4:]
 
 
 class Layout:
@@ -135,6 +151,8 @@ class Layout:
             made.align = str(node.attrs.get("style", "")).removeprefix("text-align:")
         elif made.kind == "table":
             _fit(made)
+        elif made.kind == "item":
+            _tick(made)
         return made
 
     def _picture(self, node: SyntaxTreeNode) -> Node:

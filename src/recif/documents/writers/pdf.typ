@@ -11,6 +11,9 @@
 #show heading: set block(above: 1.6em, below: 0.8em)
 #show link: set text(fill: rgb("#0b5cad"))
 #show raw.where(block: true): it => block(fill: luma(245), inset: 8pt, width: 100%, it)
+// The fonts that come with Typst have no emoji, and these two carry a comparison's meaning.
+#show "✅": "✓"
+#show "❌": "✗"
 
 #let sides = (left: left, center: center, right: right)
 
@@ -46,12 +49,12 @@
   else if kind == "table" {
     let cells(row) = row.children.map(cell => table.cell(align: sides.at(cell.align), [#all(cell.children)]))
     let needed = node.widths.sum()
-    set text(size: if node.widths.len() > 7 { 7.5pt } else if needed > 110 { 9pt } else { 10pt }, number-width: "tabular")
+    set text(size: calc.clamp(900 / needed, 6, 10) * 1pt, number-width: "tabular")
     show table.cell.where(y: 0): set text(weight: "bold")
     table(
       columns: node.widths.map(width => width * 1fr),
       stroke: (x: none, y: rule),
-      inset: (x: if needed > 110 { 4pt } else { 8pt }, y: 6pt),
+      inset: (x: 0.55em, y: 6pt),
       fill: (_, y) => if y == 0 { rgb("#e6eef2") },
       table.header(..cells(node.children.first())),
       ..node.children.slice(1).map(cells).flatten(),
