@@ -56,11 +56,20 @@ def matched_skills(skills: Iterable[Skill], goal: str) -> list[Skill]:
     return sorted((skill for skill in skills if fit(skill) > 1), key=fit, reverse=True)[:_MATCHED_SKILLS]
 
 
+def _methods(agent: Agent, skills: list[Skill]) -> list[Skill]:
+    """Matches skills to the goal. A lone agent's plan may name one, and a revision recalls its first goal."""
+    if agent.parent:
+        return matched_skills(skills, agent.brief.goal)
+    named = [skill.name for skill in skills if "-" in skill.name and skill.name in agent.plan.reason]
+    first_goal = " ".join(agent.brief.decisions[:1]) if agent.run.charter.out else ""
+    return matched_skills(skills, " ".join([*named, agent.brief.goal])) or matched_skills(skills, first_goal)
+
+
 def _skills(agent: Agent, request: Request) -> Iterator[str]:
     team, own = agent.run.charter.team, agent.role(request.role).skills
     skills = team.skills if team else []
     others = [skill for skill in skills if skill.name not in own and request.writes]
-    matched = matched_skills(others, agent.brief.goal) if others else []
+    matched = _methods(agent, others) if others else []
     for skill in [*(skill for skill in skills if skill.name in own), *matched]:
         yield f"### Skill: {skill.name}\n\n{skill.body}"
 
