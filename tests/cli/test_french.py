@@ -8,6 +8,7 @@ import unicodedata
 from pathlib import Path
 
 import pytest
+from support import documents
 from support.project import task
 from support.terminal import Terminal
 
@@ -213,6 +214,33 @@ def test_the_wizard_and_the_checkpoints_in_french(project, french):
 
     assert terminal.code == 0
     assert "sector Droit du travail" in project.sessions(step="plan")[0].prompt
+
+
+@pytest.mark.end_to_end
+def test_the_wizard_in_a_plain_folder_asks_for_its_documents(empty_folder, french):
+    documents.put(empty_folder.root / "pièces", {"contrat.docx": documents.docx("Article premier")})
+    empty_folder.script('if step == "work": write("avis.md", "# Avis")')
+
+    with Terminal(empty_folder) as terminal:
+        terminal.answer("De quel domaine", UP)
+        terminal.answer("Quel domaine", "Droit du travail")
+        terminal.answer("Que voulez-vous", "Résume le contrat")
+        for question in ("difficulté", "collaborer"):
+            terminal.answer(question)
+        terminal.answer("vous consulter", UP)
+        terminal.answer("être évalué")
+        terminal.answer("Que souhaitez-vous recevoir")
+        terminal.answer("Quel fichier ou dossier", "pièces")
+        terminal.expect("Livré")
+
+    assert "pièces/contrat.docx.md" in empty_folder.sessions(step="work")[0].prompt
+    assert list(empty_folder.root.glob(".recif/runs/*/outputs/avis.docx"))
+    assert not (empty_folder.root / ".git").exists()
+
+
+def test_a_stored_value_inside_a_stored_message_is_translated():
+    with in_language("fr"):
+        assert "l’étape relecture" in shown("There was no usable review reply in 3 sessions.")
 
 
 def test_oui_and_non_are_understood_in_an_english_terminal(project):

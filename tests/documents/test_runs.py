@@ -7,6 +7,8 @@ from support import documents
 from support.project import task
 
 from recif.documents.reading import text_of
+from recif.documents.writers import pdf
+from recif.documents.writers.layout import Layout
 
 ALONE = "--max-agents", 1
 IN_MEMORY = pytest.mark.in_memory
@@ -46,10 +48,15 @@ def test_scanned_pages_and_unknown_formats_are_noted(empty_folder):
         empty_folder.root / "in", {"a.pdf": documents.scan(documents.pdf([["Un"]])), "b.xls": bytes(99)}
     )
 
+    empty_folder.write({"in/c.csv": ""})
+
     shown = empty_folder.recif("run", "Étudie", "--context", "in", "--format", "html", "--dry-run").out
+    forgotten = empty_folder.recif("run", "Étudie", "--format", "html", "--dry-run").out
 
     assert "a.pdf has no text on these pages, which may be scans or pictures: 2." in " ".join(shown.split())
     assert "unable to open in/b.xls" in shown
+    assert "in/c.csv is empty." in shown
+    assert ("will not see in/a.pdf" in forgotten, "will not see" in shown) == (True, False)
 
 
 @IN_MEMORY
@@ -157,3 +164,25 @@ def test_text_stays_text_in_every_format_and_a_broken_picture_loses_nothing(empt
     assert not any(tag in (out / "a.html").read_text() for tag in ("<script", "<img", 'href="javascript'))
     assert "Courbe" in text_of("b.docx", (out / "b.docx").read_bytes())
     assert "b.pdf could not be written" in done.warnings[0]
+
+
+def test_a_narrow_column_beside_long_cells_keeps_room_for_its_longest_word(tmp_path):
+    long = "Une tournée déjà dense et une marque connue de tous"
+    table = f"| Nom | A | B | C |\n|-|-|-|-|\n| Boulangeries | 8,20 € la formule | {long} | {long} |"
+    layout = Layout(f"{table}\n\n- [x] Fait", tmp_path / "a.md", tmp_path)
+
+    pdf.write(layout, tmp_path / "a.pdf")
+
+    text = text_of("a.pdf", (tmp_path / "a.pdf").read_bytes())
+    assert ("Boulangeries | 8,20" in text, "☑ Fait" in text) == (True, True)
+
+
+@IN_MEMORY
+def test_a_run_that_handed_nothing_over_names_no_result(empty_folder):
+    empty_folder.script('if step == "work": write("a.md", "12 * 3 = 46")')
+
+    done = empty_folder.recif("run", "Calcule", "--out", "out", "--yes", *ALONE)
+
+    report = empty_folder.recif("report").out
+    assert (done.code, "Result " in done.out, "Result in" in report) == (1, False, False)
+    assert "Nothing was written to" in report

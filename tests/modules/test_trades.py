@@ -28,6 +28,7 @@ GOALS = {
     "finance": [
         ("Build next year's budget", "Établis le prévisionnel de l'an prochain", "analyst", "build-a-budget"),
         ("Forecast our cash flow", "Plan de trésorerie", "analyst", "forecast-cash-flow"),
+        ("Can we afford the oven?", "Pouvons-nous payer le four ?", "analyst", "forecast-cash-flow"),
         ("Sensitivity to the price", "Sensibilité au prix", "risk-analyst", "test-sensitivity"),
         ("Collect the peers' rates", "Relève les taux des comparables", "data-gatherer", ""),
     ],
@@ -68,3 +69,24 @@ def test_a_task_gets_its_role_and_only_its_methods(project, team, language):
 )
 def test_a_false_friend_calls_no_method_and_a_named_one_comes_first(goal, wanted):
     assert [skill.name for skill in matched_skills(load(BUILT_IN / "marketing").skills, goal)] == wanted
+
+
+def test_a_lone_agent_gets_the_method_that_its_plan_names(empty_folder):
+    empty_folder.script("""
+        if step == "plan": say({"reason": "One will do, with read-accounts.", "tasks": []})
+    """)
+
+    empty_folder.run("Is this supplier safe?", "--team", "finance")
+
+    assert "Skill: read-accounts" in empty_folder.sessions(step="work")[0].prompt
+
+
+def test_a_revision_keeps_the_team_of_a_document_and_its_method(empty_folder):
+    first = empty_folder.run("Forecast our cash", "--team", "finance", "--max-agents", 1)
+    empty_folder.script('if step == "work": write("root.txt", "Shorter.")')
+
+    second = empty_folder.run("--from", first.run, "Make it shorter", "--max-agents", 1)
+
+    assert second.team == "finance"
+    assert "Skill: forecast-cash-flow" in empty_folder.sessions(step="work")[-1].prompt
+    assert "Every input cites its source" in empty_folder.sessions(step="review")[-1].prompt

@@ -12,7 +12,7 @@ from recif.app.options import Options, StrPath, listed
 from recif.app.project import Project, state_with_secrets, working_folder
 from recif.app.run.executors import panel, ready
 from recif.app.run.rounds import superseding
-from recif.app.run.sources import Material, read_material
+from recif.app.run.sources import Material, read_material, unseen
 from recif.app.settings import resolve
 from recif.core.brief import Extension
 from recif.core.config.schema import Config
@@ -135,13 +135,21 @@ def _earlier(project: Project | None, prefix: str | None) -> RunState | None:
     return state_with_secrets(superseding(project, folder))
 
 
+def _with_earlier_team(options: Options, earlier: RunState | None) -> Options:
+    """Has a document revised by the team that wrote it, whose rubric is all that judges it."""
+    if options.get("team") or not (earlier and earlier.charter.out and (team := earlier.charter.team)):
+        return options
+    return options | {"team": team.folder if Path(team.folder).is_dir() else team.name}
+
+
 def read_inputs(goal: str | None, options: Options) -> RunInputs:
     for unknown in options.keys() - Options.__optional_keys__:
         raise InputError(f"There is no option '{unknown}'.", suggestion(unknown, Options.__optional_keys__))
     start = working_folder(options.get("project_dir"))
     found = _found_project(start)
     root = found.root if found else start
-    config, team = resolve(root, start, options)
+    earlier = _earlier(found, options.get("from_run"))
+    config, team = resolve(root, start, _with_earlier_team(options, earlier))
     documents = bool(options.get("out") or options.get("format")) or bool(
         team and team.manifest.delivers == "documents"
     )
@@ -152,12 +160,13 @@ def read_inputs(goal: str | None, options: Options) -> RunInputs:
     checks = [str(check).strip() for check in (*listed(options.get("checks")), *listed(options.get("check")))]
     if not all(checks):
         raise InputError("--check is empty.", 'Give a command, such as --check "pytest -q".')
-    earlier = _earlier(project, options.get("from_run"))
     if earlier and options.get("snapshot"):
         raise InputError("--from and --snapshot both say where to start.", "Give only one.")
     documents = documents or bool(earlier and earlier.charter.out)
     formats = usable_formats(listed(options.get("format")) or (earlier.charter.formats if earlier else []))
     context = read_material([_path(start, path) for path in listed(options.get("context"))], documents)
+    if documents and not (context.files or earlier or (project and project.has_checkout)):
+        context.notices += unseen(start)
     extensions = project_extensions(root, config, plan)
     vendors = panel(config) if config.quality == "debate" else []
     config, notices = ready(config, vendors)

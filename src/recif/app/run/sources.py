@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 
 from recif.core.errors import InputError, PreflightError
@@ -16,6 +17,7 @@ from recif.documents.form import NO_TEXT, Unreadable, parts
 
 MOST_CONTEXT = 200_000_000
 _SAMPLE = 8192
+_MOST_GLANCED = 2000
 
 
 @dataclass
@@ -60,12 +62,30 @@ def _files(paths: list[Path]) -> dict[str, Path]:
     return files
 
 
+def documents_in(folder: Path) -> list[str]:
+    """Names some of the PDF and Office files in a folder, or one level down."""
+    files = islice(chain(folder.glob("[!.~]*"), folder.glob("[!.]*/[!.~]*")), _MOST_GLANCED)
+    return sorted(
+        strip_controls(str(file.relative_to(folder))) for file in files if reading.is_packed(file.name)
+    )
+
+
+def unseen(folder: Path) -> Iterator[str]:
+    """Warns of documents beside a run that has no source material and no repository."""
+    if names := documents_in(folder):
+        yield stored(
+            "Agents will not see {names}. To give them a file, add --context PATH.", names=listing(names, 3)
+        )
+
+
 def _is_text(file: Path) -> bool:
     with file.open("rb") as stream:
         return encoding_of(stream.read(_SAMPLE)) is not None
 
 
 def _gaps(name: str, text: str) -> Iterator[str]:
+    if not text.strip():
+        yield stored("The source {name} is empty.", name=name)
     blank = [part for part, said in parts(text).items() if said.strip() == NO_TEXT]
     if blank and reading.unit_of(name):
         yield stored(

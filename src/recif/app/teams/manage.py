@@ -6,17 +6,18 @@ import shutil
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
-from recif.app.project import project_root, refuse_agents, working_folder
+from recif.app.project import Project, project_root, refuse_agents, working_folder
 from recif.app.settings import check_flags
 from recif.core.config.roles import Role
 from recif.core.config.schema import Config
-from recif.core.errors import InputError
+from recif.core.errors import InputError, NoRepositoryError
 from recif.core.formats import documents
 from recif.core.formats.text import slug
 from recif.core.system.files import read_text, write_atomic
@@ -36,6 +37,12 @@ SECTOR_TEAMS = {
 
 def here() -> Path:
     return project_root(working_folder(None))
+
+
+def in_repository() -> bool:
+    with suppress(NoRepositoryError):
+        return Project.find(working_folder(None)).has_checkout
+    return False
 
 
 def find_team(name: str) -> Team:

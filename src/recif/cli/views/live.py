@@ -97,7 +97,8 @@ def _summarise(state: RunState, result: Result) -> None:
         say(tr("To change the plan, edit {file} before you approve.", file=draft) + "\n")
     report = Path(result.report)
     rows = [
-        (tr("Result"), result.out) if result.out else (tr("Branch"), result.branch),
+        *([] if result.out else [(tr("Branch"), result.branch)]),
+        *([(tr("Result"), result.out)] if result.out and result.status == "delivered" else []),
         *([(tr("Pull request"), result.pr.url)] if result.pr else []),
         (
             tr("Cost"),

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from recif.app.options import Options
-from recif.app.teams.manage import here, with_sector_team
+from recif.app.teams.manage import find_team, here, in_repository, with_sector_team
 from recif.cli.flags import ASK
 from recif.core.translation import tr
 from recif.teams import catalogue
@@ -106,11 +108,39 @@ def preferences(*names: str) -> dict[str, Any]:
     return {name: answer for name, answer in answers.items() if answer}
 
 
+def _source() -> str:
+    import questionary
+
+    def check(text: str) -> bool | str:
+        return os.path.exists(os.path.expanduser(text.strip() or ".")) or tr(
+            "There is no such file or folder."
+        )
+
+    prompt = tr("Which file or folder should they read? (Enter for none)")
+    return str(_ask(questionary.path(prompt, validate=check))).strip()
+
+
+def _outside_a_repository(sector: str) -> Options:
+    """Asks what a plain folder leaves open: whether a document is wanted, and from which files."""
+    from recif.app.run.sources import documents_in
+
+    team, documents = with_sector_team({"sector": sector}).get("team"), documents_in(Path.cwd())
+    if team and find_team(team).manifest.delivers == "code":
+        return {}
+    if not team:
+        kinds = {tr("A document"): "document", tr("Code, in a new git repository"): None}
+        if not ((sector or documents) and choose(tr("What should you get back?"), kinds)):
+            return {}
+    source = _source() if documents else ""
+    return {"format": ["docx"], "context": [source] if source else []}
+
+
 def interview() -> tuple[str, Options]:
     answers = preferences("sector")
     goal = write(tr("What do you want done?"))
     answers |= preferences("complexity", "topology", "oversight", "quality")
-    return goal, {"settings": with_sector_team(answers)}
+    options: Options = {} if in_repository() else _outside_a_repository(answers.get("sector", ""))
+    return goal, options | {"settings": with_sector_team(answers)}
 
 
 def choose_team(prompt: str, none: str) -> str | None:

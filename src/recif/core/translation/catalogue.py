@@ -27,7 +27,7 @@ class Catalogue:
         self._plural = gettext.c2py(source.plural_expr)
         self._forms: dict[str, tuple[str, ...]] = {}
         self.terms: dict[str, str] = {}
-        self.stored = StoredText(self.get, self.with_separators)
+        self.stored = StoredText(self.get, self.with_separators, self.terms)
         for message in source:
             english, forms = _all(message.id), _all(message.string or "")
             if not (english[0] and all(forms)) or message.fuzzy:

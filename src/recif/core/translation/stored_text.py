@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from string import Formatter
 
@@ -11,6 +11,8 @@ _FENCED = re.compile(r"(?ms)(`{3,})[^`\n]*$.*?(^\1$|\Z)")
 _LEAD = re.compile(r"\s*(- |; )?")
 _NUMBER = r"\d{1,18}(?:,\d{3}){0,5}(?:\.\d+)?"
 _VALUE = ".{0,4000}?"
+_TERMS = ("step", "ending")
+"""The placeholders that hold a stored value."""
 
 
 class _Template:
@@ -38,9 +40,14 @@ class _Template:
 
 
 class StoredText:
-    def __init__(self, look_up: Callable[[str, int | None], str | None], local: Callable[[str], str]) -> None:
+    def __init__(
+        self,
+        look_up: Callable[[str, int | None], str | None],
+        local: Callable[[str], str],
+        terms: Mapping[str, str],
+    ) -> None:
         """`look_up` gives a message's translation, and `local` a number with the language's separators."""
-        self._look_up, self._local = look_up, local
+        self._look_up, self._local, self._terms = look_up, local, terms
         self._templates: list[_Template] = []
 
     def add(self, message: Sequence[str]) -> None:
@@ -70,6 +77,8 @@ class StoredText:
         def value(name: str) -> str:
             if name in template.numbers:
                 return self._local(values[name])
+            if name in _TERMS:
+                return self._terms.get(values[name], values[name])
             return self.translate(values[name], depth - 1) if depth else values[name]
 
         values.setdefault("n", "1")  # A singular may leave it out.

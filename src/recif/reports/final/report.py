@@ -61,7 +61,13 @@ def findings(
 def _the_run(state: RunState, result: Result, repository: str) -> Iterator[str]:
     facts = {"run": f"`{result.run}`", "time": shown(duration(state.seconds)), "cost": shown(state.cost)}
     yield heading(tr("The run"))
-    if result.out:
+    if result.out and result.status != "delivered":
+        yield tr(
+            "Nothing was written to {folder}. Run {run}, {time}, cost {cost}.",
+            folder=code_span(result.out),
+            **facts,
+        )
+    elif result.out:
         yield tr("Result in {folder}, run {run}, {time}, cost {cost}.", folder=code_span(result.out), **facts)
     else:
         yield tr("Branch {branch}, run {run}, {time}, cost {cost}.", branch=f"`{result.branch}`", **facts)
