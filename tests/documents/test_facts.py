@@ -122,7 +122,8 @@ def test_what_code_cannot_decide_goes_to_the_reviewer(text):
 
 
 def test_code_and_names_are_not_claims():
-    text = f"L'offre « Cargo Plus » plaît {P2}.\n\n```python\n1 + 1 = 3 [a](b.md)\n```\n\n`[a](b.md)` [haut](#titre)"
+    code = "```python\n1 + 1 = 3 [a](b.md)\n```\n\n`[a](b.md)`"
+    text = f"L'offre « Cargo Plus » plaît {P2}.\n\n{code} [haut](#titre)"
 
     assert check(text) == []
 
