@@ -87,10 +87,9 @@ def measure(title, root, views, address, first=()):
 
 def real_runs():
     """Times the pages that read git as well as journals, and gives the slowest."""
-    with rig() as large, rig() as night:
-        script = f"mkdir new; for n in $(seq {FILES}); do seq $n $((n + 20)) > new/$n.txt; done"
-        (large.folder / "agent").write_text(f"#!/bin/sh\n{script}\n")
-        large.recif([{"name": "all", "goal": "Write them"}])
+    with rig(files=FILES) as large, rig() as night:
+        (large.folder / "agent").write_text('#!/bin/sh\nfor file in src/*/*; do echo more >> "$file"; done\n')
+        large.recif([{"name": "all", "goal": "Edit them all"}])
         print(f"A change of {FILES:,} files")
         stat = ["git", "diff", "--numstat", "main", "--branches=recif/*"]
         show("baseline: git diff --numstat", *command(large.repository, *stat))

@@ -80,8 +80,7 @@ class Dashboard:
 
     @contextmanager
     def watching(self, run: str) -> Iterator[RunFollower]:
-        known = run in self._turns and RunFolder(self.project.root, run).journal.exists()
-        run = run if known else self.project.run(run).run
+        run = run if RunFolder(self.project.root, run).journal.exists() else self.project.run(run).run
         with self._turns[run]:
             yield self._watch(run).refresh()
 

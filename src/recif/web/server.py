@@ -25,14 +25,18 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".
 
 def _files() -> list[Route]:
     """Read once, so that the page stays in step with this server even if Récif is upgraded under it."""
+    files = {
+        f"/static/{file.relative_to(STATIC)}": file for file in STATIC.rglob("*") if file.suffix in _TYPES
+    }
+    # The browser then fetches all modules at once, and not one level of imports after another.
+    modules = {"Link": ", ".join(f"<{path}>; rel=modulepreload" for path in files if path.endswith(".js"))}
     return [
         Route(
-            "/" if file.suffix == ".html" else f"/static/{file.relative_to(STATIC)}",
-            Response(file.read_bytes(), media_type=_TYPES[file.suffix]),
+            "/" if (is_page := file.suffix == ".html") else path,
+            Response(file.read_bytes(), headers=modules if is_page else None, media_type=_TYPES[file.suffix]),
             methods=["GET"],
         )
-        for file in STATIC.rglob("*")
-        if file.suffix in _TYPES
+        for path, file in files.items()
     ]
 
 
