@@ -134,3 +134,15 @@ def test_a_ticket_is_decided_once_and_the_answer_says_what_became_of_it(project,
     assert decide("fact") == "Approved. It is now in memory."
     assert decide("old") == 'Approved. It added no entry. Retired: "Harbours close at night."'
     assert [entry.text for entry in memory.entries()] == ["Tides are stored in metres."]
+
+
+def test_approval_keeps_a_new_wording_even_if_the_rules_let_the_ticket_in_first(project, dashboard):
+    project.commit({"config.py": "PORT = 8080\n"})
+    memory = Memory(project.root)
+    ticket = memory.propose({"text": "The PORT is 8080.", "evidence": ["config.py:1"]}, "assistant")
+    path = f"/tickets/{ticket.id}"
+
+    assert "stands for a secret" in dashboard.post(path, approved=True, wording="Use [masked].")
+    assert "now in memory" in dashboard.post(path, approved=True, wording="The API listens on 8080.")
+
+    assert [(each.text, each.trust) for each in memory.entries()] == [("The API listens on 8080.", "person")]

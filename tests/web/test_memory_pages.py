@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 from support.browser import MARKUP, button
+from support.project import task
 
 from recif.app.memory.facade import Memory
 from recif.app.memory.skills import skills_of
@@ -76,6 +77,7 @@ def test_a_stale_entry_is_found_corrected_and_forgotten(project, dashboard, page
     expect(page.locator("dl")).to_contain_text("PORT = 9090")
 
     page.get_by_label("in your words").fill("The port is 9090.")
+    expect(button(page, "Confirm")).to_have_count(0)
     button(page, "Correct").click()
     expect(page.locator("h3")).to_have_text("The port is 9090.")
     assert "Already superseded" in dashboard.post(f"/memory/entries/{stale.id}/confirm")
@@ -107,3 +109,25 @@ def test_search_matches_a_prefix_outlasts_a_reload_and_has_no_end(project, dashb
     told = page.locator("section > ul > li")
     expect(told.first).to_contain_text("app/__init__.py and *nowhere* else")
     expect(page.locator("summary")).to_contain_text(f"{105 - told.count()} more")
+
+
+def test_what_a_person_said_becomes_a_rule_in_their_own_words(project, dashboard, page):
+    project.script('mark("working"); wait_for("go")')
+    project.run(*project.plan(task("a")), "--detach")
+    project.wait_for("working")
+    dashboard.post("/runs/latest/tell", agent="root", text="Always write dates with their zone")
+    project.script('step == "curate" and sys.exit(1)')
+    project.mark("go")
+    dashboard.ended("delivered")
+    page.goto(dashboard.link)
+    page.get_by_text("Reword it").click()
+    page.get_by_label("In your words").fill("Write dates in UTC.")
+    button(page, "Make it a rule").click()
+    expect(page.get_by_role("status")).to_contain_text("Every agent is told it")
+
+    page.goto(f"{dashboard.link}#/memory/rules")
+    page.get_by_label("A new rule").fill("Never edit generated files.")
+    button(page, "Add").click()
+
+    expect(page.locator("article h3")).to_have_text(["Never edit generated files.", "Write dates in UTC."])
+    assert [entry.always for entry in Memory(project.root).entries()] == [True, True]

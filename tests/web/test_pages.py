@@ -127,7 +127,10 @@ def test_a_phone_shows_every_tab_and_whole_words(project, dashboard, page):
     assert page.get_by_role("cell", name="delivered").first.evaluate(lines) == 1
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
-    for address in ("inbox", "start", "history", "metrics", "memory", f"runs/{run}", f"runs/{run}/change"):
+    project.write({"TODO.md": f"- [ ] Rename {'very_' * 20}long\n"})
+    project.recif("backlog", "TODO.md")
+    sections = "inbox", "start/backlog", "history", "metrics", "memory"
+    for address in (*sections, f"runs/{run}", f"runs/{run}/change"):
         page.goto("about:blank")
         page.goto(f"{dashboard.link}#/{address}")
         page.locator("h1").wait_for()

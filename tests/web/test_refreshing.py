@@ -1,5 +1,7 @@
 """A page that changes never takes the reader's focus, place or words."""
 
+from itertools import cycle
+
 import pytest
 from playwright.sync_api import expect
 from support.browser import button
@@ -29,12 +31,21 @@ WATCH = """field => {
 
 def test_every_page_is_typed_in_for_ten_seconds_while_the_project_changes(project, dashboard, tab):
     memory = Memory(project.root)
-    project.script('name == "slow" and [spend(0.01) or time.sleep(0.5) for _ in range(400)]; write("a.txt")')
+    project.script("""
+        while name == "slow" or goal == "Spend":
+            spend(0.01 if name == "slow" else 2)
+            time.sleep(0.5)
+        write("a.txt")
+    """)
     done = project.run(*project.plan(task("a"))).run
     memory.add("semantic", "Buoys are yellow.")
     for name in ("Harbours", "Boats", "Tides"):
         memory.propose({"text": f"{name} are measured in metres."}, "assistant")
     asking = project.recif("run", *project.plan(task("a")), "--json").run
+    project.recif("approve")
+    project.resume()
+    project.write({"TODO.md": "- [ ] Spend\n"})
+    project.recif("backlog", "TODO.md", "--yes", "--budget-usd", 1, "--max-agents", 1)
     live = project.run(*project.plan(task("slow")), "--detach").run
 
     def on_a_line(page):
@@ -42,24 +53,29 @@ def test_every_page_is_typed_in_for_ten_seconds_while_the_project_changes(projec
         button(page, "Comment on line 1").click()
         return page.get_by_label("Your comment on line 1")
 
+    def in_the_plan(page):
+        page.get_by_text("Edit the plan").click()
+        return page.get_by_label("The plan")
+
     finders = {
         "inbox": lambda page: page.locator("article", has_text="Tides").get_by_role("textbox").last,
         "start": lambda page: page.get_by_label("Goal"),
         "history": lambda page: page.get_by_role("searchbox"),
         "memory": lambda page: page.get_by_role("searchbox"),
         f"memory/entry/{memory.entries()[0].id}": lambda page: page.get_by_role("textbox"),
-        f"runs/{asking}": lambda page: page.get_by_label("A comment"),
+        f"runs/{asking}": in_the_plan,
         f"runs/{asking}/agent/brief/root": lambda page: page.get_by_label("A comment"),
         f"runs/{done}/change": on_a_line,
         f"runs/{live}/agent/messages/root/slow": lambda page: page.get_by_role("textbox"),
     }
     read_only = {
+        "backlogs/backlog": lambda page: page.get_by_label("Dollars in all"),
         "metrics": lambda page: page.get_by_role("link", name="By role"),
         f"runs/{live}": lambda page: page.get_by_role("link", name="slow", exact=True),
     }
     fields = {}
-    for address, find in (finders | read_only).items():
-        (page := tab(viewport={"width": 900, "height": 400})).goto(f"{dashboard.link}#/{address}")
+    for (address, find), width in zip((finders | read_only).items(), cycle([900, 360])):
+        (page := tab(viewport={"width": width, "height": 400})).goto(f"{dashboard.link}#/{address}")
         fields[address] = field = find(page)
         field.clear() if address in finders else field.focus()
         field.evaluate(WATCH)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from recif.app.monitor.follow import RunFollower
@@ -81,6 +82,8 @@ class Branch:
     fit: Fit | None
     """None where there is no work, no checkout or no way to tell."""
     pull: PullState
+    pushed: bool
+    """Whether the pull request has all of the branch."""
     deleted: bool
 
     @property
@@ -125,7 +128,7 @@ class Branch:
             "cost": cost_of([session for each in self.runs for session in each.sessions]),
             "fit": self.fit,
             "round": None if last is result else {"run": last.folder.run, "status": last.status},
-            "pull": link and {**vars(link), "state": self.pull.state, "behind": self.pull.pushed != self.tip},
+            "pull": link and {**vars(link), "state": self.pull.state, "behind": not self.pushed},
         }
 
 
@@ -133,6 +136,7 @@ class Branches:
     def __init__(self, dashboard: Dashboard) -> None:
         self._dashboard, self._project = dashboard, dashboard.project
         self._fits: dict[str, tuple[tuple[str, str], Fit | None]] = {}
+        self._is_ancestor = lru_cache(256)(self._project.repository.is_ancestor)
         self._tips: dict[tuple[str, str, str | None], str] = {}
 
     def _summary(self, run: str) -> Summary:
@@ -175,5 +179,6 @@ class Branches:
         head = now.heads.get(f"refs/heads/{result.charter.branch}")
         tip = head if head == result.head else self._tip(result.charter, result.head, head)
         pull = PullRecord(first.folder).now if first.folder.pull.exists() else PullState()
+        pushed = bool(pull.pushed) and (pull.pushed == tip or self._is_ancestor(tip, pull.pushed))
         fit = self._fit(result.charter, now.commit, tip)
-        return Branch(runs, result, tip, now.commit, now.branch, fit, pull, deleted=not head)
+        return Branch(runs, result, tip, now.commit, now.branch, fit, pull, pushed, deleted=not head)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import Annotated, Literal, cast
 
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import AfterValidator, NonNegativeInt, PositiveInt
 
 from recif.app.options import LimitOptions
 from recif.core.config.schema import Limits
@@ -13,6 +13,7 @@ from recif.core.errors import InputError
 from recif.core.formats.documents import validate
 from recif.core.formats.text import counted, dollars, duration
 from recif.core.model import Document
+from recif.core.secrets.masking import MASK
 from recif.core.session import Usage
 
 
@@ -41,17 +42,38 @@ class Choice(Seen):
     text: str = ""
 
 
+def _own_words(text: str) -> str:
+    if MASK in text:
+        raise InputError(f"The text still holds {MASK}, which stands for a secret.", "Word it without that.")
+    return text
+
+
+OwnWords = Annotated[str, AfterValidator(_own_words)]
+
+
 class TicketChoice(Choice):
+    wording: OwnWords = ""
+    """In place of the ticket's text."""
+    always: bool = False
+    """Whether to make it a standing rule."""
     replaces: list[str] | None = None
     """The entries to retire. By default, those that it contradicts or shares a subject with."""
 
 
+class Confirmation(Seen):
+    always: bool = False
+
+
 class Correction(Seen):
-    text: str
+    text: OwnWords
+
+
+class NewRule(Document):
+    text: OwnWords
 
 
 class EntryQuery(Document):
-    among: Literal["live", "unsettled", "retired"] = "live"
+    among: Literal["live", "rules", "unchecked", "unsettled", "retired"] = "live"
     words: str = ""
     limit: PositiveInt = 100
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,12 +15,18 @@ from recif.memory.records import Ticket, digest
 from recif.memory.store import Audience
 from recif.memory.words import words
 from recif.web import markup
-from recif.web.decisions import Correction, EntryQuery, Outcome, Seen
+from recif.web.decisions import Confirmation, Correction, EntryQuery, NewRule, Outcome, Seen
 from recif.web.encoding import Json
 
 _MOST_FOUND = 100
 _RETIRED, _UNSETTLED = ("superseded", "forgotten"), ("stale", "waiting", "disputed")
-_AMONG = {"live": ("active", *_UNSETTLED), "unsettled": _UNSETTLED, "retired": _RETIRED}
+_AMONG: dict[str, Callable[[Entry], bool]] = {
+    "live": lambda entry: entry.status not in _RETIRED,
+    "rules": lambda entry: entry.status not in _RETIRED and entry.always,
+    "unchecked": lambda entry: entry.status not in _RETIRED and entry.trust == "cited",
+    "unsettled": lambda entry: entry.status in _UNSETTLED,
+    "retired": lambda entry: entry.status in _RETIRED,
+}
 
 
 def _matching(memory: Memory, entries: list[Entry], query: str) -> list[Entry]:
@@ -37,6 +43,13 @@ def _matching(memory: Memory, entries: list[Entry], query: str) -> list[Entry]:
     return [by_id[each] for each in sorted(ranked, key=lambda each: each not in whole)]
 
 
+def _rules(memory: Memory) -> tuple[list[Entry], list[Entry]]:
+    """Gives the standing rules that agents are told, and those for which there is no room."""
+    active = [entry for entry in reversed(memory.entries()) if entry.always]
+    (recalled := recall.Recalled()).take_rules(memory.store, memory.code(), Audience(), memory.settings)
+    return recalled.rules, [entry for entry in active if entry.id not in recalled.ids]
+
+
 def _seen(memory: Memory, entry: Entry) -> str:
     return digest(entry.text, entry.status, *(rival.id for rival in memory.clashes(entry)))
 
@@ -46,7 +59,8 @@ def _replacement(memory: Memory, old: Entry, ticket: Ticket, done: str) -> Outco
     if not (new := memory.why(ticket.id).entry):
         raise InputError(f"Nothing was changed. {ticket.reason}")
     others = [memory.entry(each) for each in new.supersedes if each != old.id]
-    said = [done, "Agents are told it from now on." if new.status == "active" else f"It is {new.status}."]
+    told = "Every agent is told it from now on." if new.always else "Agents are told it from now on."
+    said = [done, told if new.status == "active" else f"It is {new.status}."]
     said += [f'Retired: "{headline(entry.text)}"' for entry in others]
     return Outcome(" ".join(said), new.status != "active", f"/memory/entry/{new.id}")
 
@@ -60,11 +74,12 @@ class Entries:
         memory = Memory(self._root)
         every = memory.entries(everything=True)[::-1]
         found = _matching(memory, every, query.words) if query.words.strip() else every
-        found = [entry for entry in found if entry.status in _AMONG[query.among]]
+        found = [*filter(_AMONG[query.among], found)]
         return {
             "entries": found[: query.limit],
             "total": len(found),
-            "unsettled": sum(entry.status in _UNSETTLED for entry in every),
+            "counts": {name: sum(map(_AMONG[name], every)) for name in ("rules", "unchecked", "unsettled")},
+            "untold": _rules(memory)[1] if query.among == "rules" else [],
             "damaged": memory.damage(),
         }
 
@@ -92,7 +107,8 @@ class Entries:
         """Gives each part's entries, and the active ones of its kind that it has no room for."""
         memory = Memory(self._root)
         active, told = memory.entries(), recall.soul(memory.store, memory.code(), Audience())
-        others = [entry for entry in reversed(active) if entry.id not in {each.id for each in told}]
+        listed = {each.id for each in told}
+        others = [entry for entry in reversed(active) if entry.id not in listed and not entry.always]
         parts = [
             {
                 "title": title,
@@ -101,7 +117,8 @@ class Entries:
             }
             for kind, title in recall.SOUL_TITLES.items()
         ]
-        return {"parts": parts, "text": markup.tree(memory.soul())}
+        rules, asked = _rules(memory)[0], memory.library.asked()
+        return {"parts": parts, "rules": rules, "asked": asked, "text": markup.tree(memory.soul())}
 
     @contextmanager
     def _deciding(self, name: str, decision: Seen) -> Iterator[tuple[Memory, Entry]]:
@@ -112,13 +129,19 @@ class Entries:
             decision.refuse_unless(_seen(memory, entry), "The entry, or what it clashes with, has changed")
             yield memory, entry
 
-    def confirm(self, name: str, decision: Seen) -> Outcome:
+    def confirm(self, name: str, decision: Confirmation) -> Outcome:
         with self._deciding(name, decision) as (memory, entry):
-            return _replacement(memory, entry, memory.confirm(entry.id), "Confirmed.")
+            return _replacement(memory, entry, memory.confirm(entry.id, always=decision.always), "Confirmed.")
 
     def correct(self, name: str, wanted: Correction) -> Outcome:
         with self._deciding(name, wanted) as (memory, entry):
             return _replacement(memory, entry, memory.correct(entry.id, wanted.text), "Corrected.")
+
+    def add_rule(self, rule: NewRule) -> Outcome:
+        ticket = (memory := Memory(self._root)).add("semantic", rule.text, always=True)
+        if not memory.why(ticket.id).entry:
+            raise InputError(f"It was not added. {ticket.reason}")
+        return Outcome("Added. Every agent is told it from now on.")
 
     def forget(self, name: str, decision: Seen) -> Outcome:
         with self._deciding(name, decision) as (memory, entry):

@@ -15,6 +15,8 @@ from recif.memory.skills import Candidate, Skills
 from recif.web.decisions import Choice, Outcome, TicketChoice
 from recif.web.encoding import Json
 
+_AS_A_RULE = "Every agent is told it from now on."
+
 
 def _candidate(skills: Skills, candidate: Candidate) -> Json:
     return {
@@ -42,14 +44,26 @@ def _admission(memory: Memory, ticket: Ticket, shown: list[Entry]) -> Outcome:
     if ticket.kind in CHANGES:
         return Outcome(f"Approved as a candidate {ticket.kind}. Agents get it only once it is promoted.")
     live = memory.live()
-    added = any(entry.ticket == ticket.id for entry in live)
+    added = next((entry for entry in live if entry.ticket == ticket.id), None)
     retired = {entry.id for entry in shown} - {entry.id for entry in live}
-    said = ["Approved.", "It is now in memory." if added else "It added no entry."]
+    if not added:
+        said = ["Approved. It added no entry.", *[ticket.reason] * (ticket.status != "accepted")]
+    elif added.status != "active":
+        said = [f"Approved. It is in memory, but {added.status}, so agents are not told it yet."]
+    else:
+        said = [f"Approved. {_AS_A_RULE if added.always else 'It is now in memory.'}"]
     said += [f'Retired: "{headline(entry.text)}"' for entry in shown if entry.id in retired]
     said += [
         f'Kept beside it: "{headline(entry.text)}"' for entry in shown if added and entry.id not in retired
     ]
     return Outcome(" ".join(said), not (added or retired))
+
+
+def _as_chosen(memory: Memory, ticket: Ticket, choice: TicketChoice) -> Ticket:
+    """Puts the person's word on an entry that the rules let in just before they approved it."""
+    if not (entry := memory.why(ticket.id).entry):
+        return ticket
+    return memory.correct(entry.id, choice.wording or entry.text, always=choice.always)
 
 
 class Learning:
@@ -70,13 +84,15 @@ class Learning:
         return {"tickets": tickets, "skills": candidates, "damaged": []}
 
     def evidence(self) -> Json:
-        """Reads from the code what each waiting ticket cites, and how many entries are unsettled."""
+        """Reads from the code what each queued ticket cites, and counts what else is not settled."""
         try:
             memory = Memory(self._root)
             cited = {ticket.id: memory.citations(ticket) for ticket in memory.queue()}
-            return {"cited": cited, "unsettled": Counter(entry.status for entry in memory.unsettled())}
+            waiting = sum(ticket.status in ("open", "pending") for ticket in memory.tickets())
+            unsettled = Counter(entry.status for entry in memory.unsettled())
+            return {"cited": cited, "held_back": waiting - len(cited), "unsettled": unsettled}
         except RecifError:  # `waiting` says why.
-            return {"cited": {}, "unsettled": {}}
+            return {"cited": {}, "held_back": 0, "unsettled": {}}
 
     def rule_on_skill(self, name: str, choice: Choice) -> Outcome:
         skills = skills_of(Memory(self._root))
@@ -106,6 +122,7 @@ class Learning:
                 memory.settle(ticket.source.run)
                 ticket = memory.ticket(ticket.id)
                 if ticket.status in ("accepted", "duplicate"):
-                    return _admission(memory, ticket, shown)
+                    return _admission(memory, _as_chosen(memory, ticket, choice), shown)
             choice.refuse_unless(_ticket(memory, ticket)["seen"], "What it clashes with has changed")
-            return _admission(memory, memory.approve(ticket.id, choice.replaces), shown)
+            ticket = memory.approve(ticket.id, choice.replaces, always=choice.always, text=choice.wording)
+            return _admission(memory, ticket, shown)

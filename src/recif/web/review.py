@@ -11,6 +11,7 @@ from recif.app.modules import registry
 from recif.app.pulls.commands import open_pull
 from recif.app.run import results, rounds
 from recif.app.run.driver import RunObserver
+from recif.app.run.learned import has_learned
 from recif.app.run.update import round_for
 from recif.core.brief import Remark
 from recif.core.errors import InputError, RecifError
@@ -49,6 +50,7 @@ class Review:
             "my_branch": branch.my_branch,
             "has_earlier_part": old != result.charter.origin,
             "has_remote": self._project.has_checkout and bool(self._project.repository.git("remote")),
+            "brings_memory": has_learned(self._project),
             "out": result.charter.out,
             "limits": str(result.charter.config.limits),
         }

@@ -122,9 +122,10 @@ def routes(dashboard: Dashboard) -> list[Route]:
         _route("/memory/search/{query:path}", entries.search),
         _route("/memory/entries", entries.listing, query=d.EntryQuery),
         _route("/memory/entries/{id}", entries.provenance),
-        _route("/memory/entries/{id}/confirm", entries.confirm, d.Seen),
+        _route("/memory/entries/{id}/confirm", entries.confirm, d.Confirmation),
         _route("/memory/entries/{id}/correct", entries.correct, d.Correction),
         _route("/memory/entries/{id}/forget", entries.forget, d.Seen),
+        _route("/memory/rules", entries.add_rule, d.NewRule),
         _route("/tickets/{id}", learning.rule_on_ticket, d.TicketChoice),
         _route("/skills/{id}", learning.rule_on_skill, d.Choice),
     ]

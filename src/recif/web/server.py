@@ -25,9 +25,8 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".
 
 def _files() -> list[Route]:
     """Read once, so that the page stays in step with this server even if Récif is upgraded under it."""
-    files = {
-        f"/static/{file.relative_to(STATIC)}": file for file in STATIC.rglob("*") if file.suffix in _TYPES
-    }
+    found = (file for file in STATIC.rglob("*") if file.suffix in _TYPES)
+    files = {f"/static/{file.relative_to(STATIC)}": file for file in found}
     # The browser then fetches all modules at once, and not one level of imports after another.
     modules = {"Link": ", ".join(f"<{path}>; rel=modulepreload" for path in files if path.endswith(".js"))}
     return [

@@ -35,9 +35,14 @@ def _has_its_own_way(project: Project, run: str, commit: str) -> bool:
         return False
 
 
+def has_learned(project: Project) -> bool:
+    """Tells whether git tracks the memory, and runs have written beside it."""
+    return any((project.root / LOCAL_MEMORY).glob("*.jsonl"))
+
+
 def with_learned(project: Project, run: str, commit: str) -> str:
     """Gives a commit on top of this one with the memory that it lacks, or the same one if it lacks none."""
-    if not any((project.root / LOCAL_MEMORY).glob("*.jsonl")):
+    if not has_learned(project):
         return commit
     from recif.memory.code import Code
     from recif.memory.store import Store

@@ -81,14 +81,14 @@ export const words = (hint, more = {}, text = "") =>
 export const option = (name, label) => h("label.option", h("input", { type: "checkbox", name }), label);
 
 /** A yes or a no, with a comment. `fields` are sent along. */
-export const ruling = (key, target, { hint, yes = "Approve", barred }, ...fields) =>
+export const ruling = (key, target, { hint, yes = "Approve", no = "Reject", barred }, ...fields) =>
   form(
     key,
     target,
     fields,
     words(hint),
     h("button.primary", { value: "yes", disabled: barred }, yes),
-    h("button", { value: "no", formnovalidate: true }, "Reject"),
+    h("button", { value: "no", formnovalidate: true }, no),
   );
 
 const planEditor = ({ text, edited }) =>

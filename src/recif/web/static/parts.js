@@ -7,7 +7,7 @@ import { number } from "./format.js";
 const TONES = {
   ok: "delivered passed done approved accepted active promoted verified person gain proven applied merged",
   bad: "failed blocked crashed rejected timeout idle capped refused lost regression",
-  warn: "waiting partial exhausted interrupted cancelled flaky stale disputed unverified weak conflicts",
+  warn: "waiting partial exhausted interrupted cancelled flaky stale disputed unverified cited weak conflicts",
   busy: "running starting planning working resolving reviewing checking leading deliberating",
 };
 const toneOf = new Map(

@@ -84,6 +84,9 @@ function taking(change, to) {
       h("p.warn.toned", `It conflicts with ${mine} in ${fit.conflicts.join(", ")}.`),
     canApply && fit.moved && h("p.muted", `${mine} has moved, so applying runs the checks again first.`),
     canApply &&
+      change.brings_memory &&
+      h("p.muted", "Git tracks your memory, so what runs have learned is committed with it."),
+    canApply &&
       form(
         "apply",
         to("apply", { partial: !whole }),
@@ -145,6 +148,14 @@ function followUp(change, to, comments) {
   );
 }
 
+function notYet(change) {
+  const { run, status } = change.round ?? change;
+  return panel(
+    ["Take it", ui.pill(status)],
+    h("p", "Not until ", h("a", { href: ui.runLink(run) }, `run ${run}`), " has ended."),
+  );
+}
+
 function notices(change, run) {
   const { round } = change;
   const link = (id) => h("a", { href: ui.runLink(id) }, `run ${id}`);
@@ -203,7 +214,7 @@ export async function changeTab(run) {
       h(
         ".stack.side",
         evidence(change),
-        !snapshot && change.settled && [taking(change, to), followUp(change, to, comments)],
+        !snapshot && (change.settled ? [taking(change, to), followUp(change, to, comments)] : notYet(change)),
       ),
     ),
   ];

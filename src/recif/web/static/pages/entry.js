@@ -2,7 +2,7 @@
 
 import { confirmed, form, words } from "../actions.js";
 import { get } from "../api.js";
-import { h } from "../dom.js";
+import { h, repaint } from "../dom.js";
 import { moment } from "../format.js";
 import * as ui from "../parts.js";
 
@@ -14,6 +14,16 @@ export const WHY_UNTOLD = {
   forgotten: "It was removed.",
 };
 
+const TRUST = {
+  person: "You wrote or said it.",
+  approved: "You approved it.",
+  verified: "A curator read its evidence, and found that it holds.",
+  cited: "The lines that it cites exist. No one has checked that it is true of them.",
+  reported: "A run's journal says so.",
+  unverified: "Nothing shows that it is true.",
+};
+
+export const trustPill = (trust) => h(`span.pill.${ui.tone(trust)}`, { title: TRUST[trust] }, trust);
 export const when = (time) => !Number.isNaN(Date.parse(time)) && moment(Date.parse(time) / 1000);
 export const entryLink = ({ id, text }, kind = "a") =>
   h(kind, { href: `#/memory/entry/${encodeURIComponent(id)}` }, text);
@@ -27,11 +37,20 @@ export function evidence(claim, cited = claim.evidence.map((each) => ({ cited: e
   return cited.length ? cited.map(citation) : "None was given.";
 }
 
+/** The entry whose text the person has changed. Confirming it then would throw their words away. */
+let edited = null;
+addEventListener("hashchange", () => (edited = null));
+
 function decisionsOn(entry, seen, rivals) {
-  const to = (action) => ({
+  const to = (action, known) => ({
     path: `/memory/entries/${encodeURIComponent(entry.id)}/${action}`,
-    known: { seen },
+    known: { seen, ...known },
   });
+  const isEdited = edited === entry.id;
+  function oninput({ target }) {
+    edited = target.value.trim() === entry.text.trim() ? null : entry.id;
+    repaint();
+  }
   const isVouched = entry.status === "active" && entry.trust === "person";
   return h(
     "section.card.item",
@@ -39,13 +58,21 @@ function decisionsOn(entry, seen, rivals) {
     rivals.length > 0 && h("p.muted", "Confirming or correcting it retires what it clashes with."),
     form(
       "correct",
-      to("correct"),
+      { ...to("correct"), oninput },
       words("The entry, in your words", { required: true }, entry.text),
-      h("button", "Correct"),
+      h(isEdited ? "button.primary" : "button", { disabled: !isEdited }, "Correct"),
     ),
     h(
       ".row.top",
-      !isVouched && form("confirm", to("confirm"), h("button.primary", "Confirm")),
+      !isVouched && !isEdited && form("confirm", to("confirm"), h("button.primary", "Confirm")),
+      !entry.always &&
+        !isEdited &&
+        confirmed(
+          "Make it a rule",
+          "Every agent will be told it, whatever its task.",
+          to("confirm", { always: true }),
+          h("button.primary", "Tell every agent"),
+        ),
       confirmed("Forget", "No agent will be told it again.", to("forget"), h("button.danger", "Forget it")),
     ),
   );
@@ -73,7 +100,7 @@ export async function entryTab(id) {
         "Clashes with": links(rivals),
         Kind: `${subject.kind}, ${subject.scope} scope${subject.always ? ", told to every agent" : ""}`,
         Subject: subject.subject,
-        Trust: ui.pill(subject.trust),
+        Trust: h(".row", trustPill(subject.trust), TRUST[subject.trust]),
         "Proposed by": ticket ? proposer(ticket.source) : entry.source,
         "It quoted": untold && entry.lines.map((lines) => ui.text(lines.quote)),
         Evidence: evidence(subject, trace.cited),

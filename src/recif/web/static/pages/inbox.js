@@ -1,14 +1,14 @@
 // All that waits for a person.
 
-import { question, ruling } from "../actions.js";
+import { option, question, ruling, words } from "../actions.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
 import * as ui from "../parts.js";
-import { patch } from "../text.js";
+import { inline, patch } from "../text.js";
 import { workRow } from "../work.js";
 import { backlogSection } from "./backlog.js";
-import { entryLink, evidence, proposer } from "./entry.js";
+import { entryLink, evidence, proposer, trustPill } from "./entry.js";
 
 const HINT = "Why you reject it (optional)";
 
@@ -29,26 +29,42 @@ function clash(ticket, entry) {
   );
 }
 
+/** The person's own words to a run, which may be a rule for every task. */
+const isTheirs = (each) => each.trust === "person";
+
 function ticket(each, cited) {
-  const shape = ({ approved, text, ...choices }) => ({
+  const shape = ({ approved, text, wording, always, ...choices }) => ({
     approved,
     text,
+    wording: approved && wording && wording.trim() !== each.text.trim() ? wording : "",
+    always,
     replaces: Object.keys(choices).filter((id) => choices[id] === "retire"),
   });
+  const makesEntry = !["deprecation", "skill", "role"].includes(each.kind);
+  const terms = isTheirs(each) ? { yes: "Make it a rule", no: "Only that once" } : {};
   return h(
     "article.card.item",
     { "data-key": each.id },
-    h("header", h("h3.written", each.text), ui.pill(each.trust)),
-    ui.byline(each.kind, `${each.scope} scope`, each.subject, proposer(each.source)),
+    h("header", h("h3.written", each.text), trustPill(each.trust)),
+    isTheirs(each)
+      ? ui.byline(proposer({ ...each.source, agent: "You," }))
+      : ui.byline(each.kind, `${each.scope} scope`, each.subject, proposer(each.source)),
     ui.facts({
-      Evidence: evidence(each, cited),
-      "Why it waits": each.reason || "The curator has not seen it yet.",
+      Evidence: !isTheirs(each) && evidence(each, cited),
+      "Why it waits": each.reason ? h("span", inline(each.reason)) : "The curator has not seen it yet.",
     }),
     ruling(
       each.id,
       { path: `/tickets/${each.id}`, known: { seen: each.seen }, shape },
-      { hint: HINT },
+      { hint: HINT, ...terms },
       each.clashes.map((entry) => clash(each, entry)),
+      makesEntry &&
+        h(
+          "details.editor.worded",
+          h("summary", isTheirs(each) ? "Reword it" : "Reword it, or make it a rule"),
+          words("In your words", { name: "wording" }, each.text),
+          !isTheirs(each) && option("always", "Tell it to every agent"),
+        ),
     ),
   );
 }
@@ -114,6 +130,7 @@ export async function inboxPage() {
   const ready = [...home.backlogs.flatMap((each) => each.tickets), ...home.runs].filter(
     (work) => work.status === "delivered" && !work.dealt_with,
   );
+  const { true: rules = [], false: claims = [] } = Object.groupBy(inbox.tickets, isTheirs);
   const damaged = [...inbox.damaged, ...home.damaged];
   const about = ui.byline(
     waiting > 0 && `${counted(waiting, "decision")} to make`,
@@ -127,7 +144,10 @@ export async function inboxPage() {
       section("Questions from runs", inbox.questions, (asked) => question(asked, true)),
       home.backlogs.map(backlogSection),
       runs(home),
-      section("Memory tickets", inbox.tickets, (each) => ticket(each, home.cited[each.id])),
+      section("Rules to confirm", rules, (each) => ticket(each)),
+      section("Memory tickets", claims, (each) => ticket(each, home.cited[each.id])),
+      home.held_back > 0 &&
+        h("p.muted", `${counted(home.held_back, "weaker ticket")} will come up as these are decided.`),
       unsettled(home.unsettled),
       section("Candidate skills and roles", inbox.skills, skill),
       !waiting &&

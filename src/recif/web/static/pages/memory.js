@@ -1,28 +1,31 @@
 // What the project has learned.
 
+import { form, words } from "../actions.js";
 import { get } from "../api.js";
 import { h, redraw } from "../dom.js";
 import { counted, number } from "../format.js";
 import * as ui from "../parts.js";
-import { entryLink, entryTab, when, WHY_UNTOLD } from "./entry.js";
+import { entryLink, entryTab, trustPill, when, WHY_UNTOLD } from "./entry.js";
 
 const PAGE = 100;
 const LISTS = {
   search: ["Entries", "live", "Memory is empty.", "What runs learn arrives here once it has been reviewed."],
+  rules: ["Rules", "rules", "There is no standing rule.", "Every agent is told a rule, whatever its task."],
+  unchecked: ["Unchecked", "unchecked", "No entry rests on a citation alone."],
   unsettled: ["Needs a look", "unsettled", "No entry is stale, waiting or disputed."],
   retired: ["Retired", "retired", "No entry has been replaced or forgotten."],
 };
 
 // The search box is made anew at each visit, so that it says what the address does.
-let [limit, visit, unsettled] = [PAGE, 0, 0];
+let [limit, visit, counts] = [PAGE, 0, {}];
 addEventListener("hashchange", () => ([limit, visit] = [PAGE, visit + 1]));
 
 function summary(entry) {
-  const marks = [entry.always && ui.tag("always"), entry.status !== "active" && ui.pill(entry.status)];
+  const marks = [entry.always && ui.tag("rule"), entry.status !== "active" && ui.pill(entry.status)];
   return h(
     "article.card.item",
     { "data-key": entry.id },
-    h("header", h("h3.written", entryLink(entry, "a.plain")), h(".row", marks, ui.pill(entry.trust))),
+    h("header", h("h3.written", entryLink(entry)), h(".row", marks, trustPill(entry.trust))),
     ui.byline(
       WHY_UNTOLD[entry.status],
       entry.kind,
@@ -34,11 +37,33 @@ function summary(entry) {
   );
 }
 
-async function list(tab, words) {
+const newRule = () =>
+  form(
+    "rule",
+    { path: "/memory/rules" },
+    words("A new rule, such as: Never edit generated files", { required: true }),
+    h("button.primary", "Add"),
+  );
+
+const untold = (entries) =>
+  entries.length > 0 &&
+  ui.notice(
+    "warn",
+    h("strong", "Agents are not told these rules. Forget some, or raise ", h("code", "rules_tokens"), "."),
+    lines(entries),
+  );
+
+const lines = (entries) =>
+  h(
+    "ul.whole",
+    entries.map((entry) => h("li.written", entryLink(entry, "a.plain"))),
+  );
+
+async function list(tab, query) {
   const [, among, ...nothing] = LISTS[tab];
-  const found = await get(`/memory/entries?${new URLSearchParams({ among, words, limit })}`);
+  const found = await get(`/memory/entries?${new URLSearchParams({ among, words: query, limit })}`);
   const { entries, total } = found;
-  unsettled = found.unsettled;
+  counts = found.counts;
   function oninput(event) {
     history.replaceState(null, "", `#/memory/${tab}/${encodeURIComponent(event.target.value)}`);
     redraw();
@@ -50,15 +75,15 @@ async function list(tab, words) {
     type: "search",
     placeholder: label,
     "aria-label": label,
-    value: words,
+    value: query,
     oninput,
   };
   return [
-    h("input.search", box),
+    tab === "rules" ? [newRule(), untold(found.untold)] : h("input.search", box),
     ui.damage(found.damaged),
     total
       ? ui.byline(counted(total, "entry", "entries"))
-      : ui.empty(...(words ? ["Nothing matches."] : nothing)),
+      : ui.empty(...(query ? ["Nothing matches."] : nothing)),
     entries.map(summary),
     total > entries.length &&
       h("button.more", { onclick }, `Show more: ${number(total - entries.length)} left`),
@@ -66,11 +91,6 @@ async function list(tab, words) {
 }
 
 async function soul() {
-  const lines = (entries) =>
-    h(
-      "ul",
-      entries.map((entry) => h("li.written", entryLink(entry, "a.plain"))),
-    );
   const part = ({ title, told, left_out: rest }) =>
     h(
       "section.card.item",
@@ -83,7 +103,13 @@ async function soul() {
           ui.capped(`soul ${title}`, rest, lines),
         ),
     );
-  return (await get("/memory/soul")).parts.map(part);
+  const { parts, rules, asked } = await get("/memory/soul");
+  const goals = asked.map((goal) => h("li", goal));
+  return [
+    part({ title: "Standing rules", told: rules, left_out: [] }),
+    parts.map(part),
+    goals.length > 0 && h("section.card.item", h("h2", "What you asked for lately"), h("ul", goals)),
+  ];
 }
 
 /** `rest` is an entry's id, or the words searched for. */
@@ -94,7 +120,7 @@ export async function memoryPage(wanted, rest = "") {
   const lists = Object.entries(LISTS).map(([name, [title]]) => [
     `#/memory/${name}`,
     title,
-    name === "unsettled" && tab in LISTS && unsettled,
+    counts[name],
   ]);
   return {
     key: tab === "entry" ? `entry ${text}` : "Memory",
