@@ -13,7 +13,7 @@ from recif.core.prompts import clip
 from recif.memory.code import Code
 from recif.memory.decay import as_it_is_now
 from recif.memory.records import Entry
-from recif.memory.search import EntrySearch
+from recif.memory.search import EntrySearch, Hit
 from recif.memory.store import Audience, Store
 from recif.memory.words import paths_in, terms
 
@@ -21,6 +21,7 @@ _CHORES = terms(
     """
     add allow bug call change check code create default error fail file fix function get give implement keep
     let make new remove run set should show start stop support take test turn update value work write
+    already always even false full given handle instead like many never now same still true without
     ajouter corriger créer erreur fichier fonction modifier supprimer écrire src lib py js txt md
     """
 )
@@ -100,10 +101,15 @@ def _score(entry: Entry, asked: dict[str, float]) -> float:
     )
     shared = [asked[term] * weights[term] for term in asked.keys() & weights.keys()]
     chance = (max(1, len(asked)) / _USUAL_ASKED) ** 0.25 * (max(1, len(said)) / _USUAL_SAID) ** 0.3
-    # However common its words are in this memory, an entry that has half of the text's is about it.
-    topic = asked.keys() - _CHORES
-    covers = bool(topic) and 2 * len(topic & said) >= len(topic)
-    return max(math.fsum(shared) / float(chance), _ENOUGH * covers)
+    return math.fsum(shared) / float(chance)
+
+
+def _scored(hits: Sequence[Hit], asked: dict[str, float]) -> list[tuple[float, Entry]]:
+    scores = [max(_score(hit.entry, asked), 2 * hit.cosine * (hit.cosine >= _NEAR_COSINE)) for hit in hits]
+    if max(scores, default=0) < _ENOUGH and (topic := asked.keys() - _CHORES):
+        # However common its words are in this memory, an entry that has half of the text's is about it.
+        scores = [_ENOUGH * (2 * len(topic & terms(hit.entry.text)) >= len(topic)) for hit in hits]
+    return [(score, hit.entry) for score, hit in zip(scores, hits, strict=True)]
 
 
 def _named(store: Store, ids: Iterable[str]) -> list[Entry]:
@@ -120,13 +126,11 @@ def relevant(need: Need, store: Store, search: EntrySearch, code: Code, audience
         return bool(need.paths and entry.lines) and entry.id not in near
 
     for text in filter(None, [need.goal[:_LONGEST], error]):
-        asked = _rarity(text, store)
         hits = [hit for hit in search.nearest(text, _SEARCHED) if audience.sees(hit.entry)]
         scored = [
-            (max(_score(hit.entry, asked), 2 * hit.cosine * (hit.cosine >= _NEAR_COSINE)), hit.entry)
-            for hit in hits
+            (score * (_ELSEWHERE if is_off(entry) else 1), entry)
+            for score, entry in _scored(hits, _rarity(text, store))
         ]
-        scored = [(score * (_ELSEWHERE if is_off(entry) else 1), entry) for score, entry in scored]
         least = 0.0
         for score, entry in sorted(scored, key=lambda each: each[0], reverse=True)[:_CANDIDATES]:
             if score >= max(least, _ENOUGH):
