@@ -5,7 +5,8 @@
 The entries, goals and labels are in benchmarks/recall/, and are model-labelled. Each checkout must be at the
 commit that its file names, and is left as it is. Standing rules are checked apart, and count for nothing.
 `--prompts DIR` writes what a planner sees for each goal. `--picks FILE` adds its answers: a JSON object
-that has a list of entry names under each prompt's name. It exits 1 if a target is missed.
+that has a list of entry names under each prompt's name. recall/picks.json has a model's answers for the
+goals that are aside, given from those prompts without the labels. It exits 1 if a target is missed.
 """
 
 import argparse

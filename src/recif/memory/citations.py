@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from recif.core.translation import stored
 from recif.memory.decay import best_lines
-from recif.memory.symbols import Span, find_section, find_symbol
+from recif.memory.symbols import Span, find_section, find_symbol, symbol_at
 from recif.memory.words import terms
 
 LINE_NUMBERS = re.compile(
@@ -188,4 +188,5 @@ def excerpt(lines: list[str], place: Place, claim: str, room: int) -> str:
         if (room := room - len(numbered[at]) - 1) < 0 and kept:
             break
         kept.append(at)
-    return "\n".join(numbered[at] for at in sorted(kept))
+    inside = [f"(in {symbol})"] if (symbol := symbol_at(lines, place.span[0])) else []
+    return "\n".join([*inside, *(numbered[at] for at in sorted(kept))])

@@ -21,6 +21,7 @@ JOURNAL = "journal"
 JOURNAL_KINDS = ("decision", "lesson", "error", "outcome", "intent", "open-loop")
 """What happened in a run is for its journal to show. A fact needs more."""
 _COMMAND = re.compile(r"(?i)^(?:check|commande?|cmd|ran|run|\$) ?[: ] ?")
+_SOMEONE = re.compile(r"(?i)(?:^|[ '])(?:user|person(?:ne)?|maintainer|utilisateur|mainteneur)(?: |:|$)")
 _PLACE_IN_CLAIM = re.compile(r"(?<=\w\.)[A-Za-z]\w*(?::L?|#L|,? lines? )\d+(?:-L?\d+)?")
 _SETTING = re.compile(r"(?m)\b(\w+)[\"']? ?[=:] ?(?:[\"']([A-Za-z][\w-]{0,23})[\"']|((?i:true|false))\b)")
 
@@ -150,6 +151,8 @@ def _in_files(claim: str, cited: str, context: EvidenceContext) -> EvidenceCheck
         return replace(_at(claim, place, code), lines=pin(code, place.path, *place.span, context.base))
     if ADDRESS.search(cited):
         return EvidenceCheck(cited, stored("Récif opens no address"))
+    if _SOMEONE.search(cited):
+        return EvidenceCheck(cited, stored("an agent cannot speak for a person"))
     return EvidenceCheck(cited, stored("there is no such file, commit or check in the accepted work"))
 
 

@@ -105,11 +105,22 @@ def _score(entry: Entry, asked: dict[str, float]) -> float:
 
 
 def _scored(hits: Sequence[Hit], asked: dict[str, float]) -> list[tuple[float, Entry]]:
-    scores = [max(_score(hit.entry, asked), 2 * hit.cosine * (hit.cosine >= _NEAR_COSINE)) for hit in hits]
-    if max(scores, default=0) < _ENOUGH and (topic := asked.keys() - _CHORES):
-        # However common its words are in this memory, an entry that has half of the text's is about it.
-        scores = [_ENOUGH * (2 * len(topic & terms(hit.entry.text)) >= len(topic)) for hit in hits]
-    return [(score, hit.entry) for score, hit in zip(scores, hits, strict=True)]
+    topic = asked.keys() - _CHORES
+    shared = [len(topic & terms(hit.entry.text)) for hit in hits]
+    # However common its words are in this memory, an entry is about a text if it has half of them, and
+    # no other has more.
+    enough = max(1, len(topic) / 2, *shared)
+    return [
+        (
+            max(
+                _score(hit.entry, asked),
+                2 * hit.cosine * (hit.cosine >= _NEAR_COSINE),
+                _ENOUGH * (count >= enough),
+            ),
+            hit.entry,
+        )
+        for hit, count in zip(hits, shared, strict=True)
+    ]
 
 
 def _named(store: Store, ids: Iterable[str]) -> list[Entry]:
