@@ -186,3 +186,15 @@ def test_a_run_that_handed_nothing_over_names_no_result(empty_folder):
     report = empty_folder.recif("report").out
     assert (done.code, "Result " in done.out, "Result in" in report) == (1, False, False)
     assert "Nothing was written to" in report
+
+
+@pytest.mark.parametrize(("months", "widths"), [(0, [1]), (3, [4]), (12, [7, 7])])
+def test_a_table_too_wide_for_a_page_is_cut_and_loses_no_cell(tmp_path, months, widths):
+    amounts = [f"-142 {100 + month}" for month in range(months)]
+    rows = ["Poste", *map(str, range(months))], ["-"] * (months + 1), ["Encaissements", *amounts]
+
+    tables = Layout("\n".join(f"|{'|'.join(row)}|" for row in rows), tmp_path / "a.md", tmp_path).blocks
+
+    cells = [[cell.words.replace("\xa0", " ") for cell in table.children[1].children] for table in tables]
+    assert [(row[0], len(row)) for row in cells] == [("Encaissements", width) for width in widths]
+    assert [cell for row in cells for cell in row[1:]] == amounts

@@ -53,9 +53,14 @@ class _Writer:
         styles["Quote"].paragraph_format.left_indent = _INDENT
         link = styles.add_style("Hyperlink", WD_STYLE_TYPE.CHARACTER)
         link.font.color.rgb, link.font.underline = _LINK, True
-        cell = styles.add_style("Table Text", WD_STYLE_TYPE.PARAGRAPH)
-        cell.base_style, cell.font.size = styles["Normal"], Pt(10)
-        cell.paragraph_format.space_before = cell.paragraph_format.space_after = Pt(3)
+
+    def _cell_style(self, size: int) -> str:
+        styles, name = self.document.styles, "Table Text" if size == 10 else f"Table Text {size}"
+        if name not in styles:
+            cell = styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+            cell.base_style, cell.font.size = styles["Normal"], Pt(size)
+            cell.paragraph_format.space_before = cell.paragraph_format.space_after = Pt(3)
+        return str(styles[name].style_id)
 
     def _set_page(self) -> None:
         page = self.document.sections[0]
@@ -107,7 +112,7 @@ class _Writer:
 
     def _table(self, node: Node) -> None:
         table = self.document.add_table(0, len(node.widths), "Table Grid")
-        table.autofit, style = False, self.document.styles["Table Text"].style_id
+        table.autofit, style = False, self._cell_style(node.number or 10)
         for column, width in zip(table.columns, node.widths, strict=True):
             column.width = Emu(_WIDTH * width // sum(node.widths))
         for place, cells in enumerate(node.children):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -31,8 +32,8 @@ _UNSEEN = ("front_matter", "footnote_block", "footnote_anchor")
 _BOUND = re.compile(r"(?<=\d) (?=\d{3}\b|[%€$£]|[kM]d?€)|(?<=«) | (?=[»:;?!](?!\w))|(?<=\bp\.) (?=\d)")
 """The spaces that a line must not break at."""
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg")
-_LINE = 90
-"""The characters that fit across a page, in a table's type."""
+_LINE, _WIDEST = 90, 112
+"""The characters of a table that fit across a page, in type of 10 points and of 8."""
 _BOXES = {"[ ] ": "☐ ", "[x] ": "☑ "}
 
 
@@ -44,7 +45,7 @@ class Node:
     target: str = ""
     """A link's address, or a picture's path from the top of the result."""
     number: int | None = None
-    """A heading's level, a numbered list's start, or a footnote's own."""
+    """A heading's level, a numbered list's start, a footnote's own, or the size of a table's type."""
     align: str = "left"
     widths: list[int] = field(default_factory=list)
     """Those that a table's columns need, in characters."""
@@ -85,6 +86,20 @@ def _fit(table: Node) -> None:
         side = "right" if values and all(map(NUMBERS.fullmatch, values)) else "left"
         for cell in cells:
             cell.align = cell.align or side
+
+
+def _across_a_page(table: Node) -> Iterator[Node]:
+    """Cuts a table that is too wide, such as twelve months, into even parts. Each has the first column."""
+    first, *others = table.widths
+    parts = math.ceil(sum(others) / (_WIDEST - first)) if sum(table.widths) > _WIDEST else 1
+    step = math.ceil(len(others) / parts) or 1
+    size = max(min(10 * _LINE // (first + sum(others[:step])), 10), 7)
+    for start in range(1, max(len(table.widths), 2), step):
+        rows = [
+            Node(row.kind, row.children[:1] + row.children[start : start + step]) for row in table.children
+        ]
+        widths = [first, *table.widths[start : start + step]]
+        yield Node("table", rows, widths=widths, number=size)
 
 
 def _tick(item: Node) -> None:
@@ -132,6 +147,8 @@ class Layout:
             yield self._picture(node)
         elif node.type == "footnote_ref":
             yield self._footnote(node.meta["id"])
+        elif node.type == "table":
+            yield from _across_a_page(self._element(node))
         elif node.type not in _UNSEEN:
             yield self._element(node)
 

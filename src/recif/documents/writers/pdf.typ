@@ -48,8 +48,7 @@
   }
   else if kind == "table" {
     let cells(row) = row.children.map(cell => table.cell(align: sides.at(cell.align), [#all(cell.children)]))
-    let needed = node.widths.sum()
-    set text(size: calc.clamp(900 / needed, 6, 10) * 1pt, number-width: "tabular")
+    set text(size: node.number * 1pt, number-width: "tabular")
     show table.cell.where(y: 0): set text(weight: "bold")
     table(
       columns: node.widths.map(width => width * 1fr),
