@@ -36,6 +36,12 @@ def imported(tmp_path):
             True,
             "github/*, vscodeAPI",
         ),
+        (
+            "tools: [read_file, replace_string_in_file, create_file, run_in_terminal]",
+            "Read Edit Write Bash",
+            True,
+            "",
+        ),
         ("tools: [read, shell, 'azure-mcp/edit']", "Read Bash", False, "it is read-only"),
         ("tools: Read, Edit, Write", "Read Edit Write", True, "it may also: run commands"),
         (
@@ -135,6 +141,7 @@ def test_a_page_about_the_project_is_no_role(imported, folder, home):
     ]
     headed = [
         "tests/fixtures/a/agents/x.md",
+        "e2e/agents/x.md",
         "tests/skills/x/SKILL.md",
         ".github/workflows/x.md",
         "docs/ja/agents/x.md",

@@ -21,6 +21,7 @@ _ENDINGS: dict[str, Kind] = {
     ".mdc": "rule",
 }
 _TESTS = {"test", "tests", "__tests__", "fixtures", "__fixtures__", "testdata", "test-data", "test-fixtures"}
+_TESTS |= {"e2e", "__mocks__", "__snapshots__"}
 _OF_COPILOT = {
     "agents",
     "chatmodes",

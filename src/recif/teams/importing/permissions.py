@@ -15,17 +15,18 @@ _USUAL = list(dict.fromkeys(GEMINI_TOOLS.values()))
 _WRITING = {"Write", "Edit", "MultiEdit", "NotebookEdit"}
 _WEB = {"WebSearch", "WebFetch"}
 _OTHER_NAMES = {
-    "Read": "read view readfile problems changes",
-    "Read Glob Grep": "search codebase",
-    "Glob": "glob list ls filesearch findtestfiles listdirectory",
+    "Read": "read view readfile problems changes get_errors get_changed_files",
+    "Read Glob Grep": "search codebase semantic_search",
+    "Glob": "glob list ls filesearch findtestfiles listdirectory file_search list_dir",
     "Grep": "grep usages searchresults textsearch search_file_content",
-    "Edit Write": "edit editfiles",
-    "Edit": "patch multiedit",
-    "Write": "write create createfile createdirectory",
+    "Edit Write": "edit editfiles apply_patch str_replace_editor insert_edit_into_file",
+    "Edit": "patch multiedit replace_string_in_file multi_replace_string_in_file",
+    "Write": "write create createfile createdirectory create_file create_directory",
     "NotebookEdit": "editnotebook",
-    "Bash": "bash execute shell powershell terminal terminalcommand runcommands runinterminal",
+    "Bash": "bash execute shell powershell terminal terminalcommand runcommands runinterminal "
+    "run_in_terminal",
     "WebSearch WebFetch": "web",
-    "WebFetch": "fetch webfetch",
+    "WebFetch": "fetch webfetch fetch_webpage",
     "WebSearch": "websearch web_search",
     "Agent": "agent task custom-agent runsubagent",
     "TodoWrite": "todo todos todowrite",
