@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import platformdirs
-
 OWN_FOLDER = ".recif"
 """At the top of a project, as are the paths below."""
 CONFIG = f"{OWN_FOLDER}/config.toml"
@@ -20,6 +18,8 @@ TEAMS = f"{OWN_FOLDER}/teams"
 
 def state_home() -> Path:
     """The folder of caches, and of what a run keeps outside its project."""
+    import platformdirs  # Here, since `--help` needs this module's names and none of its folders.
+
     chosen = os.environ.get("RECIF_HOME")
     return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_state_path("recif")
 
@@ -35,4 +35,6 @@ def worktrees_home() -> Path:
 
 def config_home() -> Path:
     """The folder of the user's own defaults."""
+    import platformdirs
+
     return platformdirs.user_config_path("recif")
