@@ -25,7 +25,7 @@ test: setup lint  ## Everything.
 	$(BIN)/pytest -q -n 3 --dist worksteal --durations 10
 
 bench: setup  ## Every measured figure. See docs/benchmarks.md.
-	for benchmark in overhead isolation scale backlog context results views sharing leaks memory_curation memory_search peer; do \
+	for benchmark in overhead isolation scale backlog context results views documents sharing leaks memory_curation memory_search peer; do \
 		$(BIN)/python benchmarks/$$benchmark.py; \
 	done
 

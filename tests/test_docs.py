@@ -11,6 +11,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from support import documents
 from support.project import eventually, task
 
 from recif.core.config.schema import Config
@@ -134,6 +135,15 @@ def test_the_opening_on_projects(project):
     project.commit(python | {"package.json": scripts, "package-lock.json": "{}"})
 
     follow_opening(project, "projects")
+
+
+def test_the_opening_on_documents(empty_folder):
+    documents.put(empty_folder.root / "sources", {"survey.pdf": documents.pdf([["412 shops"]])})
+    empty_folder.script("""
+        if step == "work": write("study.md", "412 shops ([survey](.recif/context/sources/survey.pdf)).")
+    """)
+
+    follow_opening(empty_folder, "documents")
 
 
 def test_the_opening_on_modules(project):
