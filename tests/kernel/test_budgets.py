@@ -140,3 +140,11 @@ def test_a_little_is_kept_back_to_adjourn(project):
     )
 
     assert (result.status, project.steps) == ("exhausted", ["root/a work", "root farewell"])
+
+
+def test_a_time_limit_may_have_units(project):
+    def limits(time):
+        return project.recif("run", "Goal", "--dry-run", "--max-time", time)
+
+    assert ["1 h 30 min" in limits(time).out for time in ("5400", "90m", "1.5H", "1 h 30 min")] == [True] * 4
+    assert ["such as 90m" in limits(time).err for time in ("soon", "1h30", "1.2.3h")] == [True] * 3

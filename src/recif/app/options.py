@@ -34,7 +34,7 @@ class LimitOptions(TypedDict, total=False):
     max_depth: Annotated[int | None, Setting("Levels of agents (3).", "N")]
     budget_usd: Annotated[float | None, Setting("Dollars in all (20).", "X")]
     max_tokens: Annotated[int | None, Setting("Tokens in all, less cached reads (4 million).", "N")]
-    max_time: Annotated[float | None, Setting("Seconds of work (7200).", "SECONDS")]
+    max_time: Annotated[float | None, Setting("Time of work, in seconds or as 90m or 8h (2h).", "TIME")]
 
 
 class Options(LimitOptions, total=False):

@@ -1,27 +1,36 @@
 """The arguments and flags that several commands share."""
 
+import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from inspect import Parameter, Signature, signature
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import typer
 
-from recif.app.options import FLAGS, LimitOptions, Options
+from recif.app.options import FLAGS, LimitOptions, Options, listed
 from recif.cli import completion
+from recif.core.formats.text import seconds_in
 
 F = TypeVar("F", bound=Callable[..., None])
 LIMITS = list(LimitOptions.__annotations__)
 
 
-def flag(name: str, text: str, metavar: str | None = None) -> Any:
-    return typer.Option(name, help=text, metavar=metavar, show_default=False)
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        return seconds_in(text) if re.fullmatch(r"(?i)([\d.]+ ?(d|h|min|m|s) ?)+", text) else float(text)
+    raise typer.BadParameter("Give seconds, or a time such as 90m or 8h.")
+
+
+def flag(name: str | Sequence[str], text: str, metavar: str | None = None) -> Any:
+    parser = _seconds if metavar == "TIME" else None
+    return typer.Option(*listed(name), help=text, metavar=metavar, show_default=False, parser=parser)
 
 
 def option(name: str) -> Any:
     """Makes the flag of one of a run's options."""
     declared = FLAGS[name]
-    names = declared.names or [f"--{name.replace('_', '-')}"]
-    return typer.Option(*names, help=declared.help, metavar=declared.metavar, show_default=False)
+    return flag(declared.names or f"--{name.replace('_', '-')}", declared.help, declared.metavar)
 
 
 def _parameter(name: str) -> Parameter:

@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 
+from recif.core.formats.text import seconds_in
 from recif.core.session import Ending, Failure
 
 ADD_CREDIT = "Add credit to the account, or name a `fallback` runtime in the configuration."
@@ -33,7 +34,6 @@ _STATUSES: dict[Failure, str] = {
     "overloaded": r"408|429|5\d\d",
 }
 _DELAY = re.compile(r"(?:reset|retry|again) (?:after|in) ((?:[\d.]+ ?[dhms][a-z]*[ ,]*)+)", re.IGNORECASE)
-_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _LOCAL_TIME = re.compile(r"again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)")
 _UTC_TIME = re.compile(r"(\d{4}-\d\d-\d\d) (?:at )?(\d\d:\d\d)(?::\d\d)? UTC")
 
@@ -70,8 +70,7 @@ def reset_time(message: str) -> float | None:
     """When a limit lifts, from "reset after 2h5m", "again at 3:40 PM" or "on 2027-01-01 at 00:00 UTC"."""
     with suppress(ValueError):
         if delay := _DELAY.search(message):
-            parts = re.findall(r"([\d.]+) ?(ms|[dhms])", delay[1].lower())
-            return time.time() + sum(float(count) * _SECONDS[unit] for count, unit in parts)
+            return time.time() + seconds_in(delay[1])
         if moment := _UTC_TIME.search(message):
             return datetime.fromisoformat("T".join(moment.groups())).replace(tzinfo=UTC).timestamp()
         if moment := _LOCAL_TIME.search(message):

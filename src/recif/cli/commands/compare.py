@@ -36,7 +36,7 @@ def compare(
     repeat: Annotated[int, flag("--repeat", "Attempts at each task under each of them (3).", "N")] = 3,
     budget_usd: Annotated[float | None, flag("--budget-usd", "Dollars for each attempt.", "X")] = None,
     max_tokens: Annotated[int | None, flag("--max-tokens", "Tokens for each attempt.", "N")] = None,
-    max_time: Annotated[float | None, flag("--max-time", "Seconds for each attempt.", "SECONDS")] = None,
+    max_time: Annotated[float | None, flag("--max-time", "Time for each attempt.", "TIME")] = None,
     runtime: flags.Runtime = None,
     model: flags.Model = None,
     quality: flags.Quality = None,

@@ -68,6 +68,14 @@ def duration(seconds: float) -> str:
     return " ".join(part for part in parts if not part.startswith("0 "))
 
 
+def seconds_in(text: str) -> float:
+    """Reads a duration, such as `2h5m` or `30 seconds`."""
+    units = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
+    return sum(
+        float(count) * units[unit] for count, unit in re.findall(r"([\d.]+) ?(ms|[dhms])", text.lower())
+    )
+
+
 def dollars(amount: float) -> str:
     if 0 < amount < 0.01:
         return stored("${amount:.4f}", amount=amount)
