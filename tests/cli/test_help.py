@@ -12,3 +12,9 @@ def test_help_opens_with_a_first_day_and_gives_every_command_a_job():
     assert list(sections)[:2] == ["Options", "Start here"]
     assert re.findall(r"(?m)^  (\w+)", sections["Start here"]) == ["demo", "doctor", "run", "diff", "apply"]
     assert "Other" not in sections, "Add the new command to a job in cli/main.py."
+
+
+def test_the_help_that_builds_no_flags_is_the_same():
+    quick, whole = (CliRunner().invoke(application(first), ["--help"]).output for first in ("--help", ""))
+
+    assert quick == whole

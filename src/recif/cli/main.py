@@ -6,6 +6,8 @@ import atexit
 import gc
 import io
 import sys
+from copy import copy
+from functools import wraps
 from importlib import import_module
 from itertools import pairwise
 from typing import Annotated, Any, NoReturn
@@ -69,6 +71,20 @@ def _root(
     run.start(*interview(), json=False)
 
 
+def _names_only(group: typer.Typer) -> typer.Typer:
+    """Copies a group without its commands' flags, which `--help` would build and never show."""
+    light = copy(group)
+    light.registered_commands = [copy(each) for each in group.registered_commands]
+    light.registered_groups = [copy(each) for each in group.registered_groups]
+    for command in light.registered_commands:
+        assert command.callback
+        command.callback = wraps(command.callback, ("__name__", "__doc__"), ())(lambda: None)
+        del command.callback.__wrapped__
+    for inner in light.registered_groups:
+        inner.typer_instance = inner.typer_instance and _names_only(inner.typer_instance)
+    return light
+
+
 def application(command: str = "") -> typer.Typer:
     """Builds the commands. That takes a tenth of a small run, so those that start one skip the others."""
     app = typer.Typer(
@@ -79,7 +95,8 @@ def application(command: str = "") -> typer.Typer:
     )
     app.callback(invoke_without_command=True)(_root)
     for group in _GROUPS[:1] if command in ("run", "resume") else _GROUPS:
-        app.add_typer(import_module(f"recif.cli.commands.{group}").app)
+        commands = import_module(f"recif.cli.commands.{group}").app
+        app.add_typer(_names_only(commands) if command in ("--help", "-h") else commands)
     return app
 
 
