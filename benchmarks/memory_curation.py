@@ -2,9 +2,9 @@
 
     .venv/bin/python benchmarks/memory_curation.py [--pairs FILE]
 
-The tickets are made from model-written templates, and model-labelled. No model is called: whatever would go
-to one waits, and is counted. FILE has a JSON object a line, with `a`, `b` and a `label` of duplicate,
-contradiction or related. It exits 1 if a target is missed.
+The tickets are made from model-written templates, and model-labelled. No model is called: what the rules let
+in is active as `cited`, and the rest of what a curator would judge waits. FILE has a JSON object a line,
+with `a`, `b` and a `label` of duplicate, contradiction or related. It exits 1 if a target is missed.
 """
 
 import argparse
@@ -126,10 +126,10 @@ def mixed(folder):
         labels[memory.file([proposal], source)[0].id] = label
     memory.settle()
     active = Counter(labels[entry.ticket] for entry in memory.entries())
-    waiting = Counter(labels[ticket.id] for ticket in memory.queue())
+    held = Counter(labels[ticket.id] for ticket in memory.tickets() if ticket.status == "pending")
     print(f"{len(tickets):,} tickets{'filed':>9}{'active':>8}{'waiting':>9}")
     for label, count in Counter(label for label, _ in tickets).most_common():
-        print(f"  {label:15}{count:5}{active[label]:8}{waiting[label]:9}")
+        print(f"  {label:15}{count:5}{active[label]:8}{held[label]:9}")
     written = "".join(file.read_text() for file in memory.store.folder.rglob("*") if file.is_file())
     leaked = sum(
         proposal.text.split()[-2] in written
@@ -140,8 +140,12 @@ def mixed(folder):
     return memory, not leaked and active.total() == active["good"] >= 0.95 * len(SERVICES) * len(SETTINGS)
 
 
+def waiting(memory):
+    return sum(ticket.status == "pending" for ticket in memory.tickets())
+
+
 def echoes(memory):
-    before, repeated = (len(memory.entries(everything=True)), len(memory.queue())), 0
+    before, repeated = (len(memory.entries(everything=True)), waiting(memory)), 0
     for number in range(100):
         _, ids = memory.briefing(
             f"Tune {SERVICES[number % len(SERVICES)]} {SETTINGS[number % 7][1]}", Audience()
@@ -153,7 +157,7 @@ def echoes(memory):
         ]
         repeated += len(memory.file(said, Source(agent="root", run=f"echo-{number}")))
         memory.settle(f"echo-{number}")
-    added = len(memory.entries(everything=True)) - before[0], len(memory.queue()) - before[1]
+    added = len(memory.entries(everything=True)) - before[0], waiting(memory) - before[1]
     print(f"100 runs repeated {repeated} recalled entries: {added[0]} added, {added[1]} queued")
     return repeated >= 100 and added == (0, 0)
 
@@ -164,20 +168,25 @@ def pairs(file, folder):
     for number, pair in enumerate(map(json.loads, file.read_text().splitlines())):
         memory = project(folder / f"pair-{number}", {"a.md": [pair["a"]], "b.md": [pair["b"]]})
         source = Source(agent="root", run="run")
-        _, second = memory.file(
-            [Proposal(text=pair[side], evidence=[f"{side}.md:1"]) for side in "ab"], source
-        )
-        cases = memory.settle()
-        status, active = memory.ticket(second.id).status, {entry.text for entry in memory.entries()}
-        outcomes[pair["label"], "shortlisted" if cases else status] += 1
-        safe &= pair["a"] in active and status in ("accepted", "pending")
+        memory.add("fact", pair["a"], evidence=["a.md:1"])
+        (second,) = memory.file([Proposal(text=pair["b"], evidence=["b.md:1"])], source)
+        shown = [each.id for case in memory.settle(wait=True) for each in (*case.neighbours, *case.related)]
+        outcomes[pair["label"], "shown together" if shown else "not shown"] += 1
         # The verdict is scripted from the label. A contradiction must then wait, and a related fact get in.
-        label = {"contradiction": "conflict", "related": "new"}.get(pair["label"], "duplicate")
-        memory.hear(cases, [Verdict(ticket=second.id, supported=True, label=label)])
+        label = (
+            {"contradiction": "conflict", "related": "new"}.get(pair["label"], "duplicate")
+            if shown
+            else "new"
+        )
+        verdict = Verdict(ticket=second.id, supported=True, label=label, entries=shown)
+        memory.hear(memory.settle(wait=True), [verdict])
         expected = {"conflict": "pending", "new": "accepted", "duplicate": "duplicate"}[label]
-        safe &= not cases or memory.ticket(second.id).status in (expected, "pending")
+        kept = pair["a"] in {entry.text for entry in memory.entries()}
+        if not (kept and memory.ticket(second.id).status in (expected, "pending")):
+            safe = False
+            print(f"  Lost: {pair['b']} {memory.ticket(second.id).reason}")
     for (label, outcome), count in sorted(outcomes.items()):
-        print(f"  {label:14}{outcome:12}{count:3}")
+        print(f"  {label:14}{outcome:15}{count:3}")
     print(f"Pairs: {'none' if safe else 'SOME'} merged or lost")
     return safe
 

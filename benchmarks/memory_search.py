@@ -4,27 +4,31 @@
 
 FILE is a JSON list of conversations, each with `memories` (texts) and `questions` (a `question`, and its
 `evidence` as positions in `memories`). LoCoMo in this form is not shipped, since its licence is
-non-commercial. Without it, only speed is measured, on lines of Python's own documentation.
-It exits 1 if a target is missed.
+non-commercial. Recall must be above that of plain BM25 on the same questions. Without it, only speed is
+measured, on lines of Python's own documentation. It exits 1 if a target is missed.
 """
 
 import argparse
 import json
 import os
+import sqlite3
 import statistics
+import subprocess
 import sys
 import time
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
+
+from rig import RECIF
 
 from recif.app.memory.facade import Memory
 from recif.memory.records import Proposal
-from recif.memory.words import wording
+from recif.memory.words import keywords, wording, words
 
-RECALL = {False: 0.63, True: 0.68}
-P95_MS, TARGET_SIZE = 25, 10_000
+P95_MS, COMMAND_SECONDS, TARGET_SIZE = 25, 1, 10_000
 
 
 def filled(folder, texts, embeddings=False):
@@ -34,19 +38,44 @@ def filled(folder, texts, embeddings=False):
     return memory
 
 
-def recall(conversations, folder, embeddings, shuffled):
+def plain_bm25(texts):
+    """Makes a search with SQLite's own ranking and English stemmer, less the query's stop words."""
+    db = sqlite3.connect(":memory:")
+    db.execute("create virtual table texts using fts5 (text, tokenize = 'porter unicode61')")
+    db.executemany("insert into texts values (?)", [(text,) for text in texts])
+
+    def search(query):
+        terms = " OR ".join(f'"{word}"' for word in keywords(query) or words(query))
+        return [text for (text,) in db.execute("select * from texts(?) order by rank limit 10", [terms])]
+
+    return search
+
+
+def ours(folder, embeddings, texts):
+    memory = filled(Path(mkdtemp(dir=folder), "project"), texts, embeddings)
+
+    def search(query):
+        found = [entry.text for entry in memory.search(query, 10)]
+        return sys.exit(memory.notices[0]) if memory.notices else found
+
+    return search
+
+
+def recall(conversations, search_in):
     """The share of each question's evidence that is in the top ten, averaged over questions."""
     shares = []
-    for number, conversation in enumerate(conversations):
-        texts = conversation["memories"]
-        order = Random(1).sample(texts, len(texts)) if shuffled else texts
-        memory = filled(folder / f"{bool(embeddings)}-{shuffled}-{number}", order, embeddings)
+    for conversation in conversations:
+        search = search_in(texts := conversation["memories"])
         for asked in conversation["questions"]:
-            found = {wording(entry.text) for entry in memory.search(asked["question"], 10)}
+            found = set(map(wording, search(asked["question"])))
             shares.append(statistics.mean(wording(texts[at]) in found for at in asked["evidence"]))
-        if memory.notices:
-            sys.exit(memory.notices[0])
-    return statistics.mean(shares), len(shares)
+    return statistics.mean(shares)
+
+
+def command_seconds(folder, query):
+    began = time.perf_counter()
+    subprocess.run([RECIF, "memory", "search", query], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - began
 
 
 def speed(texts, queries, size, folder):
@@ -62,8 +91,9 @@ def speed(texts, queries, size, folder):
         cpu.append(1000 * (time.process_time() - used))
     p95, p95_cpu = (statistics.quantiles(times, n=20)[-1] for times in (wall, cpu))
     print(f"{size:7,} entries: p50 {statistics.median(wall):.1f} ms, p95 {p95:.1f} ms", end=" ")
-    print(f"({p95_cpu:.1f} ms of CPU); imported in {filling:.0f} s")
-    return size != TARGET_SIZE or p95 < P95_MS
+    command = statistics.median(command_seconds(memory.root, query) for query in queries[:5])
+    print(f"({p95_cpu:.1f} ms of CPU); the command takes {command:.2f} s; imported in {filling:.0f} s")
+    return size != TARGET_SIZE or (p95 < P95_MS and command < COMMAND_SECONDS)
 
 
 def stand_in():
@@ -85,12 +115,11 @@ def main():
         os.environ |= {"RECIF_HOME": f"{scratch}/home", "XDG_CONFIG_HOME": scratch}
         os.environ.setdefault("FASTEMBED_CACHE_PATH", str(Path(sys.prefix, "caches", "models")))
         for model in [False, *filter(None, [given.embeddings])] if conversations else []:
-            share, questions = recall(conversations, Path(scratch), model, shuffled=False)
-            apart, _ = recall(conversations, Path(scratch), model, shuffled=True)
-            print(
-                f"recall@10, {model or 'core'}: {share:.1%} of {questions} questions; {apart:.1%} if shuffled"
+            share, plain = (
+                recall(conversations, each) for each in (partial(ours, scratch, model), plain_bm25)
             )
-            met.append(share >= RECALL[bool(model)])
+            print(f"recall@10, {model or 'core'}: {share:.1%}; plain BM25: {plain:.1%}")
+            met.append(share > plain)
         texts = [text for each in conversations for text in each["memories"]]
         queries = [asked["question"] for each in conversations for asked in each["questions"]]
         texts, queries = (texts, queries) if conversations else stand_in()

@@ -324,3 +324,19 @@ def test_repeating_a_person_s_words_does_not_make_them_the_agent_s(memory):
 
 def test_not_even_a_person_files_a_skill_without_a_name(memory):
     assert memory.add("skill", "Read the logs first.").status == "rejected"
+
+
+def test_the_curator_may_find_a_conflict_with_an_entry_in_quite_other_words(shop, memory):
+    shop.commit({"ops.md": "Nightly jobs skip the database backup on public holidays.\n"})
+    memory.add("fact", "We snapshot each database every single day, all year round.")
+    claim = {"text": "Nightly jobs skip the database backup on public holidays.", "evidence": ["ops.md:1"]}
+    ticket = memory.propose(claim, IN_A_RUN)
+    (case,) = memory.settle(wait=True)
+    assert (case.neighbours, "all year round" in question([case])) == ([], True)
+    memory.hear(
+        [case], [Verdict(ticket=ticket.id, supported=True, label="conflict", entries=[case.related[0].id])]
+    )
+    assert (memory.ticket(ticket.id).status, memory.replaced_by(memory.queue()[0])) == (
+        "pending",
+        memory.entries(),
+    )

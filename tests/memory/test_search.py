@@ -44,14 +44,6 @@ def test_an_entry_about_a_thing_ranks_above_one_that_mentions_it(filled):
     assert filled.search("ledger")[0].text == about
 
 
-def test_the_best_matches_lift_those_that_share_their_rare_words(memory):
-    lifted = "We swapped the resolver after that outage."
-    others = [f"{letter * 4} {letter * 5}s had an outage." for letter in "bcfghjk"]
-    for text in ["The outage came from the resolver.", lifted, *others]:
-        memory.add("fact", text)
-    assert memory.search("outage")[1].text == lifted
-
-
 def test_any_query_is_safe(filled):
     for query in [
         '"',

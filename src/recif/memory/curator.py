@@ -136,7 +136,8 @@ class Curator:
                     # Those before it may be entries by the time that its own verdict is applied.
                     earlier = [each.draft for each in cases[-200:] if are_near(case.draft, each.draft)]
                     near = {entry.id: entry for entry in (*case.neighbours, *earlier[-5:])}
-                    cases.append(replace(case, neighbours=list(near.values())))
+                    others = [entry for entry in case.related if entry.id not in near]
+                    cases.append(replace(case, neighbours=list(near.values()), related=others))
                 if not (case and wait):
                     yield ticket, ruling
 

@@ -12,7 +12,7 @@ from recif.memory.search import EntrySearch
 from recif.memory.store import Audience, Store
 from recif.memory.words import figures_differ, is_french, keywords, root, spelled_out, terms
 
-_MOST = 5
+_MOST, _MOST_RELATED = 5, 3
 _SEARCHED, _WITH_HISTORY = 30, 200
 _NEAR_COSINE = 0.55
 
@@ -99,3 +99,10 @@ def neighbours(
         and store.status(entry, code) in ("active", "waiting", "disputed")
     )
     return list(islice(standing, _MOST))
+
+
+def related(draft: Entry, known: list[Entry], search: EntrySearch, code: Code) -> list[Entry]:
+    """Finds the best matches for a claim beside those already `known`, however little they share with it."""
+    audience, ids = Audience.of(draft.scope, draft.role, draft.team), {each.id for each in (draft, *known)}
+    found = (hit.entry for hit in search.visible(draft.text, code, audience) if hit.entry.id not in ids)
+    return list(islice(found, _MOST_RELATED))

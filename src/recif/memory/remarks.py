@@ -21,7 +21,7 @@ def was_said(ticket: Ticket, context: EvidenceContext) -> bool:
 
 
 def rule_on(case: Case, heard: Heard | None) -> Ruling:
-    said, standing = case.ticket.text, [entry for entry in case.neighbours if entry.always]
+    said, standing = case.ticket.text, [entry for entry in (*case.neighbours, *case.related) if entry.always]
     if len(words(said)) < 2:
         return Ruling("reject", REMARK, stored("It is too short to be a rule."))
     if same := [entry for entry in standing if wording(entry.text) == wording(said)]:

@@ -10,7 +10,7 @@ from recif.core.formats.text import slug
 from recif.core.translation import stored
 from recif.memory import remarks
 from recif.memory.evidence import EvidenceContext, weigh
-from recif.memory.neighbours import neighbours
+from recif.memory.neighbours import neighbours, related
 from recif.memory.records import (
     ADJOURNING,
     CHANGES,
@@ -30,6 +30,7 @@ from recif.memory.search import EntrySearch
 from recif.memory.store import Audience, Store
 from recif.memory.verdicts import Case
 
+_LIVE = "id = ? and not retired"
 UNSIGNED = "unsigned"
 """The source of what was filed in a person's name, with nothing to show that it is theirs."""
 
@@ -73,7 +74,7 @@ class Judge:
         self._store, self._search, self._settings = store, search, settings
 
     def _named(self, ticket: Ticket) -> list[Entry]:
-        found = (self._store.entries("id = ? and not retired", each) for each in ticket.replaces)
+        found = (self._store.entries(_LIVE, each) for each in ticket.replaces)
         return [entry for entries in found for entry in entries]
 
     def _twins(self, draft: Entry) -> list[Entry]:
@@ -109,12 +110,20 @@ class Judge:
     def near(self, draft: Entry, ticket: Ticket, context: EvidenceContext) -> list[Entry]:
         return neighbours(draft, self._named(ticket), self._store, self._search(), context.code)
 
+    def _case(self, case: Case, context: EvidenceContext, heard: Heard | None) -> Case:
+        """Adds the related entries: on a verdict, those that the model was shown and that still stand."""
+        if not heard:
+            return replace(case, related=related(case.draft, case.neighbours, self._search(), context.code))
+        shown = [each for each in heard[0].related if each.id not in {near.id for near in case.neighbours}]
+        return replace(case, related=[each for each in shown if self._store.entries(_LIVE, each.id)])
+
     def on_proposal(self, ticket: Ticket, context: EvidenceContext, heard: Heard | None = None) -> Ruling:
         if ticket.kind in (REMARK, RULE) and not remarks.was_said(ticket, context):
             return Ruling("reject", UNSIGNED, stored("Nothing shows that a person said it."))
         if remarks.was_said(ticket, context):
             draft = draft_of(ticket, support := weigh(ticket, EvidenceContext(context.code)), context)
-            return remarks.rule_on(Case(ticket, draft, support, self.near(draft, ticket, context)), heard)
+            case = Case(ticket, draft, support, self.near(draft, ticket, context))
+            return remarks.rule_on(self._case(case, context, heard), heard)
         if ruling := _without_evidence(ticket, context):
             return ruling
         read = [cited for cited in (heard[1].evidence[:4] if heard else ()) if cited not in ticket.evidence]
@@ -136,7 +145,7 @@ class Judge:
                 Ruling("accept", "observed", stored("Récif saw it happen."), outdated, entry=draft)
             )
         near = [entry for entry in self.near(draft, ticket, context) if entry not in outdated]
-        case = Case(ticket, draft, support, near)
+        case = self._case(Case(ticket, draft, support, near), context, heard)
         if heard:
             return self._on_verdict(case, outdated, heard)
         return replace(self._unjudged(case, outdated), case=case)

@@ -64,9 +64,11 @@ class Case:
     support: Support
     neighbours: list[Entry]
     again: Entry | None = None
+    related: Sequence[Entry] = ()
+    """Too far from it to hold it up unjudged, though a model may see a conflict in other words."""
 
     def targets(self, verdict: Verdict) -> list[Entry]:
-        named = [entry for entry in self.neighbours if entry.id in verdict.entries]
+        named = [entry for entry in (*self.neighbours, *self.related) if entry.id in verdict.entries]
         if verdict.label not in ("duplicate", "update", "conflict"):
             return named if self.ticket.kind == REMARK else []
         return named if verdict.entries or len(self.neighbours) > 1 else self.neighbours
@@ -74,7 +76,7 @@ class Case:
     def objection(self, verdict: Verdict, shown: Case) -> str:
         """Why the verdict, given on the case as it was `shown`, cannot be acted on now."""
         known, targets = {entry.id for entry in shown.neighbours}, self.targets(verdict)
-        if {entry.id for entry in self.neighbours} - known:
+        if {entry.id for entry in self.neighbours} - known - {entry.id for entry in shown.related}:
             return stored("The verdict was not used: memory changed while it was being judged.")
         # A neighbour that was shown may have been a ticket of the same batch, since refused.
         compares = verdict.label in ("duplicate", "conflict") or (verdict.label == "update" and known)
@@ -87,13 +89,17 @@ class Case:
         return ""
 
 
+def _neighbours(case: Case) -> list[dict[str, str]]:
+    return [{"id": entry.id, "text": entry.text} for entry in (*case.neighbours, *case.related)]
+
+
 def _claim(case: Case, room: int) -> dict[str, Any]:
     return {
         "ticket": case.ticket.id,
         "kind": case.ticket.kind,
         "claim": case.ticket.text,
         "evidence": {finding.cited: finding.for_curator(room) for finding in case.support.findings},
-        "neighbours": [{"id": entry.id, "text": entry.text} for entry in case.neighbours],
+        "neighbours": _neighbours(case),
     }
 
 
@@ -103,7 +109,7 @@ def _remark(case: Case) -> dict[str, Any]:
         "kind": REMARK,
         "said": case.ticket.text,
         "about": case.ticket.data.get("about", ""),
-        "neighbours": [{"id": entry.id, "text": entry.text} for entry in case.neighbours],
+        "neighbours": _neighbours(case),
     }
 
 
