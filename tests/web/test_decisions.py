@@ -104,6 +104,20 @@ def test_a_comment_on_finished_work_is_passed_on_or_refused(project, dashboard):
     assert "no agent would read" in answer(dashboard, question(dashboard, "root?"), text="And spaces")
 
 
+def test_an_answer_to_a_run_that_is_out_of_money_does_not_say_that_it_goes_on(project, dashboard):
+    project.configure(attempts=1, fallback="escalate")
+    project.script('name == "a" and sys.exit(1); wait_for("asked"); spend(2); wait_for("never")')
+    flags = "--budget-usd", 1, "--oversight", "checkpoints", "--wait"
+    running = project.start("run", *project.plan(task("a"), task("b")), *flags)
+    for title in ("limits", "plan"):
+        answer(dashboard, question(dashboard, title))
+    asked = question(dashboard, "try again")
+    project.mark("asked")
+    running.wait()
+
+    assert "cannot pass it until you raise it" in answer(dashboard, asked, text="Try harder")
+
+
 def test_limits_that_are_used_up_are_refused(project, dashboard):
     project.script('spend(1.5); wait_for("never")')
     path = f"/runs/{project.run(*project.plan(task('a')), '--budget-usd', '1').run}/resume"

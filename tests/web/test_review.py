@@ -146,3 +146,4 @@ def test_agents_that_outlive_their_coordinator_are_shown_at_work(project, dashbo
 
     assert (run["at_work"], run["agents"][1]["status"]) == (["root/a"], "working")
     assert "interrupted" not in json.dumps(dashboard.get("/runs/latest/report"))
+    assert dashboard.get("/home")["runs"][0]["unattended"]

@@ -19,7 +19,7 @@ from recif.reports.proof import Caveat, caveats, proof_line, proof_of
 from recif.reports.result import warnings
 from recif.reports.state import SessionState
 from recif.web.dashboard import Dashboard
-from recif.web.documents import cost_of
+from recif.web.documents import cost_of, still_at_work
 from recif.web.encoding import Json
 
 
@@ -41,6 +41,9 @@ class Summary:
     status: str
     over: bool
     """Whether it needs neither an answer nor resuming."""
+    asks: bool
+    unattended: bool
+    """Whether its agents have outlived its coordinator."""
     reason: str
     head: str
     proof: str | None
@@ -59,6 +62,8 @@ class Summary:
             charter=state.charter,
             status=status,
             over=bool(ended and (ended.final or status == "cancelled")),
+            asks=bool(state.questions),
+            unattended=bool(still_at_work(watch)),
             reason=headline(one_line(ended.reason.partition("\n```")[0]), 300) if ended else "",
             head=state.head,
             proof=proof_of(state).level if status == "delivered" else None,
@@ -117,6 +122,8 @@ class Branch:
             "run": result.folder.run,
             "title": result.charter.title or headline(result.charter.brief.goal, 160),
             "status": result.status,
+            "asks": last.asks,
+            "unattended": last.unattended,
             "reason": result.reason,
             "proof": result.proof,
             "proof_line": result.proof_line,

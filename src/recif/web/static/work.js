@@ -58,7 +58,7 @@ export function workRow(work) {
     h("h3", work.run ? h("a", { href: ui.runLink(work.run, work.fit ? "change" : "") }, title) : title),
     h(
       ".row",
-      ui.pill(work.status),
+      work.unattended ? ui.pill("interrupted", "unattended: still spending") : ui.pill(work.status),
       work.proof && ui.pill(work.unchecked_commits ? "stale" : work.proof, provenAs(work)),
       fitPill(work.fit),
       work.set_aside && ui.tag("set aside"),

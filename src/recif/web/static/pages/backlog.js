@@ -25,7 +25,8 @@ function about({ status, tickets, cost, limits }) {
 
 function controls(backlog) {
   const { status, resumable, approved } = backlog;
-  const idle = resumable && (status === "cancelled" || (approved && !["exhausted", "waiting"].includes(status)));
+  const needsMore = status === "exhausted" || !approved || backlog.tickets.some((ticket) => ticket.asks);
+  const idle = resumable && (status === "cancelled" || !needsMore);
   const cancellable = approved && (status === "running" || (resumable && status !== "cancelled"));
   const warning = "Every ticket stops. The work so far is saved, and the backlog can be resumed.";
   return [
