@@ -50,14 +50,14 @@ def command(root, *argv, tries=TRIES):
 
 
 def in_browser(root, address, selector="tbody a"):
-    """From asking for the page to its list, with a new server each time so that it has read nothing."""
+    """From asking for the page to its list, with a new server each time, as soon as that answers."""
     from playwright.sync_api import sync_playwright
 
     def once(browser):
+        page = browser.new_page()
         with subprocess.Popen([RECIF, "web", "--port", "0"], cwd=root, stdout=subprocess.PIPE) as server:
             try:
                 link = server.stdout.readline().split()[-1].decode()
-                page = browser.new_page()
                 page.goto(f"{link.partition('?')[0]}static/icon.svg")
                 url = f"{link}#{address}"
                 seconds = timed(lambda: (page.goto(url), page.wait_for_function(DRAWN, arg=selector)))

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from recif.app.backlog.store import BacklogFolder
+from recif.app.project import Project
 from recif.core.errors import RecifError
 from recif.kernel.folder import RunFolder
 from recif.web.backlogs import Backlogs
 from recif.web.branches import Branches
-from recif.web.dashboard import Dashboard
 from recif.web.encoding import Json
+from recif.web.learning import Learning
 
 _NEWEST = 30
 
@@ -36,9 +38,8 @@ def _current(root: Path, newest: list[RunFolder], damaged: list[str]) -> list[Ba
     return [each for each in latest.values() if each.live or not each.runs or each.runs[-1].run >= since]
 
 
-def home(dashboard: Dashboard, branches: Branches, backlogs: Backlogs) -> Json:
-    root, position = dashboard.project.root, branches.position()
-    folders = RunFolder.all(root)
+def _work(root: Path, branches: Branches, backlogs: Backlogs) -> Json:
+    folders, position = RunFolder.all(root), branches.position()
     shown, rows, damaged, covered = [], [], list[str](), set[str]()
     for each in _current(root, folders[-_NEWEST:], damaged):
         with _noting(damaged):
@@ -56,3 +57,22 @@ def home(dashboard: Dashboard, branches: Branches, backlogs: Backlogs) -> Json:
             covered |= {*names, first.follows}  # A run that goes on from another holds its work.
     older = sum(folder.run not in covered for folder in folders[:-_NEWEST])
     return {"backlogs": shown, "runs": rows, "older": older, "damaged": [*dict.fromkeys(damaged)]}
+
+
+class Home:
+    def __init__(self, project: Project, branches: Branches, backlogs: Backlogs, learning: Learning) -> None:
+        self._root, self._branches, self._backlogs = project.root, branches, backlogs
+        self._learning, self._turn = learning, threading.Lock()
+
+    def show(self) -> Json:
+        with self._turn:  # A second reader then finds all that the first has asked of git.
+            return _work(self._root, self._branches, self._backlogs) | self._learning.evidence()
+
+    def read_ahead(self) -> None:
+        """Reads the latest runs while the person is still opening the link."""
+
+        def read() -> None:
+            with suppress(RecifError, OSError), self._turn:  # The page will say what is wrong.
+                _work(self._root, self._branches, self._backlogs)
+
+        threading.Thread(target=read, daemon=True).start()

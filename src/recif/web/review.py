@@ -19,6 +19,7 @@ from recif.core.events import PERSON
 from recif.core.formats.text import counted
 from recif.reports.proof import proof_of
 from recif.reports.result import check_results
+from recif.web import documents
 from recif.web.branches import Branch, Branches
 from recif.web.dashboard import Dashboard
 from recif.web.decisions import Application, Comment, FollowUp, Outcome, Publication, Seen, SettingAside
@@ -31,6 +32,18 @@ class Review:
         self._dashboard, self._project = dashboard, dashboard.project
         self.branches, self.diffs = Branches(dashboard), Diffs(dashboard.project.repository)
         self._turn = threading.Lock()
+
+    def run(self, run: str) -> Json:
+        """Gives what the run's page shows. Once the work is applied, no command is suggested."""
+        with self._dashboard.watching(run) as watch:
+            shown = documents.run(watch)
+        applied = not (shown["live"] or shown["resumable"]) and self._is_applied(shown["run"])
+        return shown | {"applied": applied, "next": [] if applied else shown["next"]}
+
+    def report(self, run: str) -> Json:
+        applied = self._is_applied(run)
+        with self._dashboard.watching(run) as watch:
+            return documents.report(watch, self._project.repository, applied)
 
     def change(self, run: str) -> Json:
         branch = self.branches.of(run)
@@ -91,7 +104,7 @@ class Review:
             branch.aside_mark.touch()
         return Outcome("Set aside. Its branch is kept, and History still lists it.")
 
-    def is_applied(self, run: str) -> bool:
+    def _is_applied(self, run: str) -> bool:
         with suppress(RecifError):  # The change's own page says what is wrong.
             return bool((fit := self.branches.of(run).fit) and fit.applied)
         return False

@@ -20,7 +20,7 @@ from recif.web.backlogs import Backlogs
 from recif.web.dashboard import Dashboard
 from recif.web.encoding import encode
 from recif.web.entries import Entries
-from recif.web.home import home
+from recif.web.home import Home
 from recif.web.learning import Learning
 from recif.web.review import Review
 from recif.web.starting import Starter
@@ -61,6 +61,8 @@ def routes(dashboard: Dashboard) -> list[Route]:
     repository, learning = dashboard.project.repository, Learning(dashboard.project.root)
     review, starter = Review(dashboard), Starter(dashboard)
     entries, backlogs = Entries(dashboard.project.root), Backlogs(dashboard, review.branches)
+    home = Home(dashboard.project, review.branches, backlogs, learning)
+    home.read_ahead()
 
     def of_run(describe: Callable[..., object], *given: object) -> Callable[..., object]:
         def handler(run: str, *more: str) -> object:
@@ -68,17 +70,6 @@ def routes(dashboard: Dashboard) -> list[Route]:
                 return describe(watch, *more, *given)
 
         return handler
-
-    def run_page(run: str) -> object:
-        with dashboard.watching(run) as watch:
-            shown = documents.run(watch)
-        applied = not (shown["live"] or shown["resumable"]) and review.is_applied(shown["run"])
-        return shown | {"applied": applied, "next": [] if applied else shown["next"]}
-
-    def report(run: str) -> object:
-        applied = review.is_applied(run)
-        with dashboard.watching(run) as watch:
-            return documents.report(watch, repository, applied)
 
     def inbox() -> object:
         return {
@@ -90,7 +81,7 @@ def routes(dashboard: Dashboard) -> list[Route]:
 
     return [
         _route("/inbox", inbox),
-        _route("/home", lambda: home(dashboard, review.branches, backlogs) | learning.evidence()),
+        _route("/home", home.show),
         _route("/history", lambda: dashboard.history().listing()),
         _route("/metrics", lambda: dashboard.history().metrics),
         _route("/start/run/preview", starter.preview_run, d.NewRun),
@@ -101,9 +92,9 @@ def routes(dashboard: Dashboard) -> list[Route]:
         _route("/backlogs/{name}/answer", backlogs.answer, d.Choice),
         _route("/backlogs/{name}/resume", backlogs.resume, d.NewLimits),
         _route("/backlogs/{name}/cancel", backlogs.cancel, d.Seen),
-        _route("/runs/{run}", run_page),
+        _route("/runs/{run}", review.run),
         _route("/runs/{run}/graveyard", of_run(documents.graveyard)),
-        _route("/runs/{run}/report", report),
+        _route("/runs/{run}/report", review.report),
         _route("/runs/{run}/agents/{path:path}", of_run(agents.with_patch, repository)),
         _route("/runs/{run}/agent/{path:path}", of_run(agents.agent)),
         _route("/runs/{run}/change", review.change),
