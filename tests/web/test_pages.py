@@ -75,7 +75,8 @@ def test_a_plan_is_edited_before_it_is_approved(project, dashboard, page):
     button(page, "Approve").click()
 
     expect(status(page)).to_have_text("delivered")
-    assert (project.steps, len(project.journal("told"))) == (["root/b work"], 1)
+    workers = [session.agent for session in project.sessions(step="work")]
+    assert (workers, len(project.journal("told"))) == (["root/b"], 1)
 
 
 def test_a_run_that_is_short_of_agents_is_given_more(project, dashboard, page):
