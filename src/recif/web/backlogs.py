@@ -47,6 +47,8 @@ class Backlogs:
         def row(item: BacklogItem) -> Json:
             ticket, known = tickets[id(item)], item.model_dump(include={"title", "needs", "pr_error"})
             work = branches[item.run].row if item.run else {"goal": ticket.goal, "reason": item.reason}
+            if item.status == "exhausted":  # Its run's reason names a limit that the person never gave.
+                known["reason"] = "It has used up its share of the limits."
             return work | known | {"status": item.status, "key": ticket.key}
 
         def is_open(item: BacklogItem) -> bool:
