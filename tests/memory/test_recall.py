@@ -96,3 +96,21 @@ def test_a_stale_entry_that_a_task_wanted_is_judged_again_once(shop, memory, hol
     assert shop.steps == ["root work", "root work", "root curate", "root work"]
     assert "PORT: int" in shop.sessions(step="curate")[0].prompt
     assert (told(memory), PORT["text"] in shop.sessions()[-1].prompt) == ([PORT["text"]] * holds, holds)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status"),
+    [
+        ("f(\n    a, b  # why\n)", "f(\n    a,\n    b,  # why\n)", "active"),
+        ('fail(\n    f"{name} is not"\n    " installed"\n)', "fail(f'{name} is not installed')", "active"),
+        ("ok = !(own.call(o, key))", "ok = !own.call(o, key);", "active"),
+        ("ok = !(own && key)", "ok = !own && key;", "stale"),
+        ("total = (net + tax) * rate", "total = net + tax * rate", "stale"),
+        ('fail("not " "installed")', 'fail("not ", "installed")', "stale"),
+    ],
+)
+def test_only_a_change_of_layout_leaves_an_entry_active(shop, memory, before, after, status):
+    shop.write({"code.py": f"{before}\n"})
+    memory.add("fact", "It matters.", evidence=["code.py:1-9"])
+    shop.write({"code.py": f"\n{after}\n"})
+    assert statuses(memory) == [status]

@@ -171,16 +171,16 @@ class Judge:
     def _on_verdict(self, case: Case, outdated: list[Entry], heard: Heard) -> Ruling:
         shown, verdict = heard
         said, targets = reason_of(verdict), case.targets(verdict)
-        if verdict.label in ("trivial", REMARK):
-            return Ruling(
-                "reject", "trivial", sentences(stored("It is not worth remembering."), said), by="model"
-            )
         if verdict.supported is False and case.support.found and (case.ticket.evidence or verdict.evidence):
             return Ruling(
                 "reject",
                 UNSUPPORTED,
                 sentences(stored("Its evidence does not bear it out."), said),
                 by="model",
+            )
+        if verdict.label in ("trivial", REMARK):
+            return Ruling(
+                "reject", "trivial", sentences(stored("It is not worth remembering."), said), by="model"
             )
         if objection := case.objection(verdict, shown):
             return self._unjudged(case, outdated, objection)

@@ -1,7 +1,7 @@
 """Reduces code to what a formatter leaves alone, so that cited lines are found again after one has run.
 
-It knows no language. It drops spacing, line breaks, the style of quotes, trailing commas and semicolons, and
-parentheses that only wrap. Whatever else differs counts as a change.
+It knows no language. It drops spacing, line breaks, the style of quotes, trailing commas and semicolons,
+parentheses that only wrap, and where a long string is split. Whatever else differs counts as a change.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ _BEFORE_A_GROUP = frozenset(_KEYWORDS.split())
 _TIGHT = frozenset(["*", "/", "%", "-", ".", "&&", "and", "not", "!"])
 """Beside one of these, parentheses may change the meaning."""
 _CONTINUES = frozenset([*".?:+-*/|&<>=", "&&", "||", "and", "or", "if", "else", "for", *_CLOSERS])
+_STRING = re.compile(r'f?"[^"]*"')
 _BARE_KEY = re.compile(r'"\w+"')
 
 
@@ -70,6 +71,35 @@ def _is_operand(text: str) -> bool:
     return text in _CLOSERS or text[-1] == '"' or (text[-1].isalnum() or text[-1] == "_")
 
 
+def _is_one_term(tokens: list[_Token]) -> bool:
+    """Tells whether they are a name with its attributes and calls, which parentheses cannot change."""
+    depth, outline = 0, ""
+    for token in tokens:
+        depth -= token.text in _CLOSERS
+        if not depth:
+            outline += (
+                "a" if token.text.isidentifier() and token.text not in _BEFORE_A_GROUP else token.text[0]
+            )
+        depth += token.text in _OPENERS
+    return bool(re.fullmatch(r"a(?:\.a|\(\)|\[\])*", outline))
+
+
+def _join_strings(tokens: list[_Token]) -> None:
+    """Makes one of the strings that follow each other in brackets."""
+    depth, first = 0, tokens[0]
+    for token in tokens:
+        depth += (token.text in _OPENERS) - (token.text in _CLOSERS)
+        if depth > 0 and _STRING.fullmatch(first.text) and _STRING.fullmatch(token.text):
+            (ours, start), (theirs, end) = first.text.split('"', 1), token.text.split('"', 1)
+            first.text, first.closes, token.dropped = (
+                f'{ours or theirs}"{start[:-1]}{end}',
+                token.closes,
+                True,
+            )
+        else:
+            first = token
+
+
 def _drop_wrapping(tokens: list[_Token]) -> None:
     """Drops the parentheses that neither call anything nor change what binds to what."""
     opened: list[int] = []
@@ -83,7 +113,7 @@ def _drop_wrapping(tokens: list[_Token]) -> None:
             tight = (
                 before.text in _TIGHT or after.text in _TIGHT or (after.text, after.line) == ("[", token.line)
             )
-            if at > start + 1 and not (calls or tight):
+            if at > start + 1 and not (calls or (tight and not _is_one_term(tokens[start + 1 : at]))):
                 token.dropped = tokens[start].dropped = True
 
 
@@ -95,9 +125,7 @@ def _mark(tokens: list[_Token]) -> None:
         token.opens |= not _is_operand(before.text) and before.text != "."
         token.closes = ends_line or token.in_comment or after.text in (*_CLOSERS, ";")
         token.closes |= not _is_operand(token.text) or token.text in _BEFORE_A_GROUP
-        if token.text == ",":
-            token.dropped = after.text in _CLOSERS
-        elif token.text == ";":
+        if token.text == ";":
             token.dropped = ends_line or after.text == "}" or before.line < token.line
         elif after.text == ":" and _BARE_KEY.fullmatch(token.text):
             token.text = token.text.strip('"')
@@ -110,7 +138,10 @@ class Tokens:
         tokens = [_Token(";", 0), *_read(lines), _Token(";", len(lines) + 1)]
         _mark(tokens)
         code = [token for token in tokens if not token.in_comment]
+        for token, after in pairwise(code):
+            token.dropped |= token.text == "," and after.text in _CLOSERS
         _drop_wrapping(code)
+        _join_strings(code)
         for token, after in pairwise(code):
             token.closes |= after.text == "," and after.dropped
         self._tokens = [token for token in tokens[1:-1] if not token.dropped]
