@@ -1,6 +1,5 @@
 """The manual is true: its links resolve, its settings are valid, its commands exist and its examples run."""
 
-import json
 import re
 import runpy
 import shlex
@@ -234,12 +233,8 @@ def test_the_examples_that_need_no_repository(empty_folder):
 
 def test_the_memory_example(project):
     project.commit({"app/config.py": "\n" * 11 + "API_PORT = 8080\n"})
-    *first, why = example("memory", language="console", ID="{}").splitlines()
 
-    shell(project, "\n".join(first))
-    (entry,) = json.loads(project.recif("memory", "search", "which port", "--json").out)
-
-    assert "app/config.py" in shell(project, why.format(entry["id"]))
+    follow_opening(project, "memory")
 
 
 def test_the_monitoring_example(project):

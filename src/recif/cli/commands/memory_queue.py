@@ -115,7 +115,7 @@ def curate(
     team: Team = None,
     json: flags.Json = False,
 ) -> None:
-    """Have the curator judge the waiting tickets, and the stale or unchecked entries."""
+    """Have the curator judge tickets, and stale or unchecked entries."""
     import asyncio
 
     from recif.app.memory import upkeep
