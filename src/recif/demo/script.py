@@ -2,11 +2,20 @@
 
 import json
 import os
+import re
 import shutil
+import sys
 import time
 from pathlib import Path
 
 REPLIES = Path(__file__).parent / "replies"
+
+
+def _verdicts(prompt: str) -> str:
+    """Answers for the curator. Tickets have new ids in every run, so each is known by its kind."""
+    by_kind = json.loads((REPLIES / "verdicts.json").read_text())
+    tickets = re.findall(r'"ticket": "(\w+)",\s+"kind": "(\w+)"', prompt)
+    return json.dumps({"verdicts": [{"ticket": ticket, **by_kind[kind]} for ticket, kind in tickets]})
 
 
 def main() -> None:
@@ -20,7 +29,10 @@ def main() -> None:
         with open(f"tests/test_{name}.py", "a") as tests:
             tests.write(test.read_text())
     reply = REPLIES / f"{scene}.md"
-    print((reply if reply.exists() else REPLIES / "review.md").read_text())
+    if task["step"] == "curate":
+        print(_verdicts(sys.stdin.read()))
+    else:
+        print((reply if reply.exists() else REPLIES / "review.md").read_text())
     print(json.dumps({"recif_usage": {"cost_usd": 0.0}}))
 
 

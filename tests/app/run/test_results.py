@@ -149,6 +149,11 @@ def test_the_demo_works_from_a_wheel_built_from_the_source_distribution(tmp_path
     assert re.search(
         "scripted.*splits into.*sent back.*review: 9.*Delivered, verified by checks", done.out, re.DOTALL
     )
+    assert ("no one checked" in done.out, "at a glance" in done.out) == (False, True)
+    shown = re.search(r"(?s)\$ make demo\n(.*?)```", (CHECKOUT / "README.md").read_text())[1]
+    assert re.search(
+        ".*".join(map(re.escape, shown.replace("...\n", "...").split("..."))), done.out, re.DOTALL
+    )
     report = next(tmp_path.glob("sample/.recif/runs/*/final.md")).read_text()
     assert re.search("Proven: .*test_below_datum.*Read this first.*Days and seconds", report, re.DOTALL)
 
