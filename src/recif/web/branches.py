@@ -156,11 +156,14 @@ class Branches:
             self._tips[key] = self._project.branch(charter).result(work)
         return self._tips[key]
 
-    def _fit(self, charter: Charter, mine: str | None, tip: str) -> Fit | None:
+    def _fit(self, result: Summary, mine: str | None, tip: str) -> Fit | None:
+        charter = result.charter
         if tip == charter.origin or not self._project.has_checkout:
             return None
         if not mine:
             return Fit()
+        if mine == charter.origin == charter.base and tip == result.head and not charter.follows:
+            return Fit(since=mine)  # Nothing has moved, as on most mornings, so git need not be asked.
         commits, found = self._fits.get(charter.run, (None, None))
         if commits != (mine, tip):
             try:
@@ -187,5 +190,5 @@ class Branches:
         tip = head if head == result.head else self._tip(result.charter, result.head, head)
         pull = PullRecord(first.folder).now if first.folder.pull.exists() else PullState()
         pushed = bool(pull.pushed) and (pull.pushed == tip or self._is_ancestor(tip, pull.pushed))
-        fit = self._fit(result.charter, now.commit, tip)
+        fit = self._fit(result, now.commit, tip)
         return Branch(runs, result, tip, now.commit, now.branch, fit, pull, pushed, deleted=not head)
