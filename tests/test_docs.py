@@ -121,7 +121,19 @@ def test_the_steps_of_a_run(project):
 
 
 @pytest.mark.end_to_end
-@pytest.mark.parametrize("page", ["oversight", "languages", "local-models", "compare", "inside-the-clis"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "oversight",
+        "languages",
+        "local-models",
+        "compare",
+        "inside-the-clis",
+        "sharing",
+        "teams",
+        "automation",
+    ],
+)
 def test_an_opening_that_needs_nothing_first(project, page):
     project.script("spend(0.08)")
 
@@ -240,6 +252,7 @@ def test_the_memory_example(project):
 def test_the_monitoring_example(project):
     project.run(*project.plan(task("api")))
 
+    follow_opening(project, "monitoring")
     # The dashboard serves until it is stopped, and has tests of its own.
     assert "delivered" in shell(project, re.sub(r"(?m)^recif web .*", "", example("monitoring")))
     assert list(project.root.rglob("*.html"))
