@@ -11,7 +11,8 @@ from recif.app.memory.skills import past_tasks, skills_of
 from recif.app.project import Project
 from recif.app.trials.tasks import TrialTask
 from recif.app.trials.trial import Arm, Trial
-from recif.memory.records import digest, now
+from recif.core.formats.text import digest
+from recif.memory.records import now
 from recif.memory.skills import Score, TrialRecord
 
 SKILL = {

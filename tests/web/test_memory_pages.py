@@ -7,7 +7,8 @@ from support.project import task
 
 from recif.app.memory.facade import Memory
 from recif.app.memory.skills import skills_of
-from recif.memory.records import digest, now
+from recif.core.formats.text import digest
+from recif.memory.records import now
 from recif.memory.skills import Score, TrialRecord
 
 pytestmark = [pytest.mark.slow, pytest.mark.end_to_end]

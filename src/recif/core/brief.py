@@ -95,8 +95,6 @@ class HeadStart(Record):
     parents: list[str] = []
     """In a round: the commits that the branch must keep in its history."""
     summary: str = ""
-    caveats: list[tuple[str, str, str]] = []
-    """Those of the accepted work: the source, the agent and the text."""
 
 
 class Charter(Record):
@@ -116,6 +114,8 @@ class Charter(Record):
     title: str = ""
     """That of its issue or ticket."""
     opens_pull: bool = False
+    earlier_caveats: list[tuple[str, str, str]] = []
+    """Those of the accepted work that it adds to: the source, the agent and the text."""
     given_modules: list[str] = []
     """The class names of the modules that a Python caller passed. They cannot be stored."""
     vendors: list[str] = []

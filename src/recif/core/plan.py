@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations, filterfalse, product
@@ -15,6 +14,7 @@ from recif.core.config.roles import Belbin
 from recif.core.errors import suggestion
 from recif.core.formats.globs import is_valid, overlap
 from recif.core.formats.manifests import declares_dependencies
+from recif.core.formats.text import composed
 from recif.core.model import AnyCase, Document, Text, Texts
 
 # A name becomes part of a ref and of a folder name. These letters, accents and all, take two bytes at most.
@@ -33,11 +33,6 @@ _FITTING: dict[str, Topology] = {
     "reciprocal": "orchestrator",
     "contested": "debate",
 }
-
-
-def composed(name: str) -> str:
-    """Writes each accented letter as one character, so that a name is the same however it was typed."""
-    return unicodedata.normalize("NFC", name)
 
 
 class Task(Document):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import posixpath
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from recif.core.formats.text import composed
 from recif.core.system.places import CONTEXT
 from recif.documents.markdown import is_external
 from recif.documents.reading import unit_of
@@ -21,11 +21,6 @@ _NUMBERED = re.compile(
 )
 _SHEET = r"(?i)\b(?:feuilles?|onglets?|sheets?|tabs?) ?:? ?[«“\"']? ?({names})(?!\w)(?: ?[»”\"'])?"
 _LONGEST_RANGE = 500
-
-
-def composed(text: str) -> str:
-    """macOS keeps the accents of a file's name apart from their letters, and models do not."""
-    return unicodedata.normalize("NFC", text)
 
 
 @dataclass

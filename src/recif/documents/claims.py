@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from markdown_it.tree import SyntaxTreeNode
 
-from recif.documents.citations import Citation, Library, composed
+from recif.core.formats.text import composed
+from recif.documents.citations import Citation, Library
 from recif.documents.markdown import lists_sources, parse, target_of, words_of
 from recif.documents.numbers import NUMBERS, Number, plain
 

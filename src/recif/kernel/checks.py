@@ -12,11 +12,11 @@ from recif.core.config.roles import WORKER
 from recif.core.config.schema import Config
 from recif.core.events import CheckRan
 from recif.core.formats import globs
+from recif.core.formats.text import digest
 from recif.core.results import SuiteReport
 from recif.core.system.commands import Finished, Stopped
 from recif.core.system.threads import in_thread
 from recif.kernel.executor import CommandJob
-from recif.kernel.test_results import digest
 from recif.testing.changes import compare, failing
 
 if TYPE_CHECKING:
@@ -154,4 +154,4 @@ class Checker:
 
 
 def _key(check: Check, tree: str, only: Sequence[str] = ()) -> str:
-    return f"check:{tree}:{digest(check.folder, check.command, *only)}"
+    return f"check:{tree}:{digest(check.folder, check.command, *only, length=16)}"

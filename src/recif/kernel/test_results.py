@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import time
@@ -15,6 +14,7 @@ from pathlib import Path
 from recif.core.brief import Check
 from recif.core.config.schema import Config
 from recif.core.events import CheckRan, SuiteSummary
+from recif.core.formats.text import digest
 from recif.core.results import SuiteReport
 from recif.core.secrets.masking import Masker, masked
 from recif.core.system.files import write_atomic
@@ -26,10 +26,6 @@ from recif.workspace.repository import Repository
 _KEPT_FOR = 7 * 86400
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:16]
-
-
 @lru_cache(4)  # A file's name comes from its content, so it never changes.
 def _load(file: Path) -> SuiteReport:
     return SuiteReport.loads(file.read_bytes())
@@ -39,7 +35,7 @@ class ResultStore:
     def __init__(self, folder: RunFolder, repository: Repository, config: Config, masker: Masker) -> None:
         self._repository = repository
         self._folder, self._config, self._masker = folder, config, masker
-        self._baselines = state_home() / "baselines" / digest(folder.project)
+        self._baselines = state_home() / "baselines" / digest(folder.project, length=16)
 
     def save(self, report: SuiteReport) -> SuiteSummary | None:
         if report.state == "none":
@@ -47,7 +43,7 @@ class ResultStore:
         text = replace(report, load_errors=self._masker.data(report.load_errors)).dumps()
         text, counts = masked(text, self._masker.variables_in(text)), Counter(report.outcomes.values())
         self._folder.tests.mkdir(exist_ok=True)
-        write_atomic(file := self._folder.tests / f"{digest(text)}.json", text, durable=True)
+        write_atomic(file := self._folder.tests / f"{digest(text, length=16)}.json", text, durable=True)
         failed = counts["failed"] + counts["error"] + len(report.load_errors)
         return SuiteSummary(
             state=report.state,
@@ -70,7 +66,8 @@ class ResultStore:
         copied = [(path, path.lstat().st_mtime) for path in sources]
         settings = config.model_dump(include={"setup", "junit", "check_env", "check_timeout", "cluster"})
         tools = [os.environ.get(name) for name in ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH")]
-        return self._baselines / f"{digest(tree, check.folder, check.command, settings, copied, tools)}.json"
+        name = digest(tree, check.folder, check.command, settings, copied, tools, length=16)
+        return self._baselines / f"{name}.json"
 
     def keep_baseline(self, ran: CheckRan, tree: str) -> None:
         """Keeps a result for later runs, unless it is a failure that cannot be told test by test."""

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from recif.core.formats.text import digest
 from recif.core.system.files import decode
 from recif.core.system.places import OWN_FOLDER
-from recif.memory.records import digest
 from recif.memory.tokens import Tokens
 
 RunGit = Callable[..., str | None]

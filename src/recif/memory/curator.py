@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 
-from recif.core.formats.text import strip_controls
+from recif.core.formats.text import digest, strip_controls
 from recif.core.secrets.masking import Masker
 from recif.core.translation import stored
 from recif.memory import rechecks, remarks
 from recif.memory.evidence import EvidenceContext
 from recif.memory.neighbours import are_near
-from recif.memory.records import CHANGES, PERSON, Decision, Entry, Proposal, Source, Ticket, digest, now
+from recif.memory.records import CHANGES, PERSON, Decision, Entry, Proposal, Source, Ticket, now
 from recif.memory.rules import made_safe
 from recif.memory.ruling import UNCLEAR, Heard, Ruling, awaits_verdict
 from recif.memory.rulings import Judge

@@ -17,12 +17,13 @@ from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
 from recif.core.errors import InputError
+from recif.core.formats.text import digest
 from recif.core.system.locks import locked
 from recif.core.system.places import state_home
 from recif.memory.index import VERSION, Index
 from recif.memory.ledger import Ledger
 from recif.memory.pages import read_page, write_page
-from recif.memory.records import KIND_OF_TYPE, TYPE_OF_KIND, TYPES, Decision, Entry, digest
+from recif.memory.records import KIND_OF_TYPE, TYPE_OF_KIND, TYPES, Decision, Entry
 
 T = TypeVar("T")
 Retired = Literal["superseded", "forgotten"]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from recif.core.plan import composed
+from recif.core.formats.text import composed
 from recif.core.prompts import clip
 from recif.core.translation import stored
 from recif.memory import citations

@@ -11,8 +11,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from recif.core.formats.text import digest
 from recif.memory.ranking import rerank
-from recif.memory.records import Entry, digest
+from recif.memory.records import Entry
 from recif.memory.words import STOP_WORDS, keywords, paths_in, root, wording, words
 
 _SCHEMA = """

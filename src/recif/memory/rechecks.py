@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from recif.core.formats.text import digest
 from recif.core.translation import stored, stored_count
 from recif.memory.decay import as_it_is_now
 from recif.memory.evidence import EvidenceContext, Support, weigh
-from recif.memory.records import VOUCHED, Decision, Entry, Source, Ticket, digest
+from recif.memory.records import VOUCHED, Decision, Entry, Source, Ticket
 from recif.memory.ruling import Ruling, draft_of, reason_of, sentences
 from recif.memory.verdicts import Case, Verdict
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -59,10 +58,6 @@ def days_since(time: str) -> float:
         return (datetime.now(UTC) - datetime.fromisoformat(time).astimezone(UTC)).total_seconds() / 86400
     except ValueError:
         return 0
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:12]
 
 
 class Source(Record):

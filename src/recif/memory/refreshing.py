@@ -8,11 +8,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from recif.core.formats.text import strip_controls
+from recif.core.formats.text import digest, strip_controls
 from recif.core.model import AnyCase, Document, Texts
 from recif.core.prompts import render
 from recif.memory.proposals import proposal_of
-from recif.memory.records import DEPRECATION, Decision, Entry, Proposal, Source, days_since, digest, now
+from recif.memory.records import DEPRECATION, Decision, Entry, Proposal, Source, days_since, now
 from recif.memory.writer import MemoryWriter
 
 _MOST = 30

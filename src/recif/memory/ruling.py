@@ -5,21 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from recif.core.formats.text import headline
+from recif.core.formats.text import digest, headline
 from recif.core.translation import stored
 from recif.memory.evidence import EvidenceContext, Support
-from recif.memory.records import (
-    REMARK,
-    RULE,
-    TYPE_OF_KIND,
-    Action,
-    Decision,
-    Entry,
-    Ticket,
-    Trust,
-    digest,
-    now,
-)
+from recif.memory.records import REMARK, RULE, TYPE_OF_KIND, Action, Decision, Entry, Ticket, Trust, now
 from recif.memory.verdicts import Case, Verdict
 
 UNCLEAR, UNSUPPORTED = "unclear", "unsupported"

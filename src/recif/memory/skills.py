@@ -10,12 +10,12 @@ from typing import Any, Literal
 
 from recif.core.errors import InputError
 from recif.core.formats import frontmatter
-from recif.core.formats.text import headline, slug
+from recif.core.formats.text import digest, headline, slug
 from recif.core.model import Record
 from recif.core.system.files import read_text, write_atomic
 from recif.memory.ledger import Ledgers
 from recif.memory.reader import one_of
-from recif.memory.records import CHANGES, FORMAT, PERSON, Action, Decision, Ticket, digest, now
+from recif.memory.records import CHANGES, FORMAT, PERSON, Action, Decision, Ticket, now
 from recif.memory.writer import MemoryWriter
 
 TRIALS = "skill-trials.jsonl"

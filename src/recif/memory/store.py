@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from recif.core.formats.text import slug
+from recif.core.formats.text import digest, slug
 from recif.core.system.files import write_atomic
 from recif.core.system.git import Git
 from recif.core.system.locks import locked
@@ -30,7 +30,6 @@ from recif.memory.records import (
     Source,
     Ticket,
     TicketStatus,
-    digest,
 )
 from recif.memory.words import wording
 

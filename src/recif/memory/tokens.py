@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from recif.memory.records import digest
+from recif.core.formats.text import digest
 
 _TOKEN = re.compile(
     r"""(?P<fence>"{3}|'{3})|(?P<comment>(?:(?<!\S)|(?<=[,;)]))(?:#+|//+))"""

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from recif.core.formats.text import digest
 from recif.core.system.files import read_text
 from recif.core.system.places import MEMORY
 from recif.memory.code import Code
 from recif.memory.ledger import ARRIVED, Ledger, line_of
-from recif.memory.records import PERSON, REMARK, REVIEW, TYPES, Decision, Ticket, digest
+from recif.memory.records import PERSON, REMARK, REVIEW, TYPES, Decision, Ticket
 from recif.memory.skills import TRIALS, TrialRecord
 from recif.memory.store import Store, entries_named
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from recif.core.formats.text import headline, one_line
 from recif.core.translation import in_language, shown, stored, term, tr
-from recif.reports.proof import Caveat
+from recif.reports.proof import EARLIER, Caveat
 from recif.reports.result import Result
 from recif.reports.state import RunState
 
@@ -45,7 +45,7 @@ def stored_outcome(result: Result) -> str:
 
 def caveat_text(caveat: Caveat) -> str:
     """Translates a caveat of Récif's own. An agent's words stay as they are."""
-    return shown(caveat.text) if caveat.source == "tests" else caveat.text
+    return shown(caveat.text) if caveat.source == "tests" or caveat.text.startswith(EARLIER) else caveat.text
 
 
 def remarks(result: Result) -> list[str]:

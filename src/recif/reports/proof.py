@@ -15,6 +15,7 @@ from recif.core.translation import shown, stored, tr, tr_count
 from recif.reports.state import AgentState, RunState
 
 _Source = Literal["author", "reviewer", "tests"]
+EARLIER = stored("Of earlier work: {text}", text="")
 _LONGEST = 2000
 
 
@@ -85,15 +86,25 @@ def caveats(state: RunState) -> list[Caveat]:
         if agent.status not in ("retired", "outvoted")
         for source, text in _said(agent)
     ]
-    start = state.charter.head_start
-    found += start.caveats if start and not state.root.replies else []
     found += [("tests", note.agent, note.text) for note in state.notes if note.kind == "tests_changed"]
     if proof := proved(state):
         found += [("tests", proof.agent, text) for text in (*proof.caveats, *suppressions(state))]
+    said = {text for _, _, text in found}
+    for source, agent, text in state.charter.earlier_caveats:
+        # Later work may or may not have dealt with it.
+        if (plain := text.removeprefix(EARLIER)) not in said:
+            found.append((source, agent, EARLIER + plain if state.root.replies else text))
     return [
         Caveat.model_validate({"from": source, "agent": agent, "text": text[:_LONGEST]})
         for source, agent, text in dict.fromkeys(found)
     ]
+
+
+def lasting_caveats(state: RunState) -> list[tuple[str, str, str]]:
+    """Lists the caveats that a run leaves to the next one on its branch. Rejected work is judged anew."""
+    if state.status(live=False) != "delivered":
+        return state.charter.earlier_caveats
+    return [(each.source, each.agent, each.text) for each in caveats(state)]
 
 
 def suppressions(state: RunState) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from recif.core.errors import GitError, InputError
 from recif.core.formats import documents
+from recif.core.formats.text import digest
 from recif.core.model import Document, Text
 from recif.core.secrets.leaks import find_leaks, without_leaks
 from recif.core.system.files import read_text, write_atomic
@@ -57,8 +57,7 @@ class Scan:
 
 
 def _finding(path: str, line: int, rule: str, excerpt: str, about: str, commit: str | None) -> ScanFinding:
-    digest = hashlib.sha256(f"{path}\0{rule}\0{about}".encode(errors="replace")).hexdigest()
-    return ScanFinding(without_leaks(path), line, rule, excerpt, digest[:12], commit)
+    return ScanFinding(without_leaks(path), line, rule, excerpt, digest(path, rule, about), commit)
 
 
 def _unreadable(path: str, why: str, about: str = "", commit: str | None = None) -> ScanFinding:

@@ -12,8 +12,7 @@ from recif.app.backlog.status import cost_of as spent_by
 from recif.app.backlog.status import result_of_backlog
 from recif.app.backlog.store import Backlog, BacklogFolder
 from recif.core.errors import InputError
-from recif.core.formats.text import counted
-from recif.memory.records import digest
+from recif.core.formats.text import counted, digest
 from recif.reports.backlog import BacklogItem, BacklogResult, by_need
 from recif.web.branches import Branch, Branches, Position
 from recif.web.dashboard import Dashboard

@@ -12,9 +12,8 @@ from recif.app.run import rounds
 from recif.app.run.results import Fit, fit
 from recif.core.brief import Charter
 from recif.core.errors import GitError
-from recif.core.formats.text import headline, one_line
+from recif.core.formats.text import digest, headline, one_line
 from recif.kernel.folder import RunFolder
-from recif.memory.records import digest
 from recif.reports.proof import Caveat, caveats, proof_line, proof_of
 from recif.reports.result import warnings
 from recif.reports.state import SessionState

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from recif.app.memory.facade import Entry, Memory
 from recif.core.errors import InputError
-from recif.core.formats.text import headline
+from recif.core.formats.text import digest, headline
 from recif.memory import recall
-from recif.memory.records import Ticket, digest
+from recif.memory.records import Ticket
 from recif.memory.store import Audience
 from recif.memory.words import words
 from recif.web import markup

@@ -9,8 +9,8 @@ from pathlib import Path
 from recif.app.memory.facade import Memory
 from recif.app.memory.skills import skills_of
 from recif.core.errors import InputError, RecifError
-from recif.core.formats.text import headline
-from recif.memory.records import CHANGES, Entry, Ticket, digest
+from recif.core.formats.text import digest, headline
+from recif.memory.records import CHANGES, Entry, Ticket
 from recif.memory.skills import Candidate, Skills
 from recif.web.decisions import Choice, Outcome, TicketChoice
 from recif.web.encoding import Json

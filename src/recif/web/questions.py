@@ -6,8 +6,8 @@ from recif.app.backlog.store import BacklogFolder
 from recif.app.monitor.follow import RunFollower
 from recif.app.run.drafts import draft_of, plan_text
 from recif.core import events as e
+from recif.core.formats.text import digest
 from recif.core.secrets.masking import Masker
-from recif.memory.records import digest
 from recif.web.encoding import Json
 
 

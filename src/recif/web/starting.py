@@ -18,8 +18,8 @@ from recif.app.run.driver import RunObserver
 from recif.core.brief import Charter
 from recif.core.config.schema import Limits
 from recif.core.errors import InputError
+from recif.core.formats.text import digest
 from recif.core.secrets.masking import Masker
-from recif.memory.records import digest
 from recif.reports.narration import describe_start
 from recif.reports.result import preview_of
 from recif.web.dashboard import Dashboard

@@ -181,3 +181,17 @@ def test_a_branch_name_that_is_taken_or_invalid_is_refused_before_anything_start
     assert refused.code == 2
     assert "--branch" in refused.err
     assert not project.sessions()
+
+
+def test_a_follow_up_keeps_the_caveats_of_the_work_before(project):
+    project.script(r"""
+        if step == "work":
+            write(f"{goal}.txt")
+            more = "- Floats are not rounded." * (goal == "first")
+            say(f"Done.\n\n## Caveats\n\n- Untested on Windows.\n{more}")
+    """)
+    for goal, *flags in (["first"], ["second", "--from", "latest"], ["third", "--from", "latest"]):
+        done = project.run(goal, *flags, "--yes")
+
+    texts = [caveat["text"] for caveat in done.caveats]
+    assert texts == ["Untested on Windows.", "Of earlier work: Floats are not rounded."]

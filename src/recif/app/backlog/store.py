@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from recif.app.project import state_of
 from recif.core.config.schema import Limits
 from recif.core.errors import InputError
 from recif.core.formats.documents import load
+from recif.core.formats.text import digest
 from recif.core.model import Record
 from recif.core.secrets.masking import Masker
 from recif.core.system.files import write_atomic
@@ -41,10 +41,6 @@ class Backlog(Record):
     errors: dict[str, str] = {}
     """By ticket: why its run could not start."""
     pr_errors: dict[str, str] = {}
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 class BacklogFolder(RunFolder):
@@ -100,7 +96,7 @@ class BacklogFolder(RunFolder):
     def assign(self, ticket: Ticket, run: str) -> None:
         """Writes down a ticket's run before it starts, so that a crash cannot give it two."""
         self.rounds.mkdir(exist_ok=True)
-        write_atomic(self.rounds / run, f"{_digest(ticket.key)} {_digest(ticket.goal)}", durable=True)
+        write_atomic(self.rounds / run, f"{digest(ticket.key)} {digest(ticket.goal)}", durable=True)
 
     @property
     def runs(self) -> list[RunFolder]:
@@ -113,9 +109,9 @@ class BacklogFolder(RunFolder):
         marks = [(run, (self.rounds / run.run).read_text().split()) for run in self.runs]
         latest, found = {key: (run, goal) for run, (key, goal) in marks}, {}
         for ticket in tickets:
-            if (key := _digest(ticket.key)) in latest:
+            if (key := digest(ticket.key)) in latest:
                 run, goal = latest[key]
-                if goal == _digest(ticket.goal) or not has_failed(run):
+                if goal == digest(ticket.goal) or not has_failed(run):
                     found[ticket.key] = run
             elif ticket.earlier and (run := RunFolder(self.project, ticket.earlier)).journal.exists():
                 found[ticket.key] = run

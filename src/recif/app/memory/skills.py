@@ -18,12 +18,12 @@ from recif.app.settings import layered
 from recif.app.trials.tasks import TrialTask
 from recif.app.trials.trial import Arm, Trial
 from recif.core.errors import InputError, RecifError
-from recif.core.formats.text import headline
+from recif.core.formats.text import digest, headline
 from recif.core.model import Document
 from recif.core.prompts import render
 from recif.core.secrets.leaks import without_leaks
 from recif.kernel.folder import RunFolder
-from recif.memory.records import digest, now
+from recif.memory.records import now
 from recif.memory.skills import Candidate, Score, Skills, TrialRecord
 from recif.memory.writer import MemoryWriter
 from recif.reports.comparison import Attempt

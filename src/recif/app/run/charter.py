@@ -17,6 +17,7 @@ from recif.core.translation import stored, stored_count
 from recif.kernel.folder import RunFolder, new_run_id
 from recif.modules.lifecycle import preflight
 from recif.modules.memory.skills import read_learned
+from recif.reports.proof import lasting_caveats
 from recif.reports.state import RunState
 from recif.runtimes import sandbox
 from recif.teams.folder import Team
@@ -235,6 +236,7 @@ def build_charter(inputs: RunInputs, project: Project, run: str = "") -> Charter
         snapshot=snapshot,
         follows=earlier.charter.run if earlier else "",
         head_start=start,
+        earlier_caveats=lasting_caveats(earlier) if earlier else [],
         branch_name=branch,
         onto=inputs.options.get("onto") or (earlier.charter.onto if earlier else repository.current_branch()),
         context=list(dict.fromkeys(context)),

@@ -10,7 +10,8 @@ from recif.app.run.drafts import draft_of, edited_plan
 from recif.core.brief import ROOT
 from recif.core.errors import InputError, suggestion
 from recif.core.events import Answered, Asked, Told
-from recif.core.plan import Plan, composed
+from recif.core.formats.text import composed
+from recif.core.plan import Plan
 from recif.core.secrets.masking import Masker
 from recif.core.translation import stored
 from recif.reports.state import RunState

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import logging
 import os
@@ -15,7 +14,7 @@ from tempfile import TemporaryFile
 
 from recif.core.errors import RecifError, describe, how_to_add
 from recif.core.events import Asked, Event, RunStarted
-from recif.core.formats.text import headline, strip_controls
+from recif.core.formats.text import digest, headline, strip_controls
 from recif.core.model import Record
 from recif.core.system.commands import execute
 from recif.core.system.processes import shell
@@ -33,7 +32,7 @@ _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT
 
 def _once(folder: Path, news: str, what: str, send: Callable[[], None]) -> None:
     """Sends news unless the folder has a receipt for it. A failure is only a warning."""
-    receipt = folder / "announced" / hashlib.sha256(news.encode()).hexdigest()[:16]
+    receipt = folder / "announced" / digest(news, length=16)
     if receipt.exists():
         return
     try:

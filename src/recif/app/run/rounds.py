@@ -20,7 +20,7 @@ from recif.core.prompts import render
 from recif.core.translation import language, stored
 from recif.kernel.folder import RunFolder, new_run_id
 from recif.modules.registry import Registry
-from recif.reports.proof import caveats
+from recif.reports.proof import lasting_caveats
 from recif.reports.state import RunState
 from recif.workspace.repository import Repository
 
@@ -156,7 +156,6 @@ def prepare(
         accepted=accepted,
         parents=tips,
         summary=summary,
-        caveats=[(each.source, each.agent, each.text) for each in caveats(state)],
     )
     repository.keep(start.commit)
     # The person has approved the limits, and there is no plan.
@@ -172,6 +171,7 @@ def prepare(
         "follows": charter.run,
         "head_start": start,
         "remarks": list(remarks),
+        "earlier_caveats": lasting_caveats(state),
         "opens_pull": False,
         "backlog": "",
         "branch_name": charter.branch,

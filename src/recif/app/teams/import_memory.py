@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from recif.core.formats.text import counted
+from recif.core.formats.text import counted, digest
 from recif.core.secrets.leaks import find_leaks
 from recif.memory.ledger import Ledger, text_lines
 from recif.memory.proposals import proposal_of
-from recif.memory.records import Source, Ticket, digest
+from recif.memory.records import Source, Ticket
 from recif.teams.importing.draft import Draft
 from recif.teams.package import TICKETS
 

@@ -16,13 +16,12 @@ from recif.app.trials.scoring import Scorer
 from recif.app.trials.scratch import ScratchProject, held
 from recif.app.trials.tasks import CommitTask, Expectation
 from recif.core.errors import InputError
-from recif.core.formats.text import counted, headline
+from recif.core.formats.text import counted, digest, headline
 from recif.core.model import Record
 from recif.core.results import SuiteReport
 from recif.core.system.files import read_json, write_atomic
 from recif.core.system.places import state_home
 from recif.kernel.folder import RunFolder
-from recif.memory.records import digest
 from recif.workspace.commands import is_test_file
 from recif.workspace.repository import Repository
 

@@ -26,11 +26,10 @@ from recif.app.trials.scratch import ScratchProject, held
 from recif.app.trials.tasks import TrialTask
 from recif.core.errors import InputError, RecifError
 from recif.core.events import Event, RunStarted
-from recif.core.formats.text import headline
+from recif.core.formats.text import digest, headline
 from recif.core.system.files import read_json, remove_tree, write_atomic
 from recif.core.system.places import state_home
 from recif.kernel.folder import RunFolder
-from recif.memory.records import digest
 from recif.modules import extensions
 from recif.modules.memory.skills import CANDIDATE_USED
 from recif.modules.registry import Registry

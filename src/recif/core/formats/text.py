@@ -1,5 +1,6 @@
 """Keeps text from users and agents as text, in a terminal or in Markdown."""
 
+import hashlib
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -26,6 +27,16 @@ def headline(text: str, width: int = 72) -> str:
     line = next((line for line in text.splitlines() if line.strip(" #*`")), "")
     line = one_line(line[: width * 8]).strip(" #*")
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def digest(*parts: object, length: int = 12) -> str:
+    """Makes a short name that stands for some values."""
+    return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:length]
+
+
+def composed(text: str) -> str:
+    """Writes each accented letter as one character, so that a name is the same however it was typed."""
+    return unicodedata.normalize("NFC", text)
 
 
 def unaccented(text: str) -> str:

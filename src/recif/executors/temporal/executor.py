@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import json
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +10,7 @@ from functools import cached_property, partial
 
 from recif.core.brief import Charter
 from recif.core.errors import RecifError
+from recif.core.formats.text import digest
 from recif.core.session import Allowance, Ending, Runtime, SessionResult
 from recif.core.system.commands import Finished, Stopped
 from recif.core.system.threads import in_thread
@@ -173,7 +173,7 @@ class ClusterExecutor:
 
         order = self._order(command=job)
         ticket, dispatcher = await self._ticket(order, job.commit, CHECKS), await self._connected()
-        name = f"check:{hashlib.sha256(order.encode()).hexdigest()[:16]}"
+        name = f"check:{digest(order, length=16)}"
         handle = await dispatcher.start(name, replace(ticket, attempts=_CHECK_ATTEMPTS))
         receipt = await dispatcher.follow(handle, attend)
         if receipt.finished and receipt.parcel:

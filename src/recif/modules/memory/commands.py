@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from recif.core.config.roles import WORKER
+from recif.core.formats.text import digest
 from recif.kernel.executor import CommandJob
 from recif.kernel.run import Run
 from recif.memory.evidence import command_of
-from recif.memory.records import digest
 from recif.memory.verdicts import Case
 from recif.modules.memory.history import TRIED, RunHistory
 from recif.runtimes.guard import programs

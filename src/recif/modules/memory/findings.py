@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from recif.core.brief import ROOT
 from recif.core.config.roles import WORKER
 from recif.core.events import CheckRan, SessionEnded, SessionStarted
-from recif.core.formats.text import headline
+from recif.core.formats.text import digest, headline
 from recif.core.secrets.leaks import find_leaks
 from recif.core.secrets.masking import MASK
 from recif.core.system.places import worktrees_home
@@ -16,7 +16,7 @@ from recif.kernel.agent import Agent
 from recif.kernel.run import Run
 from recif.memory.evidence import JOURNAL
 from recif.memory.proposals import memory_events
-from recif.memory.records import ADJOURNING, PERSON, Proposal, Source, digest
+from recif.memory.records import ADJOURNING, PERSON, Proposal, Source
 from recif.memory.routing import domains_of, track_record
 from recif.modules.glossary import goal_terms, mentions
 from recif.modules.memory.history import RunHistory

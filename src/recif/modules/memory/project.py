@@ -11,7 +11,7 @@ from recif.core.brief import Charter
 from recif.core.config.memory import MemorySettings
 from recif.core.errors import InputError
 from recif.core.events import Event, RunEnded, RunStarted
-from recif.core.formats.text import headline
+from recif.core.formats.text import digest, headline
 from recif.core.system.files import read_json, write_atomic
 from recif.core.system.places import state_home
 from recif.kernel import journal
@@ -19,7 +19,7 @@ from recif.kernel.folder import RunFolder
 from recif.kernel.run import Run
 from recif.memory.code import RunGit as GitFunction
 from recif.memory.evidence import EvidenceContext
-from recif.memory.records import PERSON, Ticket, digest
+from recif.memory.records import PERSON, Ticket
 from recif.memory.writer import MemoryWriter
 from recif.modules.memory.history import RunHistory
 from recif.teams import catalogue
