@@ -1,4 +1,4 @@
-"""Converts SmolLM2's published weights to an 8-bit GGUF file: to_gguf.py WEIGHTS_FOLDER OUTPUT.
+"""Converts the weights of SmolLM2, SmolLM3 or Granite 3 to an 8-bit GGUF file: to_gguf.py FOLDER OUTPUT.
 
 It needs only gguf and numpy, where llama.cpp's own converter needs PyTorch.
 """
@@ -6,12 +6,15 @@ It needs only gguf and numpy, where llama.cpp's own converter needs PyTorch.
 import json
 import sys
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import gguf
 import numpy as np
 
 EIGHT_BIT = gguf.GGMLQuantizationType.Q8_0
+TOKENIZERS = {"llama": "smollm", "smollm3": "smaug-bpe", "granite": "refact"}
+"""What llama.cpp calls the way that each architecture splits text."""
 
 
 def add_architecture(writer: gguf.GGUFWriter, config: dict) -> None:
@@ -26,15 +29,20 @@ def add_architecture(writer: gguf.GGUFWriter, config: dict) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     writer.add_vocab_size(config["vocab_size"])
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def add_tokenizer(writer: gguf.GGUFWriter, folder: Path) -> None:
     tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
-    vocabulary = tokenizer["model"]["vocab"]
+    vocabulary = tokenizer["model"]["vocab"] | {each["content"]: each["id"] for each in tokenizer["added_tokens"]}
     tokens = sorted(vocabulary, key=vocabulary.get)
     special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(TOKENIZERS[writer.arch])
     writer.add_token_list(tokens)
     writer.add_token_types(
         [gguf.TokenType.CONTROL if t in special else gguf.TokenType.NORMAL for t in tokens]
@@ -65,12 +73,12 @@ def interleaved(tensor: np.ndarray, heads: int) -> np.ndarray:
 def convert(folder: Path, output: Path) -> None:
     config = json.loads((folder / "config.json").read_bytes())
     draft = output.with_suffix(".part")
-    writer = gguf.GGUFWriter(draft, "llama")
+    writer = gguf.GGUFWriter(draft, config["model_type"])
     add_architecture(writer, config)
     add_tokenizer(writer, folder)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     rotary = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    for name, tensor in tensors(folder / "model.safetensors"):
+    for name, tensor in chain.from_iterable(map(tensors, sorted(folder.glob("*.safetensors")))):
         if heads := rotary.get(name.split(".")[-2]):
             tensor = interleaved(tensor, heads)
         gguf_name = names.get_name(name, try_suffixes=(".weight",))
