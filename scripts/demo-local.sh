@@ -1,12 +1,12 @@
 #!/bin/sh
 # Has a small real model deliver a small goal on this machine, with no account and no GPU.
-# The first run compiles llama.cpp and downloads 3.4 GB. Everything is kept in .local-model/.
+# The first run compiles llama.cpp and downloads 5.1 GB. Everything is kept in .local-model/.
 set -eu
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 state=$root/.local-model
 python=$state/venv/bin/python
-name=SmolLM2-1.7B-Instruct
+name=granite-3.3-2b-instruct
 model=$state/$name.gguf
 
 install_server() {
@@ -18,9 +18,9 @@ install_server() {
 }
 
 fetch_model() {
-    echo "Downloading $name (3.4 GB) and converting it (1.8 GB)."
-    "$state/venv/bin/hf" download "HuggingFaceTB/$name" --local-dir "$state/weights" \
-        config.json tokenizer.json tokenizer_config.json special_tokens_map.json model.safetensors
+    echo "Downloading $name (5.1 GB) and converting it (2.7 GB)."
+    "$state/venv/bin/hf" download "ibm-granite/$name" --local-dir "$state/weights" \
+        --include '*.json' --include '*.safetensors'
     "$python" "$root/scripts/to_gguf.py" "$state/weights" "$model"
     rm -r "$state/weights"
 }
@@ -62,6 +62,7 @@ price = { input = 0, output = 0 }
 [session]
 context_tokens = 3000
 max_turns = 8
+reply_time = 900
 END
 }
 
