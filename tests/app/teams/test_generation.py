@@ -72,7 +72,7 @@ def test_a_teams_roles_plan_work_and_judge_in_a_run(project):
         for text in ("harmonic", "1. Read it.", "chart datum")
     )
     assert all(
-        text in project.sessions(step="review")[0].prompt
+        text in project.sessions(agent="root", step="review")[0].prompt
         for text in ("had no part in", "names its datum", "Evidence:")
     )
 
