@@ -15,11 +15,11 @@ from recif.core.secrets.masking import Masker
 from recif.core.translation import stored
 from recif.memory import rechecks, remarks
 from recif.memory.evidence import EvidenceContext
+from recif.memory.judge import Judge
+from recif.memory.junk import made_safe
 from recif.memory.neighbours import are_near
 from recif.memory.records import CHANGES, PERSON, Decision, Entry, Proposal, Source, Ticket, now
-from recif.memory.rules import made_safe
 from recif.memory.ruling import UNCLEAR, Heard, Ruling, awaits_verdict
-from recif.memory.rulings import Judge
 from recif.memory.store import Store, decided
 from recif.memory.verdicts import Case, Verdict
 from recif.memory.words import wording

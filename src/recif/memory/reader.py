@@ -14,11 +14,11 @@ from recif.core.secrets.masking import Masker
 from recif.memory import queue, recall
 from recif.memory.code import Code, RunGit
 from recif.memory.embeddings import embedder
+from recif.memory.junk import made_safe
 from recif.memory.neighbours import neighbours
 from recif.memory.recall import Recalled
 from recif.memory.records import PERSON, TRACK_RECORD, TYPES, Decision, Entry, Ticket
 from recif.memory.relevance import Need, relevant
-from recif.memory.rules import made_safe
 from recif.memory.search import EntrySearch
 from recif.memory.store import Audience, Store
 

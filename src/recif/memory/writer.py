@@ -16,6 +16,8 @@ from recif.memory import rechecks, routing
 from recif.memory.curator import Curator
 from recif.memory.evidence import EvidenceContext, weigh
 from recif.memory.index import topic_of
+from recif.memory.judge import Judge
+from recif.memory.junk import made_safe
 from recif.memory.proposals import KINDS, SCOPES, memory_events, proposal_of
 from recif.memory.reader import MemoryReader
 from recif.memory.records import (
@@ -30,8 +32,6 @@ from recif.memory.records import (
     Ticket,
     now,
 )
-from recif.memory.rules import made_safe
-from recif.memory.rulings import Judge
 from recif.memory.store import Audience
 from recif.memory.verdicts import BATCH, Case, Verdict, Verdicts, question
 

@@ -18,8 +18,8 @@ from recif.kernel.hooks import Module, Request
 from recif.kernel.run import Run
 from recif.kernel.signals import Failure, Pause
 from recif.memory import rechecks
+from recif.memory.junk import WITHHELD
 from recif.memory.records import ADJOURNING, CHANGES, MALFORMED, PERSON, REMARK, RULE, Decision, Ticket
-from recif.memory.rules import WITHHELD
 from recif.memory.ruling import sentences
 from recif.memory.verdicts import BATCH, Case, Verdict, Verdicts, question
 from recif.memory.writer import MemoryWriter

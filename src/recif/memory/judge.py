@@ -10,6 +10,7 @@ from recif.core.formats.text import slug
 from recif.core.translation import stored
 from recif.memory import remarks
 from recif.memory.evidence import EvidenceContext, weigh
+from recif.memory.junk import junk
 from recif.memory.neighbours import neighbours, related
 from recif.memory.records import (
     ADJOURNING,
@@ -24,7 +25,6 @@ from recif.memory.records import (
     Ticket,
     Trust,
 )
-from recif.memory.rules import junk
 from recif.memory.ruling import UNCLEAR, UNSUPPORTED, Heard, Ruling, draft_of, reason_of, sentences
 from recif.memory.search import EntrySearch
 from recif.memory.store import Audience, Store
