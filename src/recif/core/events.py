@@ -309,6 +309,11 @@ class RunEnded(Event):
     limit: str = ""
     """The limit that ran out, such as `budget_usd`."""
 
+    @property
+    def is_closed(self) -> bool:
+        """Whether it waits for nothing. A cancelled run can be resumed, but no one is expected to."""
+        return self.final or self.status == "cancelled"
+
     @model_validator(mode="before")
     @classmethod
     def _migrate(cls, data: Any) -> Any:

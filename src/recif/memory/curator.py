@@ -18,7 +18,7 @@ from recif.memory.evidence import EvidenceContext
 from recif.memory.judge import Judge
 from recif.memory.junk import made_safe
 from recif.memory.neighbours import are_near
-from recif.memory.records import CHANGES, PERSON, Decision, Entry, Proposal, Source, Ticket, now
+from recif.memory.records import CHANGES, PERSON, UNDECIDED, Decision, Entry, Proposal, Source, Ticket, now
 from recif.memory.ruling import UNCLEAR, Heard, Ruling, awaits_verdict
 from recif.memory.store import Store, decided
 from recif.memory.verdicts import Case, Verdict
@@ -150,8 +150,7 @@ class Curator:
         unsettled = {
             each.id: each
             for each in self._store.tickets()
-            if each.status in ("open", "pending")
-            or (each.id in given and each.trust in ("cited", "reported"))
+            if each.status in UNDECIDED or (each.id in given and each.trust in ("cited", "reported"))
         }
 
         def ruled() -> Iterator[tuple[Ticket, Ruling]]:

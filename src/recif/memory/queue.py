@@ -12,13 +12,12 @@ MOST_UNPROVEN = 20
 _LASTING = ("preference", "lesson", "procedure", "intent")
 
 
-def ranked(tickets: Sequence[Ticket], rulings: Mapping[str, Decision]) -> list[Ticket]:
+def ranked(waiting: Sequence[Ticket], rulings: Mapping[str, Decision]) -> list[Ticket]:
     """Gives a person's own words first, then what needs a decision, then the best of the unproven claims.
 
     The other unproven ones stay pending, and move up when they are proposed again or there is room.
     """
     repeats = Counter(str(decision.data.get("of")) for decision in rulings.values())
-    waiting = [ticket for ticket in tickets if ticket.status in ("open", "pending")]
     unproven = {
         each.id: rulings[each.id]
         for each in waiting

@@ -17,7 +17,7 @@ from recif.memory.embeddings import embedder
 from recif.memory.junk import made_safe
 from recif.memory.neighbours import neighbours
 from recif.memory.recall import Recalled
-from recif.memory.records import PERSON, TRACK_RECORD, TYPES, Decision, Entry, Ticket
+from recif.memory.records import PERSON, TRACK_RECORD, TYPES, UNDECIDED, Decision, Entry, Ticket
 from recif.memory.relevance import Need, relevant
 from recif.memory.search import EntrySearch
 from recif.memory.store import Audience, Store
@@ -130,9 +130,13 @@ class MemoryReader:
         tickets = {ticket.id: ticket for ticket in self.tickets()}
         return tickets[one_of(prefix, list(tickets), "ticket", "recif memory tickets")]
 
+    def undecided(self) -> list[Ticket]:
+        """All that waits, with the weaker claims for which `queue` has no room."""
+        return [ticket for ticket in self.tickets() if ticket.status in UNDECIDED]
+
     def queue(self) -> list[Ticket]:
         """What waits for a person (`pending`), or for the curator (`open`), the weightiest first."""
-        return queue.ranked(self.tickets(), self.store.rulings())
+        return queue.ranked(self.undecided(), self.store.rulings())
 
     def unconfirmed(self, run: str | None = None) -> list[Ticket]:
         """What a person said to one run, or to any, that waits for them to make it a rule."""

@@ -21,6 +21,7 @@ Scope = Annotated[Literal["session", "agent", "project", "team"], AnyCase]
 Trust = Annotated[Literal["person", "approved", "verified", "cited", "reported", "unverified"], AnyCase]
 """A curator read the evidence of what is `verified`. No one did for `cited`. `reported` is a journal's."""
 TicketStatus = Literal["open", "pending", "accepted", "duplicate", "rejected"]
+UNDECIDED = ("open", "pending")
 EntryStatus = Literal["active", "stale", "waiting", "disputed", "superseded", "forgotten"]
 Action = Literal[
     "accept", "update", "note", "hold", "duplicate", "reject", "forget", "review", "promote", "rollback"

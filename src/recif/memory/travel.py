@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import filterfalse
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -20,7 +21,10 @@ Files = dict[str, str | None]
 """The text of each path. None removes it."""
 
 
-def _chosen(store: Store, may_go: Callable[[str], bool]) -> tuple[list[Ticket], list[Decision]]:
+def _chosen(
+    store: Store, may_go: Callable[[str], bool]
+) -> tuple[list[Ticket], list[Decision], list[Decision]]:
+    """Gives the tickets that go, the decisions that go, and the decisions that stay."""
     waiting, rulings = store.ticket_ledger.local.records(), store.rulings()
     statuses = {ticket.id: ticket.status for ticket in store.tickets()}
 
@@ -38,18 +42,19 @@ def _chosen(store: Store, may_go: Callable[[str], bool]) -> tuple[list[Ticket], 
         is_later = decision.action == "forget" or decision.ticket not in going
         return going.get(decision.ticket, True) and (not is_later or may_go(decision.run))
 
-    return [each for each in waiting if going[each.id]], [
-        *filter(follows, store.decision_ledger.local.records())
-    ]
+    tickets, decisions = [each for each in waiting if going[each.id]], store.decision_ledger.local.records()
+    return tickets, [*filter(follows, decisions)], [*filterfalse(follows, decisions)]
 
 
-def _entry_files(store: Store, going: Sequence[Decision]) -> Iterator[tuple[Path, str | None]]:
-    staying = entries_named([each for each in store.decision_ledger.local.records() if each not in going])
+def _entry_files(
+    store: Store, going: Sequence[Decision], staying: Sequence[Decision]
+) -> Iterator[tuple[Path, str | None]]:
     made = {each.entry for each in going if each.action in ("accept", "update")}
+    retired_later = made & entries_named(staying)
     for entry_store in store.entry_stores.values():
         for file in entry_store.local_files(sorted(entries_named(going))):
             place = file.parent.name
-            if file.stem in staying & made:  # What retired it has not arrived.
+            if file.stem in retired_later:  # What retired it has not arrived.
                 place = next((each.type for each in store.entries("id = ?", file.stem)), place)
             yield from ((entry_store.folder / each / file.name, None) for each in TYPES if each != place)
             yield entry_store.folder / place / file.name, read_text(file)
@@ -61,7 +66,7 @@ def _entry_files(store: Store, going: Sequence[Decision]) -> Iterator[tuple[Path
 def parcel(store: Store, code: Code, name: str, may_go: Callable[[str], bool]) -> Files:
     """Gives what this commit lacks. `may_go` says of a run's id whether its records are to go with it."""
     held = set((code.git("grep", "-ahe", "", code.commit, "--", f"{MEMORY}/{ARRIVED}") or "").split("\n"))
-    tickets, decisions = _chosen(store, may_go)
+    tickets, decisions, staying = _chosen(store, may_go)
     ledgers: dict[str, Sequence[BaseModel]] = {
         store.ticket_ledger.path.name: tickets,
         store.decision_ledger.path.name: decisions,
@@ -71,6 +76,6 @@ def parcel(store: Store, code: Code, name: str, may_go: Callable[[str], bool]) -
     for ledger, records in ledgers.items():
         if text := "".join(line for line in map(line_of, records) if line.rstrip("\n") not in held):
             files[f"{MEMORY}/{ARRIVED}/{name}-{digest(text)[:6]}.{ledger}"] = text
-    for file, content in _entry_files(store, decisions) if files else ():
+    for file, content in _entry_files(store, decisions, staying) if files else ():
         files[file.relative_to(store.project).as_posix()] = content
     return files

@@ -26,6 +26,7 @@ from recif.memory.records import (
     PERSON,
     RULE,
     TYPE_OF_KIND,
+    UNDECIDED,
     Entry,
     Proposal,
     Source,
@@ -261,7 +262,7 @@ class MemoryWriter(MemoryReader):
 
         `always` makes it a standing rule, as what a person said to a run is in any case. `text` rewords it.
         """
-        ticket = self._undecided(ticket_id, ("open", "pending", "rejected"))
+        ticket = self._undecided(ticket_id, (*UNDECIDED, "rejected"))
         if ticket.status == "open":
             self.settle(ticket.source.run)
             ticket = self.ticket(ticket.id)
@@ -285,7 +286,7 @@ class MemoryWriter(MemoryReader):
         return self.ticket(ticket.id)
 
     def reject(self, ticket_id: str, reason: str = "") -> Ticket:
-        ticket = self._undecided(ticket_id, ("open", "pending"))
+        ticket = self._undecided(ticket_id, UNDECIDED)
         with self.curating() as curator:
             curator.reject(ticket, reason)
         return self.ticket(ticket.id)

@@ -60,7 +60,7 @@ class Summary:
             folder=watch.folder,
             charter=state.charter,
             status=status,
-            over=bool(ended and (ended.final or status == "cancelled")),
+            over=bool(ended and ended.is_closed),
             asks=bool(state.questions),
             unattended=bool(still_at_work(watch)),
             reason=headline(one_line(ended.reason.partition("\n```")[0]), 300) if ended else "",

@@ -10,7 +10,7 @@ from recif.app.memory.facade import Memory
 from recif.app.memory.skills import skills_of
 from recif.core.errors import InputError, RecifError
 from recif.core.formats.text import digest, headline
-from recif.memory.records import CHANGES, Entry, Ticket
+from recif.memory.records import CHANGES, UNDECIDED, Entry, Ticket
 from recif.memory.skills import Candidate, Skills
 from recif.web.decisions import Choice, Outcome, TicketChoice
 from recif.web.encoding import Json
@@ -88,7 +88,7 @@ class Learning:
         try:
             memory = Memory(self._root)
             cited = {ticket.id: memory.citations(ticket) for ticket in memory.queue()}
-            waiting = sum(ticket.status in ("open", "pending") for ticket in memory.tickets())
+            waiting = len(memory.library.undecided())
             unsettled = Counter(entry.status for entry in memory.unsettled())
             return {"cited": cited, "held_back": waiting - len(cited), "unsettled": unsettled}
         except RecifError:  # `waiting` says why.
@@ -111,7 +111,7 @@ class Learning:
         memory = Memory(self._root)
         with self._deciding:
             ticket = memory.ticket(name)
-            if choice.seen is not None and ticket.status not in ("open", "pending"):
+            if choice.seen is not None and ticket.status not in UNDECIDED:
                 raise InputError(f"Already {ticket.status}, so nothing was done.")
             if not choice.approved:
                 memory.reject(ticket.id, choice.text)

@@ -32,7 +32,7 @@ def is_called_off(watch: RunFollower) -> bool:
     ended, backlog = watch.state.ended, backlog_of(watch)
     if backlog and backlog.cancel.exists() and not watch.live:
         return True
-    return watch.folder.cancel.exists() or bool(ended and (ended.final or ended.status == "cancelled"))
+    return watch.folder.cancel.exists() or bool(ended and ended.is_closed)
 
 
 def run_seen(watch: RunFollower) -> str:

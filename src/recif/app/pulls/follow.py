@@ -190,7 +190,7 @@ class Follower:
             raise self._exhausted(state.ended.limit)
         if result.reset_at:
             raise RateLimited(stored_outcome(result), "Follow it again then.", result.reset_at)
-        if not (state.ended and (state.ended.final or result.status == "cancelled")):
+        if not (state.ended and state.ended.is_closed):
             reason = " ".join(
                 [stored_outcome(result), *(headline(each.title, 300) for each in result.questions)]
             )

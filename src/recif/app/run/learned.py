@@ -26,7 +26,7 @@ def _has_its_own_way(project: Project, run: str, commit: str) -> bool:
         return False
     try:
         state = state_of(folder)
-        if not (state.ended and (state.ended.final or state.ended.status == "cancelled")):
+        if not (state.ended and state.ended.is_closed):
             return True
         if state.charter.out or state.ended.status != "delivered":
             return False

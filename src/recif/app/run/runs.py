@@ -206,7 +206,7 @@ async def cancel(run: str | None = None, project_dir: StrPath | None = None) -> 
     while folder.live:
         await asyncio.sleep(0.05)
     ended = state_of(folder).ended
-    if not ended or not (ended.final or ended.status == "cancelled"):
+    if not (ended and ended.is_closed):
         with suppress(PreflightError), Driver(project, folder, RunObserver(), Registry()) as driver:
             driver.reopen()
             return await driver.drive()

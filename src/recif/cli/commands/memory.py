@@ -13,7 +13,7 @@ from recif.cli.commands import memory_queue, skills
 from recif.cli.commands.memory_queue import Always, Id, Team, open_memory
 from recif.cli.flags import flag
 from recif.cli.views.choices import confirm as agrees
-from recif.cli.views.memory_text import entry_lines, ticket_lines, trace_text
+from recif.cli.views.memory_text import entry_lines, ticket_lines, trace_text, with_effects
 from recif.cli.views.output import at_terminal, columns, say, say_json
 from recif.core.errors import InputError
 from recif.core.translation import shown, stored, stored_count, tr, tr_count
@@ -102,8 +102,7 @@ def _report(memory: Memory, ticket: Ticket, json: bool) -> None:
     if json:
         say_json(entry or ticket)
     elif entry:
-        said = [tr("Added {id}.", id=entry.id), *[tr("Every agent will be told.")] * entry.always]
-        say(" ".join([*said, *(tr("It supersedes {id}.", id=old) for old in entry.supersedes)]))
+        say(with_effects(tr("Added {id}.", id=entry.id), entry))
         if near := memory.near(entry):
             say(
                 tr("If it contradicts one of these, `recif memory forget` that one:")

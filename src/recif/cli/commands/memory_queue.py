@@ -49,7 +49,7 @@ def review(team: Team = None, json: flags.Json = False) -> None:
         queue = memory.queue()
         if json:
             return say_json(queue)
-        behind = sum(ticket.status in ("open", "pending") for ticket in memory.tickets()) - len(queue)
+        behind = len(memory.library.undecided()) - len(queue)
         if not queue:
             say(tr("No ticket waits for you."))
         elif at_terminal():
@@ -123,7 +123,7 @@ def curate(
 
     with open_memory(runtime=runtime, model=model, config=config, team=team) as memory:
         memory.require_person()
-        queue = [ticket for ticket in memory.tickets() if ticket.status in ("open", "pending")]
+        queue = memory.library.undecided()
         decided = len(memory.store.decisions())
         try:
             asyncio.run(upkeep.curate(memory.library, memory.options))

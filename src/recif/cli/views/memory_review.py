@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from recif.cli.views.choices import confirm, line, pick, yes_or_no
-from recif.cli.views.memory_text import decision_card
+from recif.cli.views.memory_text import decision_card, with_effects
 from recif.cli.views.output import at_terminal, say
 from recif.core.errors import InputError, RecifError
 from recif.core.translation import shown, tr
@@ -20,8 +20,7 @@ def admission(memory: Memory, ticket: Ticket) -> str:
     """Says what approving a ticket did."""
     if not (entry := memory.why(ticket.id).entry):
         return shown(ticket.reason)
-    said = [tr("Approved as {id}.", id=entry.id), *[tr("Every agent will be told.")] * entry.always]
-    return " ".join([*said, *(tr("It supersedes {id}.", id=old) for old in entry.supersedes)])
+    return with_effects(tr("Approved as {id}.", id=entry.id), entry)
 
 
 def _on_rule(memory: Memory, ticket: Ticket) -> bool:

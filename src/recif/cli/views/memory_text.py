@@ -39,6 +39,12 @@ def entry_lines(entries: Sequence[Entry], statuses: bool = False) -> str:
     )
 
 
+def with_effects(news: str, entry: Entry) -> str:
+    """Follows the news of an entry with whether it is a rule, and what it supersedes."""
+    said = [news, *[tr("Every agent will be told.")] * entry.always]
+    return " ".join([*said, *(tr("It supersedes {id}.", id=old) for old in entry.supersedes)])
+
+
 def ticket_lines(tickets: Sequence[Ticket]) -> str:
     return columns(
         (

@@ -67,7 +67,7 @@ class ProjectMemory(MemoryWriter):
         folder = RunFolder(self.root, run)
         events = journal.read(folder.journal)
         last = events[-1]
-        if isinstance(last, RunEnded) and (last.final or last.status == "cancelled"):
+        if isinstance(last, RunEnded) and last.is_closed:
             self.histories[run] = RunHistory(events, self.code(), folder.context)
         return RunHistory(events, self.code(), folder.context) if even_unfinished else self.histories.get(run)
 
