@@ -1,6 +1,7 @@
 """Tickets, skills and entries, in a real Chromium."""
 
 import pytest
+from memory.claims import ALONE, curator, saying, told
 from playwright.sync_api import expect
 from support.browser import MARKUP, button
 from support.project import task
@@ -89,6 +90,31 @@ def test_a_stale_entry_is_found_corrected_and_forgotten(project, dashboard, page
 
     expect(page.locator("article header")).to_contain_text("forgotten")
     assert memory.live() == []
+
+
+def test_waiting_and_disputed_entries_say_why_and_confirming_one_retires_its_rival(project, dashboard, page):
+    (memory := Memory(project.root)).add("fact", "We drive in the middle.")
+    [old] = memory.entries()
+    project.commit({})
+    for side in ("left", "right"):
+        project.git("switch", "--quiet", "--create", side, "main")
+        Memory(project.root).add("fact", f"We drive {side}.", replaces=old.id)
+        project.commit({})
+    project.git("merge", "--quiet", "--no-edit", "left")
+    claim = {"text": "Tea is priced by `PRICE_CENTS`.", "evidence": ["price.py:1"]}
+    project.script(saying(claim, also="write('price.py', 'PRICE_CENTS = 3')") + curator())
+    project.run("Price the tea", *ALONE)
+
+    for text, why in (("Tea is priced", "not in your checkout yet"), ("We drive left.", "says otherwise")):
+        page.goto(f"{dashboard.link}#/memory/unsettled")
+        expect(page.locator("article h3")).to_have_count(3)
+        page.get_by_role("link", name=text).click()
+        expect(page.locator("main")).to_contain_text(f"{why}. Agents are not told it.")
+    expect(page.locator("dl")).to_contain_text("We drive right.")
+    button(page, "Confirm").click()
+
+    expect(page.get_by_role("status")).to_contain_text('Retired: "We drive right."')
+    assert told(memory) == ["We drive left."]
 
 
 def test_search_matches_a_prefix_outlasts_a_reload_and_has_no_end(project, dashboard, page):

@@ -102,3 +102,18 @@ def test_a_backlog_is_started_and_a_ticket_gets_its_pull_request(hub, project, d
     [pull] = hub.pulls.values()
     expect(page.locator(".backlog .work a[target]")).to_have_text(f"Pull request {pull['number']}")
     assert (pull["draft"], "Only commas." in pull["body"]) == (False, True)
+
+
+def test_a_backlog_is_started_from_a_label(hub, project, dashboard, page):
+    project.configure(quality="standard", max_agents=1)
+    project.script('write("export.txt")')
+    hub.issue("Export")
+    hub.issue("Rename", label="day")
+    page.goto(f"{dashboard.link}#/start/backlog")
+    page.get_by_label("issues with this label").fill("night")
+    button(page, "Show the limits").click()
+    expect(page.locator("dl")).to_contain_text(re.compile("TicketsExport$"))
+    button(page, "Start within these limits").click()
+
+    expect(page.locator(".work")).to_contain_text([re.compile("Export.*delivered")])
+    assert (len(project.sessions(step="work")), hub.pulls) == (1, {})
