@@ -198,6 +198,22 @@ def test_the_loop_replays_a_past_task_and_a_policy_promotes(shop, memory):
 
 
 @pytest.mark.slow
+def test_where_git_tracks_the_memory_a_run_leaves_the_promotion_to_the_person(shop, memory):
+    learn(memory, SKILL)
+    shop.commit({(page := ".recif/memory/skills/greeting-files/SKILL.md"): "Say hello.\n"})
+    shop.script(SCRIPT)
+    shop.configure(quality="standard", max_agents=1, attempts=1, memory={"trials": True, "promote": "gain"})
+
+    done = shop.run("Write a greeting", "--check", "grep -q bonjour greeting.txt")
+
+    assert shop.git("status", "--porcelain", "--", ".recif/memory") == ""
+    candidate = skills_of(memory).find("greeting-files")
+    assert f"recif skill promote {candidate.id}" in done.report_text
+    assert shop.recif("skill", "promote", candidate.id).code == 0
+    assert "Say bonjour." in (shop.root / page).read_text()
+
+
+@pytest.mark.slow
 def test_a_trial_goes_on_from_where_it_stopped(shop):
     shop.script(SCRIPT)
     tasks = [TrialTask(name="hi", goal="Write a greeting", checks=["test -f greeting.txt"])]

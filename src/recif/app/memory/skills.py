@@ -164,6 +164,7 @@ async def run_trial(
             candidate = await review(
                 skills, candidate, cast(Options, {**trial.arms[0].options, **trial.budget})
             )
-    if skills.memory.settings.promote == "gain" and not skills.obstacles(candidate):
+    may_write = not skills.memory.store.holds_back
+    if skills.memory.settings.promote == "gain" and may_write and not skills.obstacles(candidate):
         return skills.promote(candidate.id, by="policy")
     return candidate

@@ -134,5 +134,6 @@ async def trial_loop(memory: MemoryWriter, run: Run) -> str:
             spent = _spent(
                 [each["cost_usd"] for each in trial.attempts], sum(each["tokens"] for each in trial.attempts)
             )
-            return f"Trial of the {tried.kind} {tried.name}: {trial.verdict} ({tried.status}). {spent}"
+            said = f"Trial of the {tried.kind} {tried.name}: {trial.verdict} ({tried.status}). {spent}"
+            return said if known.obstacles(tried) else f"{said} To use it: recif skill promote {tried.id}"
     return ""
